@@ -1,0 +1,2 @@
+//! The arrowwood command.
+fn main() {}

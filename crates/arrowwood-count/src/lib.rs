@@ -1,0 +1,1 @@
+//! Vectorised counting and partitioning of dictionary codes.

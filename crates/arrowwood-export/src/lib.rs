@@ -1,0 +1,1 @@
+//! Decision trees as text and JSON.

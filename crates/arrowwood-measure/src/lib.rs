@@ -1,0 +1,1 @@
+//! Entropy, information gain, gain ratio and Gini from counts.

@@ -1,0 +1,1 @@
+//! Files and Arrow streams as dictionary-encoded columns.

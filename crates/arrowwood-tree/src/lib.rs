@@ -1,0 +1,1 @@
+//! Exact decision trees: split search, growth, the model and prediction.

@@ -1,0 +1,1 @@
+//! Exact decision trees and feature scores on Apache Arrow.
