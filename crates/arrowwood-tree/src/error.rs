@@ -1,0 +1,47 @@
+//! Why a tree can't be trained.
+
+/// Why a tree can't be trained. Rows are counted from 1, and users' text is printed escaped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Error {
+    #[error("--{option} is {value}, but must be {expected}")]
+    OutOfRange { option: &'static str, value: f64, expected: &'static str },
+    #[error(
+        "{setting} needs classes, but {target:?} is taken as a number; drop it, or use --task classification"
+    )]
+    NeedsClasses { setting: String, target: String },
+    #[error(
+        "{setting} needs a numeric target, but {target:?} is taken as classes; drop it, or use --task regression"
+    )]
+    NeedsNumbers { setting: String, target: String },
+    #[error(
+        "--class-weight names {label:?}, which is not a class of {target:?}; its classes include {examples:?}"
+    )]
+    UnknownClass { label: String, target: String, examples: Vec<String> },
+    #[error(
+        "column {column:?}, row {row}: the weight is {value}; weights must be present, finite and 0 or more"
+    )]
+    BadWeight { column: String, row: usize, value: String },
+    #[error("the weights add up to more than a 64-bit float can hold; scale them down")]
+    WeightOverflow,
+    #[error("column {column:?}, row {row}: the target is infinite; correct it, or make it missing")]
+    InfiniteTarget { column: String, row: usize },
+    #[error("no rows to train on: a row needs a value in {target:?}, and a weight above 0")]
+    NoRows { target: String },
+    #[error("column {column:?} has {found} rows, but the target has {expected}")]
+    UnevenColumns { column: String, found: usize, expected: usize },
+}
+
+impl Error {
+    /// Whether the options are at fault, not the data.
+    pub fn is_usage(&self) -> bool {
+        matches!(
+            self,
+            Self::OutOfRange { .. }
+                | Self::NeedsClasses { .. }
+                | Self::NeedsNumbers { .. }
+                | Self::UnknownClass { .. }
+        )
+    }
+}

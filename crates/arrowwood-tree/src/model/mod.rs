@@ -1,0 +1,97 @@
+//! A trained tree, with what is needed to read it and to apply it to other tables.
+
+mod tree;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+use arrowwood_table::{Kind, Value};
+
+pub use tree::{Missing, Node, Outcome, Split, Test, Tree};
+
+use crate::{Algorithm, Criterion};
+
+/// A trained decision tree. It holds no paths, dates or timings, so equal data gives equal models.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) criterion: Criterion,
+    pub(crate) target: Target,
+    pub(crate) features: Vec<Feature>,
+    pub(crate) tree: Tree,
+}
+
+/// The column that a model predicts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    /// The column's name.
+    pub name: String,
+    /// The type of its values.
+    pub data_type: DataType,
+    /// The classes in value order, or none for regression.
+    pub classes: Vec<Value>,
+    /// The factor by which each class's rows were weighted, or none if they were not.
+    pub class_weights: Vec<f64>,
+}
+
+/// A column that a model tests.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feature {
+    /// The column's name.
+    pub name: String,
+    /// The type of its values.
+    pub data_type: DataType,
+    /// How its values were compared.
+    pub kind: Kind,
+    /// Categorical: the levels seen in training, in value order. Ordinal: the levels as declared.
+    pub levels: Option<ArrayRef>,
+    /// The share of the training weight that had no value.
+    pub missing_share: f64,
+}
+
+impl Model {
+    /// The algorithm that grew the tree.
+    pub fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    /// The criterion by which splits were chosen.
+    pub fn criterion(&self) -> Criterion {
+        self.criterion
+    }
+
+    /// The column that the model predicts.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The columns that the tree tests, in the training table's order. [`Split::feature`] indexes them.
+    pub fn features(&self) -> &[Feature] {
+        &self.features
+    }
+
+    /// The tree.
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// Each feature's share of the impurity that the tree removes. All are zero if it removes none.
+    pub fn importances(&self) -> Vec<f64> {
+        let nodes = self.tree.nodes();
+        let costs: Vec<f64> = nodes.iter().map(|node| node.cost(self.criterion)).collect();
+        let mut gains = vec![0.0; self.features.len()];
+        for (node, cost) in nodes.iter().zip(&costs) {
+            if let Some(split) = &node.split {
+                gains[split.feature] += (cost - costs[split.children.clone()].iter().sum::<f64>()).max(0.0);
+            }
+        }
+        let total: f64 = gains.iter().sum();
+        gains.iter().map(|gain| if total > 0.0 { gain / total } else { 0.0 }).collect()
+    }
+}
+
+impl Target {
+    /// Whether the target is a set of classes, not a number.
+    pub fn is_classes(&self) -> bool {
+        !self.classes.is_empty()
+    }
+}

@@ -1,0 +1,177 @@
+//! The flat node array.
+
+use std::ops::Range;
+
+use arrowwood_measure::{entropy_cost, gini_cost};
+use arrowwood_table::Value;
+
+use crate::Criterion;
+
+/// Nodes in breadth-first order: the root is node 0, siblings are adjacent, and children follow their
+/// parent. A plain loop therefore walks down the tree and a reversed one walks up, at any depth.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tree {
+    pub(crate) nodes: Vec<Node>,
+}
+
+/// The training rows that reached one place in the tree, and how they were divided.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// The rows' total weight, which is positive.
+    pub weight: f64,
+    /// Their targets.
+    pub outcome: Outcome,
+    /// `None` for a leaf.
+    pub split: Option<Split>,
+}
+
+/// A summary of a node's targets.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// The index and weight of each class present, by ascending index.
+    Classes(Vec<(u32, f64)>),
+    /// A numeric target.
+    Numbers {
+        /// The weighted mean.
+        mean: f64,
+        /// The weighted standard deviation about it.
+        deviation: f64,
+    },
+}
+
+/// A question about one feature.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// An index into the model's features.
+    pub feature: usize,
+    /// Where rows with a value go.
+    pub test: Test,
+    /// Where rows without one go.
+    pub missing: Missing,
+    /// The children's node numbers.
+    pub children: Range<usize>,
+}
+
+/// How known values choose a child. Levels are ascending indices into the feature's levels.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    /// Values up to the threshold take the first child and the rest the second. An ordinal feature's
+    /// threshold is a position in its levels.
+    Threshold(Value),
+    /// Every value of an ordered feature takes the first child, leaving the second to missing rows.
+    IsKnown,
+    /// The levels of each of two children; the second may have none. Other levels go as missing rows do.
+    Subset([Vec<u32>; 2]),
+    /// The one level of each child, but for a last child that takes missing rows, if there is one.
+    /// Other levels stop at this node.
+    Multiway(Vec<u32>),
+}
+
+/// The route for a missing value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// To the child at this position, where the node's missing training rows went.
+    Learned(usize),
+    /// To the child at this position, the heavier of two, as no training row here was missing.
+    Heavier(usize),
+    /// Nowhere: the row gets this node's own prediction.
+    Stops,
+}
+
+impl Missing {
+    /// The position of the one child that missing values take, if there is one.
+    pub fn child(self) -> Option<usize> {
+        match self {
+            Self::Learned(child) | Self::Heavier(child) => Some(child),
+            Self::Stops => None,
+        }
+    }
+}
+
+impl Tree {
+    /// The nodes, root first.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The number of leaves.
+    pub fn leaves(&self) -> usize {
+        self.nodes.iter().filter(|node| node.split.is_none()).count()
+    }
+
+    /// The depth of the deepest leaf; the root is at 0.
+    pub fn depth(&self) -> usize {
+        self.depths().last().copied().unwrap_or(0)
+    }
+
+    /// The depth of every node.
+    pub fn depths(&self) -> Vec<usize> {
+        let mut depths = vec![0; self.nodes.len()];
+        for (id, node) in self.nodes.iter().enumerate() {
+            let below = depths[id] + 1;
+            depths[node.children()].fill(below);
+        }
+        depths
+    }
+
+    /// Numbers breadth first the nodes that can be reached from the first, and drops the rest.
+    pub(crate) fn renumbered(nodes: Vec<Node>) -> Self {
+        let mut ordered = Vec::with_capacity(nodes.len());
+        let mut unplaced: Vec<Option<Node>> = nodes.into_iter().map(Some).collect();
+        ordered.extend(unplaced[0].take());
+        let mut next = 0;
+        while next < ordered.len() {
+            let first = ordered.len();
+            if let Some(split) = &mut ordered[next].split {
+                let renumbered = first..first + split.children.len();
+                let children = std::mem::replace(&mut split.children, renumbered);
+                ordered.extend(unplaced[children].iter_mut().filter_map(Option::take));
+            }
+            next += 1;
+        }
+        Self { nodes: ordered }
+    }
+}
+
+impl Node {
+    /// The children's node numbers; none for a leaf.
+    pub fn children(&self) -> Range<usize> {
+        self.split.as_ref().map_or(0..0, |split| split.children.clone())
+    }
+
+    /// The index and training weight of each class present; none for regression.
+    pub fn class_weights(&self) -> &[(u32, f64)] {
+        match &self.outcome {
+            Outcome::Classes(weights) => weights,
+            Outcome::Numbers { .. } => &[],
+        }
+    }
+
+    /// The predicted probability of each class that has any, by ascending class index.
+    pub fn probabilities(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
+        self.class_weights().iter().map(|&(class, weight)| (class, weight / self.weight))
+    }
+
+    /// The index of the predicted class, the earliest of any tied; `None` for regression.
+    pub fn class(&self) -> Option<u32> {
+        self.probabilities().reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|best| best.0)
+    }
+
+    /// The predicted number; `None` for classification.
+    pub fn value(&self) -> Option<f64> {
+        match self.outcome {
+            Outcome::Classes(_) => None,
+            Outcome::Numbers { mean, .. } => Some(mean),
+        }
+    }
+
+    /// Weight times impurity: Gini, entropy in bits, or variance.
+    pub fn cost(&self, criterion: Criterion) -> f64 {
+        let weights = self.class_weights().iter().map(|&(_, weight)| weight);
+        match (&self.outcome, criterion) {
+            (Outcome::Numbers { deviation, .. }, _) => self.weight * deviation * deviation,
+            (_, Criterion::Entropy | Criterion::GainRatio) => entropy_cost(weights, self.weight),
+            _ => gini_cost(weights, self.weight),
+        }
+    }
+}
