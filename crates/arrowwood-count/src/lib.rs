@@ -1,1 +1,24 @@
 //! Vectorised counting and partitioning of dictionary codes.
+//!
+//! Everything here works on plain slices. A [`Kernel`] picks the instruction set once, and every back end
+//! gives the same result. Codes beyond the end of a table or a set are ignored.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Count every feature against a class | [`class_tables`] |
+//! | Count or add up rows that are grouped already | [`Kernel::histogram`], [`Kernel::sum`], [`Kernel::sum_lanes`] |
+//! | Find the rows that hold certain codes | [`Kernel::select`], [`Kernel::positions`] |
+//! | Move rows into two groups, or many | [`Kernel::partition`], [`Grouping`] |
+
+mod backend;
+mod element;
+mod grouping;
+mod kernel;
+mod mask;
+mod set;
+
+pub use element::{Code, CodeSlice, Element, Scratch};
+pub use grouping::Grouping;
+pub use kernel::{Kernel, UnknownInstructionSet};
+pub use mask::Mask;
+pub use set::CodeSet;

@@ -1,0 +1,3 @@
+//! The operations, once for each instruction set.
+
+pub(crate) mod scalar;

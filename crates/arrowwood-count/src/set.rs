@@ -1,0 +1,67 @@
+//! Sets of codes.
+
+use crate::mask::WORD;
+
+/// The words that cover every one-byte code.
+const BYTE_WORDS: usize = 256 / WORD;
+
+/// A set of codes below a fixed number of slots. Up to 256 slots need no allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CodeSet {
+    slots: usize,
+    bits: Bits,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Bits {
+    Inline([u64; BYTE_WORDS]),
+    Heap(Box<[u64]>),
+}
+
+impl CodeSet {
+    /// An empty set with room for the codes below `slots`.
+    #[inline]
+    pub fn new(slots: usize) -> Self {
+        let bits = match slots.min(u32::MAX as usize).div_ceil(WORD) {
+            ..=BYTE_WORDS => Bits::Inline([0; BYTE_WORDS]),
+            words => Bits::Heap(vec![0; words].into()),
+        };
+        Self { slots, bits }
+    }
+
+    /// The set of those `codes` that are below `slots`.
+    pub fn of(slots: usize, codes: impl IntoIterator<Item = u32>) -> Self {
+        let mut set = Self::new(slots);
+        codes.into_iter().for_each(|code| set.insert(code));
+        set
+    }
+
+    /// Adds `code`, unless it is beyond the slots.
+    #[inline]
+    pub fn insert(&mut self, code: u32) {
+        let code = code as usize;
+        let words = match &mut self.bits {
+            Bits::Inline(words) => &mut words[..],
+            Bits::Heap(words) => words,
+        };
+        if code < self.slots {
+            words[code / WORD] |= 1 << (code % WORD);
+        }
+    }
+
+    /// Whether `code` is in the set.
+    #[inline]
+    pub fn contains(&self, code: u32) -> bool {
+        let code = code as usize;
+        self.words().get(code / WORD).is_some_and(|word| word >> (code % WORD) & 1 == 1)
+    }
+
+    /// One bit a code, for at least 256 codes.
+    #[inline]
+    pub(crate) fn words(&self) -> &[u64] {
+        match &self.bits {
+            Bits::Inline(words) => words,
+            Bits::Heap(words) => words,
+        }
+    }
+}
