@@ -52,6 +52,7 @@ macro_rules! with_codes {
         }
     };
 }
+pub(crate) use with_codes;
 
 impl<'a> CodeSlice<'a> {
     /// Wraps a slice of any code type.

@@ -1,30 +1,60 @@
 //! Reordering rows by a key.
 
+use std::borrow::Cow;
+
 use crate::element::slot;
-use crate::{Code, Element, Kernel, Scratch};
+use crate::{Code, CodeSet, Element, Kernel, Mask, Scratch};
+
+/// Up to this many partitions are never much slower than a scatter, so none is planned.
+const ALWAYS_PARTITION_PASSES: usize = 2;
+
+/// A scatter moves a row in the time that partitions move one byte for every this many bits of a vector.
+const VECTOR_BITS_PER_BYTE: usize = 48;
 
 /// A stable reordering of rows into key order, planned once and applied to many columns.
+///
+/// ```
+/// use arrowwood_count::{Grouping, Kernel, Scratch};
+///
+/// let by_class = Grouping::new(&[2u8, 0, 1, 0], 3);
+/// assert_eq!(by_class.sizes(), [2, 1, 1]);
+///
+/// let mut heights = [1.5, 1.6, 1.7, 1.8];
+/// by_class.apply(Kernel::detect(), &mut heights, &mut Scratch::default());
+/// assert_eq!(heights, [1.6, 1.8, 1.7, 1.5]);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Grouping {
     sizes: Vec<u32>,
-    destinations: Vec<u32>,
+    /// A radix sort: one partition for each bit of the key, lowest first. Empty if it would never win.
+    passes: Vec<Mask>,
+    /// Where each row goes, unless the passes always win.
+    destinations: Option<Vec<u32>>,
 }
 
 impl Grouping {
     /// Plans to order rows by `keys`. Rows whose key is not below `groups` go last, in no group.
+    ///
+    /// # Panics
+    /// If there are 2³² keys or more.
     pub fn new<C: Code>(keys: &[C], groups: usize) -> Self {
+        Self::planned_with(Kernel::detect(), keys, groups)
+    }
+
+    pub(crate) fn planned_with<C: Code>(kernel: Kernel, keys: &[C], groups: usize) -> Self {
+        let rows = u32::try_from(keys.len()).expect("a grouping has fewer than 2^32 rows");
         let mut sizes = vec![0; groups];
-        Kernel::detect().histogram(keys, &mut sizes);
-        let mut next = vec![0; groups + 1];
-        for group in 0..groups {
-            next[group + 1] = next[group] + sizes[group];
+        kernel.histogram(keys, &mut sizes);
+
+        let bits = groups.max(2).next_power_of_two().ilog2() as usize;
+        let no_strays = sizes.iter().sum::<u32>() == rows;
+        let always_partition = no_strays && bits <= ALWAYS_PARTITION_PASSES;
+        let may_partition = always_partition || no_strays && partitions_win::<u8>(kernel, bits);
+        Self {
+            passes: if may_partition { radix_passes(kernel, keys, groups, bits) } else { Vec::new() },
+            destinations: (!always_partition).then(|| destinations(keys, &sizes)),
+            sizes,
         }
-        let place = |&key| {
-            let next = &mut next[slot(key).min(groups)];
-            *next += 1;
-            *next - 1
-        };
-        Self { sizes, destinations: keys.iter().map(place).collect() }
     }
 
     /// The number of rows in each group.
@@ -32,12 +62,57 @@ impl Grouping {
         &self.sizes
     }
 
-    /// Reorders `values`, which has one value for each key.
-    pub fn apply<T: Element>(&self, _kernel: Kernel, values: &mut [T], scratch: &mut Scratch) {
-        let spare = scratch.take(values.len());
-        for (&value, &destination) in values.iter().zip(&self.destinations) {
-            spare[destination as usize] = value;
+    /// Reorders `values` as the keys would be by a stable sort.
+    ///
+    /// # Panics
+    /// If `values` does not have one value for each key.
+    pub fn apply<T: Element>(&self, kernel: Kernel, values: &mut [T], scratch: &mut Scratch) {
+        let passes = &self.passes;
+        match &self.destinations {
+            Some(destinations) if passes.is_empty() || !partitions_win::<T>(kernel, passes.len()) => {
+                scatter(values, destinations, scratch);
+            }
+            _ => passes.iter().for_each(|mask| kernel.partition(values, mask, scratch)),
         }
-        values.copy_from_slice(spare);
     }
+}
+
+fn partitions_win<T: Element>(kernel: Kernel, passes: usize) -> bool {
+    passes * size_of::<T>() * VECTOR_BITS_PER_BYTE <= kernel.vector_bits()
+}
+
+fn radix_passes<C: Code>(kernel: Kernel, keys: &[C], groups: usize, bits: usize) -> Vec<Mask> {
+    let mut keys = Cow::from(keys);
+    let mut scratch = Scratch::default();
+    let mut passes = vec![Mask::default(); bits];
+    for (bit, mask) in passes.iter_mut().enumerate() {
+        let first = CodeSet::of(groups, (0..groups as u32).filter(|key| key >> bit & 1 == 0));
+        kernel.select(&keys, &first, mask);
+        if bit + 1 < bits {
+            kernel.partition(keys.to_mut(), mask, &mut scratch);
+        }
+    }
+    passes
+}
+
+fn destinations<C: Code>(keys: &[C], sizes: &[u32]) -> Vec<u32> {
+    let mut next = vec![0; sizes.len() + 1];
+    for (group, size) in sizes.iter().enumerate() {
+        next[group + 1] = next[group] + size;
+    }
+    let place = |&key| {
+        let next = &mut next[slot(key).min(sizes.len())];
+        *next += 1;
+        *next - 1
+    };
+    keys.iter().map(place).collect()
+}
+
+fn scatter<T: Element>(values: &mut [T], destinations: &[u32], scratch: &mut Scratch) {
+    assert_eq!(values.len(), destinations.len(), "there must be one value for each key");
+    let spare = scratch.take(values.len());
+    for (&value, &destination) in values.iter().zip(destinations) {
+        spare[destination as usize] = value;
+    }
+    values.copy_from_slice(spare);
 }

@@ -13,12 +13,15 @@
 mod backend;
 mod element;
 mod grouping;
+#[allow(unsafe_code)]
 mod kernel;
 mod mask;
 mod set;
+mod tables;
 
 pub use element::{Code, CodeSlice, Element, Scratch};
 pub use grouping::Grouping;
 pub use kernel::{Kernel, UnknownInstructionSet};
 pub use mask::Mask;
 pub use set::CodeSet;
+pub use tables::{ClassTable, LengthMismatch, class_tables};

@@ -79,6 +79,7 @@ impl Mask {
         self.count = self.len - self.count;
     }
 
+    #[cfg(target_arch = "x86_64")]
     #[inline]
     pub(crate) fn words(&self) -> &[u64] {
         &self.words

@@ -1,9 +1,10 @@
 //! Sets of codes.
 
+use crate::backend::BYTE_CODES;
 use crate::mask::WORD;
 
 /// The words that cover every one-byte code.
-const BYTE_WORDS: usize = 256 / WORD;
+const BYTE_WORDS: usize = BYTE_CODES / WORD;
 
 /// A set of codes below a fixed number of slots. Up to 256 slots need no allocation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +23,8 @@ impl CodeSet {
     /// An empty set with room for the codes below `slots`.
     #[inline]
     pub fn new(slots: usize) -> Self {
-        let bits = match slots.min(u32::MAX as usize).div_ceil(WORD) {
+        let slots = slots.min(u32::MAX as usize);
+        let bits = match slots.div_ceil(WORD) {
             ..=BYTE_WORDS => Bits::Inline([0; BYTE_WORDS]),
             words => Bits::Heap(vec![0; words].into()),
         };
@@ -56,9 +58,16 @@ impl CodeSet {
         self.words().get(code / WORD).is_some_and(|word| word >> (code % WORD) & 1 == 1)
     }
 
-    /// One bit a code, for at least 256 codes.
+    /// One bit for each one-byte code.
+    #[cfg(target_arch = "x86_64")]
     #[inline]
-    pub(crate) fn words(&self) -> &[u64] {
+    pub(crate) fn byte_codes(&self) -> [u64; BYTE_WORDS] {
+        std::array::from_fn(|word| self.words()[word])
+    }
+
+    /// One bit a code, for at least the one-byte codes.
+    #[inline]
+    fn words(&self) -> &[u64] {
         match &self.bits {
             Bits::Inline(words) => words,
             Bits::Heap(words) => words,

@@ -1,9 +1,25 @@
 //! Portable code, for every processor and for the inputs on which vectors don't pay.
 
+use std::array;
+
+use super::{BYTE_CODES, SPARE_ROWS};
 use crate::element::slot;
 use crate::mask::WORD;
-use crate::{Code, CodeSet, Element, Mask};
+use crate::{Code, CodeSet, Element, Mask, Scratch};
 
+/// Neighbouring rows go to different tables, so that a repeated code doesn't wait for its own last update.
+const STRIPES: usize = 4;
+
+/// Below this many rows, clearing and folding the stripes costs more than they save.
+const STRIPED_MIN_ROWS: usize = 1024;
+
+/// The columns that [`sum_lanes`] updates for each row. More would not fit in registers.
+const INTERLEAVED_COLUMNS: usize = 4;
+
+/// One column of [`sum_lanes`]: its codes, and the sums for each.
+pub(crate) type LaneColumn<'a, C> = (&'a [C], &'a mut [[i64; 4]]);
+
+#[inline]
 pub(crate) fn histogram<C: Code>(codes: &[C], counts: &mut [u32]) {
     for &code in codes {
         if let Some(count) = counts.get_mut(slot(code)) {
@@ -12,6 +28,27 @@ pub(crate) fn histogram<C: Code>(codes: &[C], counts: &mut [u32]) {
     }
 }
 
+#[inline]
+pub(crate) fn histogram_bytes(codes: &[u8], counts: &mut [u32]) {
+    if codes.len() < STRIPED_MIN_ROWS { histogram(codes, counts) } else { histogram_striped(codes, counts) }
+}
+
+fn histogram_striped(codes: &[u8], counts: &mut [u32]) {
+    let mut stripes = [[0u32; BYTE_CODES]; STRIPES];
+    let (chunks, rest) = codes.as_chunks::<{ 4 * STRIPES }>();
+    for chunk in chunks {
+        for (row, &code) in chunk.iter().enumerate() {
+            let count = &mut stripes[row % STRIPES][slot(code)];
+            *count = count.wrapping_add(1);
+        }
+    }
+    for stripe in &stripes {
+        counts.iter_mut().zip(stripe).for_each(|(count, part)| *count = count.wrapping_add(*part));
+    }
+    histogram(rest, counts);
+}
+
+#[inline]
 pub(crate) fn sum<C: Code>(codes: &[C], amounts: &[i64], sums: &mut [i64]) {
     for (&code, &amount) in codes.iter().zip(amounts) {
         if let Some(sum) = sums.get_mut(slot(code)) {
@@ -20,31 +57,105 @@ pub(crate) fn sum<C: Code>(codes: &[C], amounts: &[i64], sums: &mut [i64]) {
     }
 }
 
-pub(crate) fn sum_lanes<C: Code>(columns: &mut [(&[C], &mut [[i64; 4]])], amounts: &[[i64; 4]]) {
-    for (codes, sums) in columns {
-        for (&code, amount) in codes.iter().zip(amounts) {
-            if let Some(sum) = sums.get_mut(slot(code)) {
-                *sum = std::array::from_fn(|lane| sum[lane].wrapping_add(amount[lane]));
+#[inline]
+pub(crate) fn sum_bytes(codes: &[u8], amounts: &[i64], sums: &mut [i64]) {
+    if codes.len() < STRIPED_MIN_ROWS { sum(codes, amounts, sums) } else { sum_striped(codes, amounts, sums) }
+}
+
+fn sum_striped(codes: &[u8], amounts: &[i64], sums: &mut [i64]) {
+    let mut stripes = [[0i64; BYTE_CODES]; STRIPES];
+    let rows = codes.len().min(amounts.len());
+    let (code_chunks, code_rest) = codes[..rows].as_chunks::<{ 2 * STRIPES }>();
+    let (amount_chunks, amount_rest) = amounts[..rows].as_chunks::<{ 2 * STRIPES }>();
+    for (codes, amounts) in code_chunks.iter().zip(amount_chunks) {
+        for (row, (&code, &amount)) in codes.iter().zip(amounts).enumerate() {
+            let sum = &mut stripes[row % STRIPES][slot(code)];
+            *sum = sum.wrapping_add(amount);
+        }
+    }
+    for stripe in &stripes {
+        sums.iter_mut().zip(stripe).for_each(|(sum, part)| *sum = sum.wrapping_add(*part));
+    }
+    sum(code_rest, amount_rest, sums);
+}
+
+/// Always inlined, so that each back end compiles the four lanes to its own widest addition.
+#[inline(always)]
+pub(crate) fn sum_lanes<C: Code>(columns: &mut [LaneColumn<C>], amounts: &[[i64; 4]]) {
+    let (groups, rest) = columns.as_chunks_mut::<INTERLEAVED_COLUMNS>();
+    for group in groups {
+        sum_interleaved(group, amounts);
+    }
+    match rest {
+        [_, _, _] => rest.as_chunks_mut::<3>().0.iter_mut().for_each(|group| sum_interleaved(group, amounts)),
+        [_, _] => rest.as_chunks_mut::<2>().0.iter_mut().for_each(|group| sum_interleaved(group, amounts)),
+        _ => rest.iter_mut().for_each(|column| sum_interleaved(array::from_mut(column), amounts)),
+    }
+}
+
+#[inline(always)]
+fn sum_interleaved<C: Code, const N: usize>(columns: &mut [LaneColumn<C>; N], amounts: &[[i64; 4]]) {
+    let mut columns = columns.each_mut().map(|(codes, sums)| (&codes[..amounts.len()], &mut **sums));
+    for (row, &amount) in amounts.iter().enumerate() {
+        for (codes, sums) in &mut columns {
+            if let Some(sum) = sums.get_mut(slot(codes[row])) {
+                *sum = array::from_fn(|lane| sum[lane].wrapping_add(amount[lane]));
             }
         }
     }
 }
 
-pub(crate) fn select<C: Code>(codes: &[C], set: &CodeSet, words: &mut [u64]) {
-    for (word, codes) in words.iter_mut().zip(codes.chunks(WORD)) {
-        *word = codes.iter().rev().fold(0, |word, &code| word << 1 | u64::from(set.contains(code.into())));
+pub(crate) fn select<C: Code>(codes: &[C], set: &CodeSet, mask: &mut Mask) {
+    mask.fill(codes.len(), |words| {
+        words.iter_mut().zip(codes.chunks(WORD)).for_each(|(word, codes)| *word = members(codes, set));
+    });
+}
+
+pub(crate) fn positions<C: Code>(codes: &[C], set: &CodeSet, out: &mut Vec<u32>) {
+    push_positions(codes.chunks(WORD).map(|codes| members(codes, set)), out);
+}
+
+/// One bit for each of up to [`WORD`] codes, set if the code is in `set`.
+#[inline]
+pub(super) fn members<C: Code>(codes: &[C], set: &CodeSet) -> u64 {
+    let bit = |word, &code: &C| word << 1 | u64::from(set.contains(code.into()));
+    // A byte at a time, since the bytes don't wait for each other.
+    let (eights, rest) = codes.as_chunks::<8>();
+    let rest = rest.iter().rev().fold(0, bit);
+    eights.iter().rev().fold(rest, |word, eight| word << 8 | eight.iter().rev().fold(0, bit))
+}
+
+/// Appends the position of every set bit.
+#[inline(always)]
+pub(super) fn push_positions(words: impl Iterator<Item = u64>, out: &mut Vec<u32>) {
+    for (index, mut word) in words.enumerate() {
+        while word != 0 {
+            out.push((index * WORD) as u32 + word.trailing_zeros());
+            word &= word - 1;
+        }
     }
 }
 
-pub(crate) fn partition<T: Element>(values: &mut [T], mask: &Mask, spare: &mut [T]) {
-    let (mut kept, mut moved) = (0, 0);
-    for row in 0..values.len() {
-        let keep = usize::from(mask.words()[row / WORD] >> (row % WORD) & 1 == 1);
+pub(crate) fn partition<T: Element>(values: &mut [T], mask: &Mask, scratch: &mut Scratch) {
+    finish_partition(values, mask, scratch.take(mask.len() - mask.count() + SPARE_ROWS), 0, 0);
+}
+
+/// Goes on from where `kept` rows are at the front of `values` and `moved` rows are in `spare`.
+#[inline]
+pub(super) fn finish_partition<T: Element>(
+    values: &mut [T],
+    mask: &Mask,
+    spare: &mut [T],
+    mut kept: usize,
+    mut moved: usize,
+) {
+    for row in kept + moved..values.len() {
+        // Writing to both sides avoids a branch that can't be predicted.
         let value = values[row];
         values[kept] = value;
         spare[moved] = value;
-        kept += keep;
-        moved += 1 - keep;
+        kept += usize::from(mask.get(row));
+        moved = row + 1 - kept;
     }
     values[kept..].copy_from_slice(&spare[..moved]);
 }

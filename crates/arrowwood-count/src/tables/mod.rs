@@ -1,0 +1,146 @@
+//! Class-by-value tables for rows in any order.
+
+mod table;
+
+use rayon::prelude::*;
+pub use table::ClassTable;
+
+use crate::backend::BYTE_CODES;
+use crate::element::{slot, with_codes};
+use crate::{Code, CodeSlice, Grouping, Kernel, Scratch};
+
+/// The rows grouped by class at a time: few enough to stay in cache until they are counted.
+const BLOCK_ROWS: usize = 32 * 1024;
+
+/// The blocks in one parallel task, so that a few long features still use every core.
+const TASK_BLOCKS: usize = 64;
+
+/// With more classes than this, grouping a block costs more than counting it with its labels.
+const MAX_GROUPED_CLASSES: usize = 4;
+
+/// A feature and the class column have different numbers of rows.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("feature {feature} has {rows} rows, but the class column has {expected}")]
+pub struct LengthMismatch {
+    /// The feature's position.
+    pub feature: usize,
+    /// Its rows.
+    pub rows: usize,
+    /// The rows of the class column.
+    pub expected: usize,
+}
+
+/// Counts every feature against the class, in parallel.
+///
+/// Each column comes with its number of levels, and a row whose code is not below that is left out.
+///
+/// ```
+/// use arrowwood_count::{CodeSlice, Kernel, class_tables};
+///
+/// let outlook = (CodeSlice::U8(&[2, 2, 0, 1, 1]), 3);
+/// let windy = (CodeSlice::U8(&[0, 1, 0, 0, 1]), 2);
+/// let play = (CodeSlice::U8(&[0, 0, 1, 1, 0]), 2);
+///
+/// let tables = class_tables(Kernel::detect(), &[outlook, windy], play)?;
+/// assert_eq!(tables[0].count(2, 0), 2);
+/// assert!(tables[1].cells().eq([(0, 0, 1), (0, 1, 2), (1, 0, 2)]));
+/// # Ok::<(), arrowwood_count::LengthMismatch>(())
+/// ```
+pub fn class_tables(
+    kernel: Kernel,
+    features: &[(CodeSlice, usize)],
+    classes: (CodeSlice, usize),
+) -> Result<Vec<ClassTable>, LengthMismatch> {
+    let (labels, classes) = classes;
+    if let Some(feature) = features.iter().position(|(codes, _)| codes.len() != labels.len()) {
+        return Err(LengthMismatch { feature, rows: features[feature].0.len(), expected: labels.len() });
+    }
+    let blocks = (kernel != Kernel::SCALAR && classes <= MAX_GROUPED_CLASSES)
+        .then(|| with_codes!(labels, |labels| plan_blocks(kernel, labels, classes)));
+    let count = |&(codes, levels): &(CodeSlice, usize)| match (codes, &blocks) {
+        _ if !ClassTable::is_dense(levels, classes, labels.len()) => {
+            with_codes!(codes, |codes| with_codes!(labels, |labels| count_sparse(
+                codes, levels, labels, classes
+            )))
+        }
+        (CodeSlice::U8(codes), Some(blocks)) if levels <= BYTE_CODES => {
+            count_grouped(kernel, codes, levels, blocks, classes)
+        }
+        _ => with_codes!(codes, |codes| with_codes!(labels, |labels| count_dense(
+            codes, levels, labels, classes
+        ))),
+    };
+    Ok(features.par_iter().map(count).collect())
+}
+
+fn plan_blocks<L: Code>(kernel: Kernel, labels: &[L], classes: usize) -> Vec<Grouping> {
+    labels.par_chunks(BLOCK_ROWS).map(|labels| Grouping::planned_with(kernel, labels, classes)).collect()
+}
+
+/// Groups each block by class, which takes the label out of the counting loop.
+fn count_grouped(
+    kernel: Kernel,
+    codes: &[u8],
+    levels: usize,
+    blocks: &[Grouping],
+    classes: usize,
+) -> ClassTable {
+    let tasks = codes.par_chunks(TASK_BLOCKS * BLOCK_ROWS).zip(blocks.par_chunks(TASK_BLOCKS));
+    let parts = tasks.map(|(codes, blocks)| {
+        let (mut grouped, mut scratch) = (Vec::new(), Scratch::default());
+        let mut by_class = vec![0; classes * levels];
+        for (codes, block) in codes.chunks(BLOCK_ROWS).zip(blocks) {
+            codes.clone_into(&mut grouped);
+            block.apply(kernel, &mut grouped, &mut scratch);
+            let mut start = 0;
+            for (class, &size) in block.sizes().iter().enumerate() {
+                kernel
+                    .histogram(&grouped[start..][..size as usize], &mut by_class[class * levels..][..levels]);
+                start += size as usize;
+            }
+        }
+        (0..levels * classes)
+            .map(|cell| u64::from(by_class[cell % classes * levels + cell / classes]))
+            .collect()
+    });
+    add_up(parts, levels, classes)
+}
+
+fn count_dense<C: Code, L: Code>(codes: &[C], levels: usize, labels: &[L], classes: usize) -> ClassTable {
+    // Each task has a table of its own, so it must have rows enough to pay for one.
+    let task_rows = (TASK_BLOCKS * BLOCK_ROWS).max(levels * classes);
+    let parts = codes.par_chunks(task_rows).zip(labels.par_chunks(task_rows)).map(|(codes, labels)| {
+        let mut counts = vec![0; levels * classes];
+        pairs(codes, levels, labels, classes).for_each(|(level, class)| counts[level * classes + class] += 1);
+        counts
+    });
+    add_up(parts, levels, classes)
+}
+
+fn count_sparse<C: Code, L: Code>(codes: &[C], levels: usize, labels: &[L], classes: usize) -> ClassTable {
+    let key = |(level, class)| (level as u64) << u32::BITS | class as u64;
+    let mut keys: Vec<u64> = pairs(codes, levels, labels, classes).map(key).collect();
+    keys.sort_unstable();
+    let cells =
+        keys.chunk_by(u64::eq).map(|run| ((run[0] >> u32::BITS) as u32, run[0] as u32, run.len() as u64));
+    ClassTable::sparse(levels, classes, cells.collect())
+}
+
+/// The level and class of every row that is within the table.
+fn pairs<C: Code, L: Code>(
+    codes: &[C],
+    levels: usize,
+    labels: &[L],
+    classes: usize,
+) -> impl Iterator<Item = (usize, usize)> {
+    let pairs = codes.iter().zip(labels).map(|(&code, &label)| (slot(code), slot(label)));
+    pairs.filter(move |&(level, class)| level < levels && class < classes)
+}
+
+fn add_up(parts: impl ParallelIterator<Item = Vec<u64>>, levels: usize, classes: usize) -> ClassTable {
+    let counts = parts.reduce_with(|mut counts, part| {
+        counts.iter_mut().zip(part).for_each(|(count, more)| *count += more);
+        counts
+    });
+    ClassTable::dense(levels, classes, counts.unwrap_or_default())
+}

@@ -1,0 +1,7 @@
+//! Every back end against naive code, on seeded random columns of many lengths.
+
+mod counting;
+mod moving;
+mod random;
+mod selecting;
+mod tables;
