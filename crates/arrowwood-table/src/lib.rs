@@ -1,1 +1,47 @@
 //! Files and Arrow streams as dictionary-encoded columns.
+//!
+//! A [`Source`] decodes its rows into [`Piece`]s, which keep whatever dictionary the data came
+//! with. [`Source::scan`] streams those pieces. [`Source::read`] merges them into [`Column`]s,
+//! whose [`Codes`] are in value order and so are the same however the source was laid out. An
+//! ordered column with too many values for a byte is coded by [`Bins`] instead.
+//!
+//! Everything runs on the current rayon pool.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use arrow::array::{ArrayRef, RecordBatch, RecordBatchIterator, StringArray};
+//! use arrowwood_table::{Progress, Request, Source};
+//!
+//! let sky: ArrayRef = Arc::new(StringArray::from(vec![Some("sun"), None, Some("rain")]));
+//! let batch = RecordBatch::try_from_iter([("sky", sky)])?;
+//! let reader = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
+//!
+//! let source = Source::from_reader(Box::new(reader));
+//! let table = source.read(&[Request::Feature("sky".into())], &Progress::default())?;
+//! let codes = table.columns[0].codes();
+//! assert_eq!([codes.get(0), codes.get(1), codes.get(2)], [1, 2, 0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod codes;
+mod column;
+mod error;
+mod hash;
+mod key;
+mod piece;
+mod progress;
+mod source;
+mod table;
+mod types;
+mod value;
+
+pub use codes::Codes;
+pub use column::{Bins, Column};
+pub use error::{Error, Place};
+pub use key::{floor_key, has_order_keys};
+pub use piece::Piece;
+pub use progress::Progress;
+pub use source::{Block, ReadOptions, Source};
+pub use table::{Request, Table};
+pub use types::{Kind, comparable, is_numeric, value_type};
+pub use value::{Value, array_of};

@@ -1,0 +1,144 @@
+//! Dictionary codes at the narrowest width.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, UInt8Array, UInt16Array, UInt32Array};
+use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
+use arrow::datatypes::ArrowNativeType;
+
+/// One dictionary code for each row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Codes {
+    /// Codes below 2⁸.
+    U8(ScalarBuffer<u8>),
+    /// Codes below 2¹⁶.
+    U16(ScalarBuffer<u16>),
+    /// Any codes.
+    U32(ScalarBuffer<u32>),
+}
+
+/// Evaluates `$body` with `$buffer` bound to the codes at their own width.
+macro_rules! with_codes {
+    ($codes:expr, $buffer:ident => $body:expr) => {
+        match $codes {
+            $crate::Codes::U8($buffer) => $body,
+            $crate::Codes::U16($buffer) => $body,
+            $crate::Codes::U32($buffer) => $body,
+        }
+    };
+}
+
+/// Evaluates `$body` with `$C` as the narrowest [`Code`] type that holds `$largest`.
+macro_rules! with_width {
+    ($largest:expr, $C:ident => $body:expr) => {
+        match $largest {
+            0..=0xff => {
+                type $C = u8;
+                $body
+            }
+            0x100..=0xffff => {
+                type $C = u16;
+                $body
+            }
+            _ => {
+                type $C = u32;
+                $body
+            }
+        }
+    };
+}
+
+pub(crate) use {with_codes, with_width};
+
+impl Codes {
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        with_codes!(self, codes => codes.len())
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The code of a row.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[inline]
+    pub fn get(&self, row: usize) -> u32 {
+        with_codes!(self, codes => codes[row].as_usize() as u32)
+    }
+
+    /// A run of rows, sharing this memory.
+    pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
+        with_codes!(self, codes => Code::wrap(codes.slice(offset, len)))
+    }
+
+    /// Collects codes of at most `largest`.
+    pub(crate) fn collect(codes: impl Iterator<Item = usize>, largest: usize) -> Self {
+        with_width!(largest, C => C::wrap(codes.map(C::usize_as).collect::<Vec<_>>().into()))
+    }
+
+    /// The codes as an array that shares their memory, with nulls for the code `missing`.
+    pub(crate) fn to_arrow(&self, missing: usize) -> ArrayRef {
+        let nulls = self.nulls(missing);
+        match self {
+            Self::U8(codes) => Arc::new(UInt8Array::new(codes.clone(), nulls)),
+            Self::U16(codes) => Arc::new(UInt16Array::new(codes.clone(), nulls)),
+            Self::U32(codes) => Arc::new(UInt32Array::new(codes.clone(), nulls)),
+        }
+    }
+
+    /// Joins codes of at most `largest`.
+    pub(crate) fn concat(parts: &[&Self], largest: usize) -> Self {
+        with_width!(largest, C => {
+            let mut all = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
+            for part in parts {
+                with_codes!(part, codes => all.extend(codes.iter().map(|code| C::usize_as(code.as_usize()))));
+            }
+            Code::wrap(all.into())
+        })
+    }
+
+    /// Marks the rows whose code is `missing`, if there are any.
+    fn nulls(&self, missing: usize) -> Option<NullBuffer> {
+        with_codes!(self, codes => (largest(codes) >= missing).then(|| {
+            BooleanBuffer::collect_bool(codes.len(), |row| codes[row].as_usize() < missing).into()
+        }))
+    }
+}
+
+impl Default for Codes {
+    fn default() -> Self {
+        Self::U8(Vec::new().into())
+    }
+}
+
+/// An integer type that codes are stored in.
+pub(crate) trait Code: ArrowNativeType + Ord {
+    fn wrap(codes: ScalarBuffer<Self>) -> Codes;
+}
+
+impl Code for u8 {
+    fn wrap(codes: ScalarBuffer<Self>) -> Codes {
+        Codes::U8(codes)
+    }
+}
+
+impl Code for u16 {
+    fn wrap(codes: ScalarBuffer<Self>) -> Codes {
+        Codes::U16(codes)
+    }
+}
+
+impl Code for u32 {
+    fn wrap(codes: ScalarBuffer<Self>) -> Codes {
+        Codes::U32(codes)
+    }
+}
+
+/// The largest code, or 0 if there is none.
+pub(crate) fn largest<C: Code>(codes: &[C]) -> usize {
+    codes.iter().copied().fold(C::default(), C::max).as_usize()
+}

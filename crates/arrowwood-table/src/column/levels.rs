@@ -1,0 +1,158 @@
+//! Merging the dictionaries of a column's pieces into one, in order.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
+use arrow::compute::{concat, sort_to_indices, take};
+use arrow::datatypes::{ArrowNativeType, DataType};
+use rayon::prelude::*;
+
+use crate::codes::{Code, largest, with_codes, with_width};
+use crate::piece::{count_rows, split_like};
+use crate::{Codes, Piece, hash};
+
+/// Rows are recoded in runs that are still in the cache when their largest code is sought.
+const RUN_ROWS: usize = 16 * 1024;
+
+/// How levels are ordered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    ByValue,
+    /// As in the pieces' own dictionaries.
+    Declared,
+}
+
+/// Why dictionaries could not be merged.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    TooMuchText,
+    ConflictingOrder,
+}
+
+/// A column coded by its distinct values.
+pub(super) struct Levels {
+    pub(super) codes: Codes,
+    pub(super) values: ArrayRef,
+    pub(super) has_missing: bool,
+}
+
+impl Levels {
+    pub(super) fn merge(pieces: Vec<Piece>, data_type: &DataType, order: Order) -> Result<Self, Fault> {
+        let declared: Vec<_> = pieces.iter().filter(|piece| matches!(piece, Piece::Coded { .. })).collect();
+        let declared = dictionaries(declared);
+        let code = |piece: Piece| {
+            let (codes, values) = piece.into_coded();
+            Piece::Coded { codes, values }
+        };
+        let pieces: Vec<_> = pieces.into_par_iter().map(code).collect();
+        let merger = match order {
+            Order::ByValue => Merger::by_value(&pieces, data_type)?,
+            Order::Declared => Merger::as_declared(&pieces, data_type, declared)?,
+        };
+        Ok(merger.recode(pieces))
+    }
+}
+
+/// The levels of some coded pieces, and the way from each piece's codes to theirs.
+pub(super) struct Merger {
+    levels: ArrayRef,
+    /// The level of each entry of each of the pieces' [`dictionaries`], and then of missing rows.
+    tables: Vec<Vec<u32>>,
+}
+
+impl Merger {
+    pub(super) fn by_value(pieces: &[Piece], data_type: &DataType) -> Result<Self, Fault> {
+        let Self { levels, mut tables } = Self::by_appearance(&dictionaries(pieces), data_type)?;
+        if levels.is_empty() {
+            return Ok(Self { levels, tables });
+        }
+        let order: UInt32Array = sort_to_indices(&levels, None, None).expect("levels can be sorted");
+        let mut ranks = vec![levels.len() as u32; levels.len() + 1];
+        for (rank, &level) in order.values().iter().enumerate() {
+            ranks[level as usize] = rank as u32;
+        }
+        tables.iter_mut().flatten().for_each(|level| *level = ranks[*level as usize]);
+        Ok(Self { levels: take(&levels, &order, None).expect("a permutation of an array fits"), tables })
+    }
+
+    /// Takes the order from the longest declared dictionary, and requires the others to agree.
+    /// Pieces that declared nothing must add no level.
+    fn as_declared(
+        pieces: &[Piece],
+        data_type: &DataType,
+        mut declared: Vec<ArrayRef>,
+    ) -> Result<Self, Fault> {
+        declared.sort_by_key(|values| std::cmp::Reverse(values.len()));
+        let alone = Self::by_appearance(&declared, data_type)?;
+        let missing = alone.cardinality() as u32;
+        let agrees = |table: &Vec<u32>| table.iter().filter(|&&level| level != missing).is_sorted();
+        let mut all = Self::by_appearance(&[vec![alone.levels], dictionaries(pieces)].concat(), data_type)?;
+        all.tables.remove(0);
+        let consistent = all.cardinality() == missing as usize && alone.tables.iter().all(agrees);
+        if consistent { Ok(all) } else { Err(Fault::ConflictingOrder) }
+    }
+
+    fn by_appearance(dictionaries: &[ArrayRef], data_type: &DataType) -> Result<Self, Fault> {
+        if dictionaries.is_empty() {
+            return Ok(Self { levels: new_empty_array(data_type), tables: Vec::new() });
+        }
+        let entries = concat(&dictionaries.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+        let (codes, levels) = hash::encode(&entries.map_err(|_| Fault::TooMuchText)?);
+        let mut codes = (0..codes.len()).map(|entry| codes.get(entry));
+        let table =
+            |values: &ArrayRef| codes.by_ref().take(values.len()).chain([levels.len() as u32]).collect();
+        Ok(Self { tables: dictionaries.iter().map(table).collect(), levels })
+    }
+
+    pub(super) fn cardinality(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// Rewrites the pieces' codes as one run of levels.
+    pub(super) fn recode(self, pieces: Vec<Piece>) -> Levels {
+        let missing = self.cardinality();
+        let (mut codes, has_missing) = with_width!(missing, C => {
+            let (codes, has_missing) = recode::<C>(&pieces, &self.tables, missing);
+            (C::wrap(codes.into()), has_missing)
+        });
+        if !has_missing && matches!(missing, 0x100 | 0x1_0000) {
+            codes = Codes::concat(&[&codes], missing - 1);
+        }
+        Levels { codes, values: self.levels, has_missing }
+    }
+}
+
+/// The pieces' dictionaries, with one for each run of pieces that share theirs.
+pub(super) fn dictionaries<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<ArrayRef> {
+    let mut dictionaries: Vec<_> = pieces.into_iter().map(|piece| piece.values().clone()).collect();
+    dictionaries.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    dictionaries
+}
+
+fn recode<C: Code>(pieces: &[Piece], tables: &[Vec<u32>], missing: usize) -> (Vec<C>, bool) {
+    let mut codes = vec![C::default(); count_rows(pieces)];
+    let mut parts = split_like(pieces, &mut codes);
+    let runs: Vec<_> =
+        parts.chunk_by_mut(|a, b| Arc::ptr_eq(a.0.values(), b.0.values())).zip(tables).collect();
+    let has_missing = runs.into_par_iter().map(|(run, table)| {
+        let table: Vec<_> = table.iter().map(|&level| C::usize_as(level as usize)).collect();
+        let write = |(piece, out): &mut (&Piece, &mut [C])| match piece {
+            Piece::Coded { codes, .. } => translate(codes, &table, out) >= missing && !out.is_empty(),
+            Piece::Plain(_) => unreachable!("plain pieces were hashed"),
+        };
+        run.par_iter_mut().map(write).reduce(|| false, |a, b| a | b)
+    });
+    let has_missing = has_missing.reduce(|| false, |a, b| a | b);
+    (codes, has_missing)
+}
+
+/// Looks each code up in `table`, and returns the largest result.
+pub(super) fn translate<C: Code>(codes: &Codes, table: &[C], out: &mut [C]) -> usize {
+    with_codes!(codes, codes => {
+        let runs = codes.chunks(RUN_ROWS).zip(out.chunks_mut(RUN_ROWS));
+        runs.fold(0, |so_far, (codes, out)| {
+            out.iter_mut().zip(codes).for_each(|(out, code)| *out = table[code.as_usize()]);
+            largest(out).max(so_far)
+        })
+    })
+}

@@ -1,0 +1,238 @@
+//! Whole columns, coded in value order.
+
+mod bins;
+mod cuts;
+mod grid;
+mod levels;
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray};
+use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type};
+use rayon::prelude::*;
+
+pub use bins::Bins;
+pub(crate) use levels::Fault;
+use levels::{Levels, Order};
+
+use crate::key::Storage;
+use crate::piece::{count_rows, split_like};
+use crate::{Codes, Kind, Piece, Value, hash, is_numeric};
+
+/// The most codes of an ordered column's known rows, which leaves a byte's last for missing rows.
+const MAX_ORDERED_CODES: usize = 255;
+
+/// A column whose rows are small integer codes, in the order of their values.
+#[derive(Clone, Debug)]
+pub struct Column {
+    name: Arc<str>,
+    data_type: DataType,
+    kind: Kind,
+    len: usize,
+    codes: Codes,
+    has_missing: bool,
+    meaning: Meaning,
+}
+
+/// What a column's codes stand for.
+#[derive(Clone, Debug)]
+enum Meaning {
+    /// Each code is a level.
+    Levels(ArrayRef),
+    /// Each code is a range of values.
+    Bins(Arc<Bins>, Storage),
+    /// Each code is a range of levels, for values that have no order keys of their own.
+    RankBins { bins: Arc<Bins>, ranks: Codes, levels: ArrayRef },
+}
+
+impl Column {
+    /// Merges a column's pieces, all of `data_type`.
+    pub(crate) fn encode(
+        name: &str,
+        data_type: &DataType,
+        kind: Kind,
+        pieces: Vec<Piece>,
+    ) -> Result<Self, Fault> {
+        let len = count_rows(&pieces);
+        let (codes, has_missing, meaning) = match (kind, Storage::of(data_type)) {
+            (Kind::Categorical, _) => by_level(Levels::merge(pieces, data_type, Order::ByValue)?),
+            (Kind::Ordered, Some(storage)) => by_key(pieces, data_type, storage)?,
+            (Kind::Ordered, None) => by_rank(Levels::merge(pieces, data_type, Order::ByValue)?),
+            (Kind::Ordinal, _) => by_rank(Levels::merge(pieces, data_type, Order::Declared)?),
+        };
+        Ok(Self { name: name.into(), data_type: data_type.clone(), kind, len, codes, has_missing, meaning })
+    }
+
+    /// The column's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The [`value_type`](crate::value_type) of the source's column.
+    pub fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    /// How the values relate to each other.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Each row's code, at the narrowest width. That is one byte unless the column is categorical.
+    pub fn codes(&self) -> &Codes {
+        &self.codes
+    }
+
+    /// The number of codes for known rows, and so the code of missing rows.
+    /// There may be codes that no row holds.
+    pub fn cardinality(&self) -> usize {
+        match &self.meaning {
+            Meaning::Levels(levels) => levels.len(),
+            Meaning::Bins(bins, _) | Meaning::RankBins { bins, .. } => bins.count(),
+        }
+    }
+
+    /// Whether any row is null or NaN.
+    pub fn has_missing(&self) -> bool {
+        self.has_missing
+    }
+
+    /// The distinct values in order, unless the column is [`Kind::Ordered`] and binned.
+    pub fn levels(&self) -> Option<&ArrayRef> {
+        match &self.meaning {
+            Meaning::Levels(levels) => Some(levels),
+            Meaning::RankBins { levels, .. } if self.kind == Kind::Ordinal => Some(levels),
+            _ => None,
+        }
+    }
+
+    /// The bins, if the column has an order and more than 255 distinct values.
+    pub fn bins(&self) -> Option<&Bins> {
+        match &self.meaning {
+            Meaning::Levels(_) => None,
+            Meaning::Bins(bins, _) | Meaning::RankBins { bins, .. } => Some(bins),
+        }
+    }
+
+    /// The value `t` with `below <= t < above` that is as near their midpoint as the type allows.
+    ///
+    /// The arguments are keys from [`Bins::gather`] if the column is binned, and otherwise codes.
+    /// The threshold of a [`Kind::Ordinal`] column is a position in [`Self::levels`].
+    ///
+    /// # Panics
+    /// If an argument is not the key or code of a known value.
+    pub fn threshold(&self, below: u64, above: u64) -> Value {
+        if self.kind == Kind::Ordinal {
+            return Value::integer(below.midpoint(above));
+        }
+        let value = |key| match &self.meaning {
+            Meaning::Bins(_, storage) => storage.value_of(key, &self.data_type),
+            Meaning::Levels(levels) | Meaning::RankBins { levels, .. } => {
+                Value::at(levels, key as usize).expect("the code of a known value")
+            }
+        };
+        value(below).midpoint(&value(above), &self.data_type)
+    }
+
+    /// Moves the codes out, so that their memory can be reused.
+    ///
+    /// A column that is not binned has no other record of its rows, so [`Self::to_arrow`],
+    /// [`Self::numbers`] and [`Self::into_levels`] then find none.
+    pub fn take_codes(&mut self) -> Codes {
+        std::mem::take(&mut self.codes)
+    }
+
+    /// The column as a dictionary array, which shares the codes unless they are bins.
+    pub fn to_arrow(&self) -> ArrayRef {
+        let (codes, levels) = match &self.meaning {
+            Meaning::Levels(levels) => (&self.codes, levels.clone()),
+            Meaning::RankBins { ranks, levels, .. } => (ranks, levels.clone()),
+            Meaning::Bins(..) => return self.clone().into_levels().to_arrow(),
+        };
+        let keys = codes.to_arrow(levels.len());
+        match codes {
+            Codes::U8(_) => Arc::new(DictionaryArray::<UInt8Type>::new(keys.as_primitive().clone(), levels)),
+            Codes::U16(_) => {
+                Arc::new(DictionaryArray::<UInt16Type>::new(keys.as_primitive().clone(), levels))
+            }
+            Codes::U32(_) => {
+                Arc::new(DictionaryArray::<UInt32Type>::new(keys.as_primitive().clone(), levels))
+            }
+        }
+    }
+
+    /// The `f64` nearest to each row, with NaN for missing rows, if the column is numeric.
+    pub fn numbers(&self) -> Option<Vec<f64>> {
+        is_numeric(&self.data_type).then(|| numbers(&self.pieces()))
+    }
+
+    /// The column as [`Request::Levels`](crate::Request::Levels) would have read it.
+    pub fn into_levels(self) -> Self {
+        if self.kind != Kind::Ordinal && self.bins().is_none() {
+            return Self { kind: Kind::Categorical, ..self };
+        }
+        Self::encode(&self.name, &self.data_type, Kind::Categorical, self.pieces())
+            .expect("any text is in one dictionary already")
+    }
+
+    fn pieces(&self) -> Vec<Piece> {
+        let coded =
+            |codes: &Codes, levels: &ArrayRef| Piece::Coded { codes: codes.clone(), values: levels.clone() };
+        match &self.meaning {
+            Meaning::Levels(levels) => vec![coded(&self.codes, levels)],
+            Meaning::RankBins { ranks, levels, .. } => vec![coded(ranks, levels)],
+            Meaning::Bins(bins, _) => bins.pieces().to_vec(),
+        }
+    }
+}
+
+/// The `f64` nearest to each row of a numeric column's pieces.
+pub(crate) fn numbers(pieces: &[Piece]) -> Vec<f64> {
+    let mut numbers = vec![0.0; count_rows(pieces)];
+    split_like(pieces, &mut numbers).into_par_iter().for_each(|(piece, out)| piece.write_numbers(out));
+    numbers
+}
+
+/// A column's codes, whether any is missing, and their meaning.
+type Encoded = (Codes, bool, Meaning);
+
+fn by_level(levels: Levels) -> Encoded {
+    (levels.codes, levels.has_missing, Meaning::Levels(levels.values))
+}
+
+fn by_rank(levels: Levels) -> Encoded {
+    if levels.values.len() <= MAX_ORDERED_CODES {
+        return by_level(levels);
+    }
+    let ranks = levels.codes.to_arrow(levels.values.len());
+    let storage = Storage::of(ranks.data_type()).expect("codes are integers");
+    let (bins, codes, has_missing) = Bins::fit(vec![Piece::Plain(ranks)], storage);
+    (codes, has_missing, Meaning::RankBins { bins: bins.into(), ranks: levels.codes, levels: levels.values })
+}
+
+fn by_key(mut pieces: Vec<Piece>, data_type: &DataType, storage: Storage) -> Result<Encoded, Fault> {
+    let few_values = |piece: &Piece| match piece {
+        Piece::Coded { values, .. } if values.len() <= MAX_ORDERED_CODES => Some(piece.clone()),
+        _ => hash::encode_keys(piece, storage, MAX_ORDERED_CODES)
+            .map(|(codes, values)| Piece::Coded { codes, values }),
+    };
+    if let Some(coded) = pieces.par_iter().map(few_values).collect::<Option<Vec<_>>>() {
+        let merger = levels::Merger::by_value(&coded, data_type)?;
+        if merger.cardinality() <= MAX_ORDERED_CODES {
+            return Ok(by_level(merger.recode(coded)));
+        }
+        pieces = coded;
+    }
+    let (bins, codes, has_missing) = Bins::fit(pieces, storage);
+    Ok((codes, has_missing, Meaning::Bins(bins.into(), storage)))
+}

@@ -1,0 +1,108 @@
+//! Dictionary encoding by hashing, for values that came without a dictionary.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array, new_empty_array};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, i256};
+use hashbrown::HashMap;
+
+use crate::key::{Storage, stored};
+use crate::{Codes, Piece};
+
+/// Rows are keyed in runs that stay in the cache, and that waste little if the limit is passed.
+const RUN_ROWS: usize = 2048;
+
+/// Codes an array by its distinct known values, in order of first appearance and in its own layout.
+pub(crate) fn encode(array: &ArrayRef) -> (Codes, ArrayRef) {
+    if let Some(storage) = Storage::of(array.data_type()) {
+        return encode_keys(&Piece::Plain(array.clone()), storage, usize::MAX).expect("there is no limit");
+    }
+    match array.data_type() {
+        DataType::Boolean => {
+            let codes = array.as_boolean().iter().map(|flag| flag.map_or(2, usize::from));
+            (Codes::collect(codes, 2), Arc::new(BooleanArray::from(vec![false, true])))
+        }
+        DataType::Utf8 => encode_bytes(array, array.as_string::<i32>().iter().map(text)),
+        DataType::LargeUtf8 => encode_bytes(array, array.as_string::<i64>().iter().map(text)),
+        DataType::Utf8View => encode_bytes(array, array.as_string_view().iter().map(text)),
+        DataType::Binary => encode_bytes(array, array.as_binary::<i32>().iter()),
+        DataType::LargeBinary => encode_bytes(array, array.as_binary::<i64>().iter()),
+        DataType::BinaryView => encode_bytes(array, array.as_binary_view().iter()),
+        DataType::FixedSizeBinary(_) => encode_bytes(array, array.as_fixed_size_binary().iter()),
+        DataType::Decimal128(..) => encode_wide(array, &stored::<i128>(array)),
+        DataType::Decimal256(..) => encode_wide(array, &stored::<i256>(array)),
+        other => (Codes::U8(vec![0; array.len()].into()), new_empty_array(other)),
+    }
+}
+
+/// Codes a piece by the order keys that its rows hold, unless there are more than `limit`.
+pub(crate) fn encode_keys(piece: &Piece, storage: Storage, limit: usize) -> Option<(Codes, ArrayRef)> {
+    let mut encoder = Encoder::new(piece.len());
+    let mut keys = Vec::new();
+    for start in (0..piece.len()).step_by(RUN_ROWS) {
+        let nulls = piece.slice(start, RUN_ROWS.min(piece.len() - start)).order_keys(&mut keys);
+        for (row, &key) in keys.iter().enumerate() {
+            encoder.push(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then_some(key));
+        }
+        if encoder.codes_by_key.len() > limit {
+            return None;
+        }
+    }
+    keys.resize(encoder.codes_by_key.len(), 0);
+    for (&key, &code) in &encoder.codes_by_key {
+        keys[code as usize] = key;
+    }
+    Some((encoder.codes(), storage.array_of(&keys, piece.data_type())))
+}
+
+fn text(value: Option<&str>) -> Option<&[u8]> {
+    value.map(str::as_bytes)
+}
+
+fn encode_bytes<'a>(array: &ArrayRef, values: impl Iterator<Item = Option<&'a [u8]>>) -> (Codes, ArrayRef) {
+    let mut encoder = Encoder::new(array.len());
+    values.for_each(|value| encoder.push(value));
+    encoder.finish(array)
+}
+
+fn encode_wide<T: Copy + Eq + Hash>(array: &ArrayRef, values: &[T]) -> (Codes, ArrayRef) {
+    let mut encoder = Encoder::new(array.len());
+    values.iter().enumerate().for_each(|(row, &value)| encoder.push(array.is_valid(row).then_some(value)));
+    encoder.finish(array)
+}
+
+struct Encoder<K> {
+    codes_by_key: HashMap<K, u32>,
+    first_rows: Vec<u64>,
+    /// `u32::MAX` for a missing row, since the number of levels is not yet known.
+    codes: Vec<u32>,
+}
+
+impl<K: Eq + Hash> Encoder<K> {
+    fn new(rows: usize) -> Self {
+        Self { codes_by_key: HashMap::new(), first_rows: Vec::new(), codes: Vec::with_capacity(rows) }
+    }
+
+    #[inline]
+    fn push(&mut self, key: Option<K>) {
+        let code = key.map_or(u32::MAX, |key| {
+            *self.codes_by_key.entry(key).or_insert_with(|| {
+                self.first_rows.push(self.codes.len() as u64);
+                self.first_rows.len() as u32 - 1
+            })
+        });
+        self.codes.push(code);
+    }
+
+    fn codes(&self) -> Codes {
+        let missing = self.first_rows.len();
+        Codes::collect(self.codes.iter().map(|&code| code.min(missing as u32) as usize), missing)
+    }
+
+    fn finish(self, array: &ArrayRef) -> (Codes, ArrayRef) {
+        let codes = self.codes();
+        (codes, take(array, &UInt64Array::from(self.first_rows), None).expect("a subset of an array fits"))
+    }
+}

@@ -1,0 +1,97 @@
+//! Positional reads, so that threads share one open file without sharing a position.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::{Buf, Bytes, BytesMut};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::reader::{ChunkReader, Length};
+
+/// How much is read at once: enough to make system calls rare, and little enough to stay cached.
+const WINDOW_BYTES: u64 = 128 * 1024;
+
+/// A file up to some offset, read through a window that moves forward.
+#[derive(Clone)]
+pub(super) struct FileRange {
+    file: Arc<File>,
+    end: u64,
+    /// The offset and the bytes of the latest read.
+    window: Arc<Mutex<(u64, Bytes)>>,
+}
+
+impl FileRange {
+    /// `end` must be within the file, which then bounds every allocation.
+    pub(super) fn new(file: Arc<File>, end: u64) -> Self {
+        Self { file, end, window: Arc::default() }
+    }
+
+    /// At least `length` bytes from `start`.
+    fn at_least(&self, start: u64, length: usize) -> io::Result<Bytes> {
+        let end = start.checked_add(length as u64).filter(|&end| end <= self.end);
+        let end = end.ok_or(io::ErrorKind::UnexpectedEof)?;
+        let (offset, bytes) = &mut *self.window.lock().unwrap_or_else(PoisonError::into_inner);
+        if start < *offset || end > *offset + bytes.len() as u64 {
+            let mut buffer = std::mem::take(bytes).try_into_mut().unwrap_or_else(|_| BytesMut::new());
+            buffer.resize(WINDOW_BYTES.clamp(end - start, self.end - start) as usize, 0);
+            read_exact_at(&self.file, &mut buffer, start)?;
+            (*offset, *bytes) = (start, buffer.freeze());
+        }
+        Ok(bytes.slice((start - *offset) as usize..))
+    }
+}
+
+impl Length for FileRange {
+    fn len(&self) -> u64 {
+        self.end
+    }
+}
+
+impl ChunkReader for FileRange {
+    type T = Cursor;
+
+    fn get_read(&self, start: u64) -> Result<Cursor> {
+        Ok(Cursor { range: self.clone(), ready: Bytes::new(), next: start })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        Ok(self.at_least(start, length).map_err(ParquetError::from)?.slice(..length))
+    }
+}
+
+/// Reads a [`FileRange`] in sequence.
+pub(super) struct Cursor {
+    range: FileRange,
+    ready: Bytes,
+    /// The offset after the bytes that are ready.
+    next: u64,
+}
+
+impl Read for Cursor {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.ready.is_empty() && self.next < self.range.end {
+            self.ready = self.range.at_least(self.next, 1)?;
+            self.next += self.ready.len() as u64;
+        }
+        let length = out.len().min(self.ready.len());
+        self.ready.copy_to_slice(&mut out[..length]);
+        Ok(length)
+    }
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, out, offset)
+}
+
+#[cfg(windows)]
+fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+    let mut done = 0;
+    while done < out.len() {
+        match std::os::windows::fs::FileExt::seek_read(file, &mut out[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            length => done += length,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! Streaming a source's rows in bounded memory.
+
+use rayon::prelude::*;
+
+use super::{PHASE, Source};
+use crate::{Error, Piece, Progress};
+
+/// The most rows in a block that is scanned.
+const BLOCK_ROWS: usize = 32 * 1024;
+
+/// A run of rows.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The number of rows before this block.
+    pub first_row: u64,
+    /// The number of rows in it, which is never 0.
+    pub rows: usize,
+    /// The rows of each column, in the order asked for.
+    pub pieces: Vec<Piece>,
+}
+
+/// Decodes a source a few blocks at a time, using all threads for each such wave.
+pub(super) trait Waves: Send {
+    /// The next blocks in row order, or `None` at the end.
+    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error>;
+}
+
+/// How many rows make a wave: enough to share out, and few enough to bound the memory.
+pub(super) fn wave_rows(columns: usize, block_rows: usize) -> usize {
+    const CELLS_PER_THREAD: usize = 8 << 20;
+    (CELLS_PER_THREAD / columns.max(1)).clamp(1, 4 * block_rows) * rayon::current_num_threads()
+}
+
+impl Source {
+    /// Streams the named columns: `map` sees blocks on all threads, and `sink` takes its results
+    /// in row order. The first error, in row order, ends the scan.
+    pub fn scan<T: Send, E: From<Error> + Send>(
+        self,
+        columns: &[String],
+        progress: &Progress,
+        map: impl Fn(Block) -> Result<T, E> + Sync,
+        mut sink: impl FnMut(T) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let columns = columns.iter().map(|name| self.select(name)).collect::<Result<Vec<_>, _>>()?;
+        progress.begin(PHASE, self.rows_hint().unwrap_or(0));
+        let mut waves = self.into_waves(&columns, BLOCK_ROWS)?;
+        let mut map_wave = || -> Result<Option<Vec<_>>, Error> {
+            let map = |block: Block| (block.rows, map(block));
+            Ok(waves.next_wave()?.map(|wave| wave.into_par_iter().map(map).collect()))
+        };
+        let mut ready = map_wave()?;
+        while let Some(results) = ready {
+            let drain = || {
+                results.into_iter().try_for_each(|(rows, result)| {
+                    progress.advance(rows as u64);
+                    sink(result?)
+                })
+            };
+            let (drained, next) = rayon::join(drain, &mut map_wave);
+            drained?;
+            ready = next?;
+        }
+        Ok(())
+    }
+}
