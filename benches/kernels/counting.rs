@@ -14,7 +14,7 @@ pub fn bench(criterion: &mut Criterion) {
         histogram(criterion, rows, 100, 1.0);
         histogram(criterion, rows, 256, 0.0);
     }
-    for rows in [2, 8, 32, 100, 300] {
+    for rows in [2, 5, 6, 16, 32, 100, 300] {
         for slots in [3, 16, 50] {
             histogram(criterion, rows, slots, 1.0);
         }
@@ -61,7 +61,9 @@ fn sum_lanes(criterion: &mut Criterion, slots: usize, skew: f64) {
     const ROWS: usize = 2048;
     const COLUMNS: usize = 20;
     let cells = codes::<u8>(ROWS * COLUMNS, slots, skew);
-    let (amounts, mut tables) = (vec![[1; 4]; ROWS], vec![[0; 4]; COLUMNS * slots]);
+    let (amounts, mut words) = (vec![[1; 4]; ROWS], vec![0i64; 4 * (COLUMNS * slots + 1)]);
+    let aligned = words.as_ptr().align_offset(size_of::<[i64; 4]>());
+    let (tables, _) = words[aligned..].as_chunks_mut();
     let mut columns: Vec<_> = cells.chunks(ROWS).zip(tables.chunks_mut(slots)).collect();
     compare(criterion, "sum_lanes", &format!("{slots} slots"), cells.len(), |kernel| match kernel {
         Some(kernel) => kernel.sum_lanes(&mut columns, &amounts),

@@ -25,11 +25,13 @@ fn partition<T: Element>(criterion: &mut Criterion, rows: usize) {
     let sides = codes::<u8>(rows, 2, 1.0);
     let mut mask = Mask::default();
     Kernel::SCALAR.select(&sides, &CodeSet::of(2, [0]), &mut mask);
-    let mut cells = vec![T::default(); CELLS.min(2000 * rows) / rows * rows];
+    // A node's rows lie within longer columns.
+    let (columns, stride) = ((CELLS / rows).min(2000), rows + 64);
+    let mut cells = vec![T::default(); columns * stride];
     let (mut scratch, mut spare) = (Scratch::default(), vec![T::default(); rows]);
     let case = format!("{rows} rows of {}", std::any::type_name::<T>());
-    compare(criterion, "partition", &case, cells.len(), |kernel| {
-        for column in black_box(&mut cells).chunks_mut(rows) {
+    compare(criterion, "partition", &case, columns * rows, |kernel| {
+        for column in black_box(&mut cells).chunks_mut(stride).map(|column| &mut column[..rows]) {
             match kernel {
                 Some(kernel) => kernel.partition(column, &mask, &mut scratch),
                 None => counting_sort(column, &sides, &mut [0, mask.count()], &mut spare),

@@ -15,7 +15,7 @@ const WIDE: [usize; 4] = [2, 3, 4, 16];
 const SKEW: f64 = 0.65;
 
 pub fn bench(criterion: &mut Criterion) {
-    tables(criterion, "categorical", 10_000_000, &CATEGORICAL, 32, &[2, 4, 8, 9, 20]);
+    tables(criterion, "categorical", 10_000_000, &CATEGORICAL, 32, &[2, 4, 5, 32, 33]);
     tables(criterion, "wide", 100_000, &WIDE, 2000, &[2]);
 }
 

@@ -5,12 +5,6 @@ use std::borrow::Cow;
 use crate::element::slot;
 use crate::{Code, CodeSet, Element, Kernel, Mask, Scratch};
 
-/// Up to this many partitions are never much slower than a scatter, so none is planned.
-const ALWAYS_PARTITION_PASSES: usize = 2;
-
-/// A scatter moves a row in the time that partitions move one byte for every this many bits of a vector.
-const VECTOR_BITS_PER_BYTE: usize = 48;
-
 /// A stable reordering of rows into key order, planned once and applied to many columns.
 ///
 /// ```
@@ -28,7 +22,7 @@ pub struct Grouping {
     sizes: Vec<u32>,
     /// A radix sort: one partition for each bit of the key, lowest first. Empty if it would never win.
     passes: Vec<Mask>,
-    /// Where each row goes, unless the passes always win.
+    /// Where each row goes, unless the passes are few.
     destinations: Option<Vec<u32>>,
 }
 
@@ -46,9 +40,10 @@ impl Grouping {
         let mut sizes = vec![0; groups];
         kernel.histogram(keys, &mut sizes);
 
-        let bits = groups.max(2).next_power_of_two().ilog2() as usize;
+        let bits = key_bits(groups);
         let no_strays = sizes.iter().sum::<u32>() == rows;
-        let always_partition = no_strays && bits <= ALWAYS_PARTITION_PASSES;
+        // A scatter's plan takes four bytes a row, which 8-byte columns alone would not repay.
+        let always_partition = no_strays && (bits == 1 || partitions_win::<u32>(kernel, bits));
         let may_partition = always_partition || no_strays && partitions_win::<u8>(kernel, bits);
         Self {
             passes: if may_partition { radix_passes(kernel, keys, groups, bits) } else { Vec::new() },
@@ -75,10 +70,26 @@ impl Grouping {
             _ => passes.iter().for_each(|mask| kernel.partition(values, mask, scratch)),
         }
     }
+
+    /// Fills `values` with `source`, reordered.
+    pub(crate) fn apply_copy(&self, kernel: Kernel, source: &[u8], values: &mut [u8], scratch: &mut Scratch) {
+        if let [first, rest @ ..] = &self.passes[..] {
+            kernel.partition_copy(source, values, first, scratch);
+            rest.iter().for_each(|mask| kernel.partition(values, mask, scratch));
+        } else {
+            values.copy_from_slice(source);
+            self.apply(kernel, values, scratch);
+        }
+    }
+}
+
+/// The partitions that it takes to order rows into `groups`.
+pub(crate) fn key_bits(groups: usize) -> usize {
+    (groups.max(2) - 1).ilog2() as usize + 1
 }
 
 fn partitions_win<T: Element>(kernel: Kernel, passes: usize) -> bool {
-    passes * size_of::<T>() * VECTOR_BITS_PER_BYTE <= kernel.vector_bits()
+    passes * size_of::<T>() <= kernel.partitions_per_scatter()
 }
 
 fn radix_passes<C: Code>(kernel: Kernel, keys: &[C], groups: usize, bits: usize) -> Vec<Mask> {

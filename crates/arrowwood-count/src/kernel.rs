@@ -10,6 +10,9 @@ use crate::{Code, CodeSet, CodeSlice, Element, Mask, Scratch};
 /// The environment variable that caps the instruction set.
 const CAP_VARIABLE: &str = "ARROWWOOD_SIMD";
 
+/// Fewer rows than this are counted in less time than a call to a back end takes.
+const DISPATCH_MIN_ROWS: usize = 6;
+
 /// `ARROWWOOD_SIMD` names no instruction set.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{CAP_VARIABLE} is {value:?}; set it to scalar, avx2, avx512 or neon, or unset it")]
@@ -117,7 +120,7 @@ impl Kernel {
     }
 
     /// The width of the vectors that the back end is written for, or 0.
-    pub(crate) fn vector_bits(self) -> usize {
+    fn vector_bits(self) -> usize {
         match self.0 {
             Backend::Scalar => 0,
             #[cfg(target_arch = "x86_64")]
@@ -127,13 +130,26 @@ impl Kernel {
         }
     }
 
+    /// How often a column of bytes can be partitioned in the time that scattering it once takes.
+    pub(crate) fn partitions_per_scatter(self) -> usize {
+        match self.0 {
+            Backend::Scalar => 0,
+            #[cfg(target_arch = "x86_64")]
+            Backend::Avx2 => 3,
+            #[cfg(target_arch = "x86_64")]
+            Backend::Avx512 => 10,
+        }
+    }
+
     /// Adds 1 to `counts[code]` for each code, wrapping on overflow.
     ///
     /// Vector code takes longer for more slots, so pass no more `counts` than the column has levels.
     #[inline]
     pub fn histogram<C: Code>(self, codes: &[C], counts: &mut [u32]) {
         match CodeSlice::new(codes) {
-            CodeSlice::U8(bytes) => dispatch!(self, histogram_bytes(bytes, counts)),
+            CodeSlice::U8(bytes) if bytes.len() >= DISPATCH_MIN_ROWS => {
+                dispatch!(self, histogram_bytes(bytes, counts))
+            }
             _ => scalar::histogram(codes, counts),
         }
     }
@@ -185,6 +201,19 @@ impl Kernel {
     pub fn partition<T: Element>(self, values: &mut [T], mask: &Mask, scratch: &mut Scratch) {
         assert_eq!(values.len(), mask.len(), "the mask must have one bit for each value");
         dispatch!(self, partition(values, mask, scratch));
+    }
+
+    /// Fills `values` with `source`, partitioned.
+    pub(crate) fn partition_copy(self, source: &[u8], values: &mut [u8], mask: &Mask, scratch: &mut Scratch) {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `available` makes this kernel, once it has found the processor's features.
+            Backend::Avx512 => unsafe { avx512::partition_copy(source, values, mask, scratch) },
+            _ => {
+                values.copy_from_slice(source);
+                self.partition(values, mask, scratch);
+            }
+        }
     }
 }
 

@@ -16,6 +16,9 @@ const STRIPED_MIN_ROWS: usize = 1024;
 /// The columns that [`sum_lanes`] updates for each row. More would not fit in registers.
 const INTERLEAVED_COLUMNS: usize = 4;
 
+/// The rows that [`sum_lanes`] takes at a time.
+const LANE_STEP: usize = 32;
+
 /// One column of [`sum_lanes`]: its codes, and the sums for each.
 pub(crate) type LaneColumn<'a, C> = (&'a [C], &'a mut [[i64; 4]]);
 
@@ -95,13 +98,27 @@ pub(crate) fn sum_lanes<C: Code>(columns: &mut [LaneColumn<C>], amounts: &[[i64;
 
 #[inline(always)]
 fn sum_interleaved<C: Code, const N: usize>(columns: &mut [LaneColumn<C>; N], amounts: &[[i64; 4]]) {
-    let mut columns = columns.each_mut().map(|(codes, sums)| (&codes[..amounts.len()], &mut **sums));
-    for (row, &amount) in amounts.iter().enumerate() {
-        for (codes, sums) in &mut columns {
-            if let Some(sum) = sums.get_mut(slot(codes[row])) {
-                *sum = array::from_fn(|lane| sum[lane].wrapping_add(amount[lane]));
+    // Steps of a fixed size need no bounds check for each code, which leaves registers for the tables.
+    let (steps, rest) = amounts.as_chunks::<LANE_STEP>();
+    for (step, amounts) in steps.iter().enumerate() {
+        let codes: [&[C; LANE_STEP]; N] = array::from_fn(|column| &columns[column].0.as_chunks().0[step]);
+        for (row, &amount) in amounts.iter().enumerate() {
+            for ((_, sums), codes) in columns.iter_mut().zip(codes) {
+                add_lanes(sums, codes[row], amount);
             }
         }
+    }
+    for (codes, sums) in columns {
+        for (&code, &amount) in codes[steps.len() * LANE_STEP..amounts.len()].iter().zip(rest) {
+            add_lanes(sums, code, amount);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_lanes<C: Code>(sums: &mut [[i64; 4]], code: C, amount: [i64; 4]) {
+    if let Some(sum) = sums.get_mut(slot(code)) {
+        *sum = array::from_fn(|lane| sum[lane].wrapping_add(amount[lane]));
     }
 }
 

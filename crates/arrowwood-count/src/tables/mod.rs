@@ -7,6 +7,7 @@ pub use table::ClassTable;
 
 use crate::backend::BYTE_CODES;
 use crate::element::{slot, with_codes};
+use crate::grouping::key_bits;
 use crate::{Code, CodeSlice, Grouping, Kernel, Scratch};
 
 /// The rows grouped by class at a time: few enough to stay in cache until they are counted.
@@ -14,9 +15,6 @@ const BLOCK_ROWS: usize = 32 * 1024;
 
 /// The blocks in one parallel task, so that a few long features still use every core.
 const TASK_BLOCKS: usize = 64;
-
-/// With more classes than this, grouping a block costs more than counting it with its labels.
-const MAX_GROUPED_CLASSES: usize = 4;
 
 /// A feature and the class column have different numbers of rows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -55,7 +53,9 @@ pub fn class_tables(
     if let Some(feature) = features.iter().position(|(codes, _)| codes.len() != labels.len()) {
         return Err(LengthMismatch { feature, rows: features[feature].0.len(), expected: labels.len() });
     }
-    let blocks = (kernel != Kernel::SCALAR && classes <= MAX_GROUPED_CLASSES)
+    // Counting rows with their labels costs about a scatter. Grouping may take half of that, and counting
+    // the groups the rest.
+    let blocks = (key_bits(classes) <= kernel.partitions_per_scatter().div_ceil(2))
         .then(|| with_codes!(labels, |labels| plan_blocks(kernel, labels, classes)));
     let count = |&(codes, levels): &(CodeSlice, usize)| match (codes, &blocks) {
         _ if !ClassTable::is_dense(levels, classes, labels.len()) => {
@@ -87,11 +87,10 @@ fn count_grouped(
 ) -> ClassTable {
     let tasks = codes.par_chunks(TASK_BLOCKS * BLOCK_ROWS).zip(blocks.par_chunks(TASK_BLOCKS));
     let parts = tasks.map(|(codes, blocks)| {
-        let (mut grouped, mut scratch) = (Vec::new(), Scratch::default());
+        let (mut grouped, mut scratch) = (vec![0; codes.len().min(BLOCK_ROWS)], Scratch::default());
         let mut by_class = vec![0; classes * levels];
         for (codes, block) in codes.chunks(BLOCK_ROWS).zip(blocks) {
-            codes.clone_into(&mut grouped);
-            block.apply(kernel, &mut grouped, &mut scratch);
+            block.apply_copy(kernel, codes, &mut grouped[..codes.len()], &mut scratch);
             let mut start = 0;
             for (class, &size) in block.sizes().iter().enumerate() {
                 kernel
@@ -111,30 +110,27 @@ fn count_dense<C: Code, L: Code>(codes: &[C], levels: usize, labels: &[L], class
     let task_rows = (TASK_BLOCKS * BLOCK_ROWS).max(levels * classes);
     let parts = codes.par_chunks(task_rows).zip(labels.par_chunks(task_rows)).map(|(codes, labels)| {
         let mut counts = vec![0; levels * classes];
-        pairs(codes, levels, labels, classes).for_each(|(level, class)| counts[level * classes + class] += 1);
+        for (&code, &label) in codes.iter().zip(labels) {
+            if slot(label) < classes
+                && let Some(count) = counts.get_mut(slot(code) * classes + slot(label))
+            {
+                *count += 1;
+            }
+        }
         counts
     });
     add_up(parts, levels, classes)
 }
 
 fn count_sparse<C: Code, L: Code>(codes: &[C], levels: usize, labels: &[L], classes: usize) -> ClassTable {
-    let key = |(level, class)| (level as u64) << u32::BITS | class as u64;
-    let mut keys: Vec<u64> = pairs(codes, levels, labels, classes).map(key).collect();
+    let rows =
+        codes.iter().zip(labels).filter(|&(&code, &label)| slot(code) < levels && slot(label) < classes);
+    let mut keys: Vec<u64> =
+        rows.map(|(&code, &label)| u64::from(code.into()) << u32::BITS | u64::from(label.into())).collect();
     keys.sort_unstable();
     let cells =
         keys.chunk_by(u64::eq).map(|run| ((run[0] >> u32::BITS) as u32, run[0] as u32, run.len() as u64));
     ClassTable::sparse(levels, classes, cells.collect())
-}
-
-/// The level and class of every row that is within the table.
-fn pairs<C: Code, L: Code>(
-    codes: &[C],
-    levels: usize,
-    labels: &[L],
-    classes: usize,
-) -> impl Iterator<Item = (usize, usize)> {
-    let pairs = codes.iter().zip(labels).map(|(&code, &label)| (slot(code), slot(label)));
-    pairs.filter(move |&(level, class)| level < levels && class < classes)
 }
 
 fn add_up(parts: impl ParallelIterator<Item = Vec<u64>>, levels: usize, classes: usize) -> ClassTable {

@@ -18,7 +18,6 @@ use std::mem::MaybeUninit;
 
 use super::{DIAGONAL, VECTOR, load, load_partial};
 use crate::backend::{BYTE_CODES, scalar};
-use crate::mask::low_bits;
 
 /// The slots that share a one-hot byte.
 const GROUP: usize = 8;
@@ -36,7 +35,7 @@ const BLOCKS_PER_TALLY: usize = 31;
 const MIN_ROWS_PER_GROUP: usize = 4;
 
 /// Below this many rows, buckets are too short to pay for their groups.
-const BUCKETED_MIN_ROWS: usize = 1024;
+const BUCKETED_MIN_ROWS: usize = 512;
 
 /// The rows dealt into buckets at a time: few enough to stay in the nearest cache.
 const DEAL_ROWS: usize = 16 * 1024;
@@ -77,9 +76,18 @@ fn deal_and_count<const N: usize>(codes: &[u8], counts: &mut [u32]) {
                 let first_code = _mm512_set1_epi8((index * BUCKET) as i8);
                 let members = _mm512_mask_cmpeq_epi8_mask(present, top_bits, first_code);
                 let packed = _mm512_mask_compress_epi8(codes, members, codes);
+                let added = members.count_ones() as usize;
                 // SAFETY: `len` is at most `DEAL_ROWS`, and a bucket has more than a vector beyond that.
-                unsafe { _mm512_storeu_si512(bucket.as_mut_ptr().add(*len).cast(), packed) };
-                *len += members.count_ones() as usize;
+                unsafe {
+                    let end = bucket.as_mut_ptr().add(*len);
+                    // Unaligned stores set the pace, and one of several buckets seldom gets half the codes.
+                    if N == 2 || added > VECTOR / 2 {
+                        _mm512_storeu_si512(end.cast(), packed);
+                    } else {
+                        _mm256_storeu_si256(end.cast(), _mm512_castsi512_si256(packed));
+                    }
+                }
+                *len += added;
             }
         };
         let (vectors, rest) = codes.as_chunks();
@@ -225,14 +233,34 @@ fn totals(tally: __m512i) -> __m512i {
 }
 
 /// Adds a group's totals to its counts, of which there may be fewer than eight.
+///
+/// A masked store would be shorter, but the next load near it would have to wait for it to reach the cache.
 #[inline]
-#[target_feature(enable = "avx512vl,bmi2")]
-fn add_counts(counts: &mut [u32], totals: __m512i) {
-    let present = low_bits(counts.len()) as u8;
-    // SAFETY: the masked load and store touch only the counts that are present.
-    unsafe {
-        let before = _mm256_maskz_loadu_epi32(present, counts.as_ptr().cast());
-        let after = _mm256_add_epi32(before, _mm512_cvtepi64_epi32(totals));
-        _mm256_mask_storeu_epi32(counts.as_mut_ptr().cast(), present, after);
+#[target_feature(enable = "avx512vl")]
+fn add_counts(mut counts: &mut [u32], totals: __m512i) {
+    let mut totals = _mm512_cvtepi64_epi32(totals);
+    if let Some(eight) = counts.first_chunk_mut::<GROUP>() {
+        *eight = bytemuck::cast(_mm256_add_epi32(bytemuck::cast(*eight), totals));
+        return;
     }
+    if counts.len() >= 4 {
+        counts = add_first::<4>(counts, totals);
+        totals = _mm256_alignr_epi32::<4>(totals, totals);
+    }
+    if counts.len() >= 2 {
+        counts = add_first::<2>(counts, totals);
+        totals = _mm256_alignr_epi32::<2>(totals, totals);
+    }
+    if !counts.is_empty() {
+        add_first::<1>(counts, totals);
+    }
+}
+
+/// Adds the first `N` totals to the first counts, and returns the other counts.
+#[inline(always)]
+fn add_first<const N: usize>(counts: &mut [u32], totals: __m256i) -> &mut [u32] {
+    let totals: [u32; GROUP] = bytemuck::cast(totals);
+    let (first, rest) = counts.split_at_mut(N);
+    first.iter_mut().zip(totals).for_each(|(count, total)| *count = count.wrapping_add(total));
+    rest
 }

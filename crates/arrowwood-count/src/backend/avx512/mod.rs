@@ -7,7 +7,7 @@ mod select;
 use std::arch::x86_64::*;
 
 pub(crate) use histogram::histogram_bytes;
-pub(crate) use partition::partition;
+pub(crate) use partition::{partition, partition_copy};
 pub(crate) use select::{positions, select};
 
 // A row's four lanes fill only half of a wider vector.

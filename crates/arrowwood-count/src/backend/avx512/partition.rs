@@ -12,8 +12,14 @@ use crate::{Element, Mask, Scratch};
 pub(crate) fn partition<T: Element>(values: &mut [T], mask: &Mask, scratch: &mut Scratch) {
     match mask.words() {
         &[keep] if size_of_val(values) <= VECTOR => partition_vector(values, keep),
-        _ => partition_vectors(values, mask, scratch),
+        _ => partition_vectors(None, values, mask, scratch),
     }
+}
+
+/// Partitions while it copies, so that the work overlaps the wait for `source` to come from memory.
+#[target_feature(enable = "avx512vbmi2,bmi2,popcnt")]
+pub(crate) fn partition_copy(source: &[u8], values: &mut [u8], mask: &Mask, scratch: &mut Scratch) {
+    partition_vectors(Some(source), values, mask, scratch);
 }
 
 /// Partitions at most one vector, without leaving the registers.
@@ -27,22 +33,24 @@ fn partition_vector<T: Element>(values: &mut [T], keep: u64) {
     store_partial(bytes, _mm512_mask_expand_epi8(kept, !low_bits(kept_bytes), moved));
 }
 
+/// Partitions `source` into `values`, or else `values` in place.
 #[inline(never)]
 #[target_feature(enable = "avx512vbmi2,bmi2,popcnt")]
-fn partition_vectors<T: Element>(values: &mut [T], mask: &Mask, scratch: &mut Scratch) {
-    assert_eq!(values.len(), mask.len());
+fn partition_vectors<T: Element>(source: Option<&[T]>, values: &mut [T], mask: &Mask, scratch: &mut Scratch) {
+    assert!(values.len() == mask.len() && source.is_none_or(|source| source.len() == mask.len()));
     let lanes = VECTOR / size_of::<T>();
     let spare = scratch.take::<T>(mask.len() - mask.count() + SPARE_ROWS);
     let (start, spare_start) = (values.as_mut_ptr(), spare.as_mut_ptr());
+    let source_start = source.map_or(start.cast_const(), <[T]>::as_ptr);
     let (mut row, mut kept) = (0, 0);
     let mut split = |word: u64, vectors: usize| {
         for index in 0..vectors {
             let keep = word >> (index * lanes) & low_bits(lanes);
-            // SAFETY: the callers ask only for whole vectors of `values`. As `kept <= row`, the first store
+            // SAFETY: the callers ask only for whole vectors of the rows. As `kept <= row`, the first store
             // stays within rows that were read already. `row - kept` counts clear bits of the mask, and
             // `spare` holds all of those and a vector more.
             unsafe {
-                let vector = _mm512_loadu_si512(start.add(row).cast());
+                let vector = _mm512_loadu_si512(source_start.add(row).cast());
                 _mm512_storeu_si512(start.add(kept).cast(), compress::<T>(vector, keep));
                 _mm512_storeu_si512(spare_start.add(row - kept).cast(), compress::<T>(vector, !keep));
             }
@@ -56,7 +64,7 @@ fn partition_vectors<T: Element>(values: &mut [T], mask: &Mask, scratch: &mut Sc
     split(last, mask.len() % WORD / lanes);
 
     let keep = last >> (row % WORD);
-    let (rest, _) = load_partial(bytemuck::cast_slice(&values[row..]));
+    let (rest, _) = load_partial(bytemuck::cast_slice(&source.unwrap_or(values)[row..]));
     store_partial(bytemuck::cast_slice_mut(&mut values[kept..mask.count()]), compress::<T>(rest, keep));
     let (moved, moved_last) = values[mask.count()..].split_at_mut(row - kept);
     store_partial(bytemuck::cast_slice_mut(moved_last), compress::<T>(rest, !keep));
