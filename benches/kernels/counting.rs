@@ -4,17 +4,20 @@ use std::hint::black_box;
 
 use criterion::Criterion;
 
-use crate::workload::{CELLS, codes, compare};
+use crate::workload::{CELLS, MEMORY_CELLS, codes, compare};
 
 pub fn bench(criterion: &mut Criterion) {
-    for slots in [2, 8, 16, 32, 40, 48, 63, 64, 128, 200] {
+    for slots in [2, 8, 16, 32, 48, 63, 64, 65, 128, 200] {
         histogram(criterion, CELLS, slots, 1.0);
     }
     for rows in [256, 512, 1024, 2048, CELLS] {
         histogram(criterion, rows, 100, 1.0);
         histogram(criterion, rows, 256, 0.0);
     }
-    for rows in [2, 5, 6, 16, 32, 100, 300] {
+    for slots in [8, 32, 256] {
+        histogram(criterion, MEMORY_CELLS, slots, 0.0);
+    }
+    for rows in [2, 7, 8, 16, 32, 100, 300] {
         for slots in [3, 16, 50] {
             histogram(criterion, rows, slots, 1.0);
         }
@@ -29,7 +32,7 @@ pub fn bench(criterion: &mut Criterion) {
 
 /// Counts many columns of `rows` rows, each into a table of its own, as a tree's node does.
 fn histogram(criterion: &mut Criterion, rows: usize, slots: usize, skew: f64) {
-    let cells = codes::<u8>(CELLS.min(2000 * rows), slots, skew);
+    let cells = codes::<u8>(CELLS.min(2000 * rows), slots, skew).repeat(rows.div_ceil(CELLS));
     let mut tables = vec![0u32; cells.len().div_ceil(rows) * slots];
     compare(criterion, "histogram", &format!("{rows} rows, {slots} slots"), cells.len(), |kernel| {
         for (column, counts) in cells.chunks(rows).zip(black_box(&mut tables).chunks_mut(slots)) {

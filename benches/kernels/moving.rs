@@ -5,10 +5,10 @@ use std::hint::black_box;
 use arrowwood_count::{CodeSet, Element, Grouping, Kernel, Mask, Scratch};
 use criterion::Criterion;
 
-use crate::workload::{CELLS, codes, compare};
+use crate::workload::{CELLS, MEMORY_CELLS, codes, compare};
 
 pub fn bench(criterion: &mut Criterion) {
-    for rows in [8, 64, 65, 300, CELLS] {
+    for rows in [8, 64, 65, 300, CELLS, MEMORY_CELLS] {
         partition::<u8>(criterion, rows);
     }
     partition::<u16>(criterion, CELLS);
@@ -22,11 +22,11 @@ pub fn bench(criterion: &mut Criterion) {
 
 /// Partitions many columns of `rows` rows by one mask, as a tree's node does.
 fn partition<T: Element>(criterion: &mut Criterion, rows: usize) {
-    let sides = codes::<u8>(rows, 2, 1.0);
+    let sides = codes::<u8>(rows.min(CELLS), 2, 1.0).repeat(rows.div_ceil(CELLS));
     let mut mask = Mask::default();
     Kernel::SCALAR.select(&sides, &CodeSet::of(2, [0]), &mut mask);
     // A node's rows lie within longer columns.
-    let (columns, stride) = ((CELLS / rows).min(2000), rows + 64);
+    let (columns, stride) = ((CELLS / rows).clamp(1, 2000), rows + 64);
     let mut cells = vec![T::default(); columns * stride];
     let (mut scratch, mut spare) = (Scratch::default(), vec![T::default(); rows]);
     let case = format!("{rows} rows of {}", std::any::type_name::<T>());

@@ -9,6 +9,9 @@ use fastrand::Rng;
 /// The cells in a case: beyond the branch predictor's memory, but within the second-level cache.
 pub const CELLS: usize = 1 << 18;
 
+/// More cells than any cache holds.
+pub const MEMORY_CELLS: usize = 1 << 27;
+
 /// Codes below `slots`. A `skew` of 0 makes them even, and 1 follows Zipf's law.
 pub fn codes<C: Code + TryFrom<usize>>(rows: usize, slots: usize, skew: f64) -> Vec<C> {
     let mut total = 0.0;

@@ -11,7 +11,7 @@ use crate::{Code, CodeSet, CodeSlice, Element, Mask, Scratch};
 const CAP_VARIABLE: &str = "ARROWWOOD_SIMD";
 
 /// Fewer rows than this are counted in less time than a call to a back end takes.
-const DISPATCH_MIN_ROWS: usize = 6;
+const DISPATCH_MIN_ROWS: usize = 8;
 
 /// `ARROWWOOD_SIMD` names no instruction set.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

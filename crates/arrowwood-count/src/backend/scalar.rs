@@ -13,11 +13,11 @@ const STRIPES: usize = 4;
 /// Below this many rows, clearing and folding the stripes costs more than they save.
 const STRIPED_MIN_ROWS: usize = 1024;
 
-/// The columns that [`sum_lanes`] updates for each row. More would not fit in registers.
-const INTERLEAVED_COLUMNS: usize = 4;
+/// The columns that [`sum_lanes`] takes in turns, so that one's repeated code doesn't hold up the others.
+const INTERLEAVED_COLUMNS: usize = 8;
 
-/// The rows that [`sum_lanes`] takes at a time.
-const LANE_STEP: usize = 32;
+/// The rows in each turn, whose amounts stay in registers.
+const LANE_STEP: usize = 8;
 
 /// One column of [`sum_lanes`]: its codes, and the sums for each.
 pub(crate) type LaneColumn<'a, C> = (&'a [C], &'a mut [[i64; 4]]);
@@ -85,40 +85,26 @@ fn sum_striped(codes: &[u8], amounts: &[i64], sums: &mut [i64]) {
 /// Always inlined, so that each back end compiles the four lanes to its own widest addition.
 #[inline(always)]
 pub(crate) fn sum_lanes<C: Code>(columns: &mut [LaneColumn<C>], amounts: &[[i64; 4]]) {
-    let (groups, rest) = columns.as_chunks_mut::<INTERLEAVED_COLUMNS>();
-    for group in groups {
-        sum_interleaved(group, amounts);
-    }
-    match rest {
-        [_, _, _] => rest.as_chunks_mut::<3>().0.iter_mut().for_each(|group| sum_interleaved(group, amounts)),
-        [_, _] => rest.as_chunks_mut::<2>().0.iter_mut().for_each(|group| sum_interleaved(group, amounts)),
-        _ => rest.iter_mut().for_each(|column| sum_interleaved(array::from_mut(column), amounts)),
-    }
-}
-
-#[inline(always)]
-fn sum_interleaved<C: Code, const N: usize>(columns: &mut [LaneColumn<C>; N], amounts: &[[i64; 4]]) {
-    // Steps of a fixed size need no bounds check for each code, which leaves registers for the tables.
     let (steps, rest) = amounts.as_chunks::<LANE_STEP>();
-    for (step, amounts) in steps.iter().enumerate() {
-        let codes: [&[C; LANE_STEP]; N] = array::from_fn(|column| &columns[column].0.as_chunks().0[step]);
-        for (row, &amount) in amounts.iter().enumerate() {
-            for ((_, sums), codes) in columns.iter_mut().zip(codes) {
-                add_lanes(sums, codes[row], amount);
+    for columns in columns.chunks_mut(INTERLEAVED_COLUMNS) {
+        for (step, &amounts) in steps.iter().enumerate() {
+            for (codes, sums) in &mut *columns {
+                let codes: &[C; LANE_STEP] = &codes.as_chunks().0[step];
+                add_lanes(codes, &amounts, sums);
             }
         }
-    }
-    for (codes, sums) in columns {
-        for (&code, &amount) in codes[steps.len() * LANE_STEP..amounts.len()].iter().zip(rest) {
-            add_lanes(sums, code, amount);
+        for (codes, sums) in columns {
+            add_lanes(&codes[steps.len() * LANE_STEP..amounts.len()], rest, sums);
         }
     }
 }
 
 #[inline(always)]
-fn add_lanes<C: Code>(sums: &mut [[i64; 4]], code: C, amount: [i64; 4]) {
-    if let Some(sum) = sums.get_mut(slot(code)) {
-        *sum = array::from_fn(|lane| sum[lane].wrapping_add(amount[lane]));
+fn add_lanes<C: Code>(codes: &[C], amounts: &[[i64; 4]], sums: &mut [[i64; 4]]) {
+    for (&code, amount) in codes.iter().zip(amounts) {
+        if let Some(sum) = sums.get_mut(slot(code)) {
+            *sum = array::from_fn(|lane| sum[lane].wrapping_add(amount[lane]));
+        }
     }
 }
 

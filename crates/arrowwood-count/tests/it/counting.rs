@@ -3,7 +3,7 @@ use fastrand::Rng;
 
 use crate::random::{self, TestCode, index};
 
-const SLOTS: [usize; 20] = [0, 1, 2, 3, 7, 8, 9, 20, 40, 41, 56, 63, 64, 65, 128, 129, 193, 255, 256, 1000];
+const SLOTS: [usize; 20] = [0, 1, 2, 3, 7, 8, 9, 20, 31, 40, 56, 63, 64, 65, 128, 129, 193, 255, 256, 1000];
 
 fn check_histogram<C: TestCode>() {
     let rng = &mut Rng::with_seed(1);

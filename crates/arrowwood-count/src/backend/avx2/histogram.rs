@@ -6,7 +6,7 @@ use super::{VECTOR, load};
 use crate::backend::scalar;
 
 /// With more slots than this, comparing with each is slower than updating a table.
-const MAX_SLOTS: usize = 40;
+const MAX_SLOTS: usize = 64;
 
 /// A plain loop counts this many rows in the time that each slot takes to set up.
 const MIN_ROWS_PER_SLOT: usize = 8;

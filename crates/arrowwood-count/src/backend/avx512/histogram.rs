@@ -16,7 +16,7 @@ use std::arch::x86_64::*;
 use std::array;
 use std::mem::MaybeUninit;
 
-use super::{DIAGONAL, VECTOR, load, load_partial};
+use super::{DIAGONAL, VECTOR, load, load_partial, prefetch};
 use crate::backend::{BYTE_CODES, scalar};
 
 /// The slots that share a one-hot byte.
@@ -45,10 +45,13 @@ const DEAL_ROWS: usize = 16 * 1024;
 pub(crate) fn histogram_bytes(codes: &[u8], counts: &mut [u32]) {
     // Clamping sends every stray code to the bucket's last slot, which must then be unused.
     let last_slot = _mm512_set1_epi8(BUCKET as i8 - 1);
-    if counts.len() < BUCKET && codes.len() >= counts.len().saturating_sub(1) / GROUP * MIN_ROWS_PER_GROUP {
-        count_bucket(codes, counts, last_slot);
-    } else {
+    if counts.len() >= BUCKET || codes.len() < counts.len().saturating_sub(1) / GROUP * MIN_ROWS_PER_GROUP {
         count_many_slots(codes, counts);
+    } else if codes.len() < VECTOR {
+        // Deep nodes are mostly this short, and this copy compiles without the loop over vectors.
+        count_short(codes, counts, last_slot);
+    } else {
+        count_bucket(codes, counts, last_slot);
     }
 }
 
@@ -92,6 +95,7 @@ fn deal_and_count<const N: usize>(codes: &[u8], counts: &mut [u32]) {
         };
         let (vectors, rest) = codes.as_chunks();
         for vector in vectors {
+            prefetch(vector);
             deal(load(vector), u64::MAX);
         }
         let (rest, present) = load_partial(rest);
@@ -106,7 +110,7 @@ fn deal_and_count<const N: usize>(codes: &[u8], counts: &mut [u32]) {
 }
 
 /// Counts codes by their low six bits, after clamping them to `ceiling`.
-#[inline]
+#[inline(never)]
 #[target_feature(enable = "avx512vl,avx512vbmi,avx512bitalg,gfni,bmi2")]
 fn count_bucket(codes: &[u8], counts: &mut [u32], ceiling: __m512i) {
     if codes.len() < BLOCK { count_short(codes, counts, ceiling) } else { count_long(codes, counts, ceiling) }

@@ -17,6 +17,9 @@ use crate::mask::low_bits;
 /// The bytes in a vector.
 const VECTOR: usize = 64;
 
+/// How far ahead long scans ask for memory.
+const PREFETCH_BYTES: usize = 4096;
+
 /// Eight bytes, of which byte `i` has only bit `i` set.
 const DIAGONAL: i64 = 0x8040_2010_0804_0201_u64 as i64;
 
@@ -30,6 +33,13 @@ pub(crate) fn is_supported() -> bool {
         && is_x86_feature_detected!("avx512vbmi2")
         && is_x86_feature_detected!("avx512bitalg")
         && is_x86_feature_detected!("gfni")
+}
+
+/// Asks for the bytes that a scan at `position` will soon need. The processor's own guess ends at each page.
+#[inline]
+#[target_feature(enable = "sse")]
+fn prefetch<T>(position: *const T) {
+    _mm_prefetch::<_MM_HINT_T1>(position.cast::<i8>().wrapping_add(PREFETCH_BYTES));
 }
 
 #[inline]

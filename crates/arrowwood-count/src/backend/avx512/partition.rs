@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{VECTOR, load_partial};
+use super::{VECTOR, load_partial, prefetch};
 use crate::backend::SPARE_ROWS;
 use crate::mask::{WORD, low_bits};
 use crate::{Element, Mask, Scratch};
@@ -46,6 +46,7 @@ fn partition_vectors<T: Element>(source: Option<&[T]>, values: &mut [T], mask: &
     let mut split = |word: u64, vectors: usize| {
         for index in 0..vectors {
             let keep = word >> (index * lanes) & low_bits(lanes);
+            prefetch(source_start.wrapping_add(row));
             // SAFETY: the callers ask only for whole vectors of the rows. As `kept <= row`, the first store
             // stays within rows that were read already. `row - kept` counts clear bits of the mask, and
             // `spare` holds all of those and a vector more.
