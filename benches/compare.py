@@ -1,0 +1,217 @@
+"""Time Arrowwood beside its peers, and print Markdown tables of the ratios.
+
+Every figure is the best of three runs, taken in turns. Arrowwood's time is its whole process, while a
+peer's leaves out starting Python and importing it. A ratio above 1 is in Arrowwood's favour.
+"""
+
+# Only the standard library is imported, since a child's peak memory starts from its parent's.
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BENCHES = Path(__file__).resolve().parent
+TARGET = BENCHES.parent / "target"
+RUNS = 3
+UNLIMITED_DEPTH = 1000
+
+BOOSTERS = ("lightgbm", "xgboost")
+GENERATED = {
+    "categorical": BOOSTERS,
+    "wide": BOOSTERS,
+    "numeric": BOOSTERS,
+    "mixed": BOOSTERS,
+    "multiclass": ("xgboost",),  # LightGBM has no single tree for many classes.
+    "regression": BOOSTERS,
+}
+TRAINING_COLUMNS = (
+    "Table", "Fastest peer", "Total s", "Peer's", "Ratio", "Growth s", "Best peer's", "Ratio",
+    "Peak MB", "Peer's", "Ratio", "Training fit", "Best peer's",
+)  # fmt: skip
+PREDICTION_COLUMNS = ("Table", "Peer", "Read and predict s", "Peer's", "Ratio")
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One tree to grow."""
+
+    name: str
+    table: Path
+    peers: tuple[str, ...]
+    target: str = "y"
+    classify: bool = True
+    depth: int = 10
+    min_leaf: int = 20
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished process."""
+
+    output: str
+    seconds: float
+    peak_mb: float
+
+
+@dataclass(frozen=True)
+class Arrowwood:
+    """The binary under test, and a folder for what it writes."""
+
+    binary: Path
+    folder: Path
+
+    def model(self, job: Job) -> Path:
+        return self.folder / f"{job.table.stem}.model.json"
+
+    def train(self, job: Job) -> Report:
+        task = "classification" if job.classify else "regression"
+        trained = run(
+            self.binary, "train", job.table, "--target", job.target, "--task", task, "--algorithm", "cart",
+            "--max-depth", job.depth, "--min-leaf", job.min_leaf, "--json", "-o", self.model(job),
+        )  # fmt: skip
+        growth = json.loads(trained.output)["seconds"]["grow"]
+        return {"total": trained.seconds, "fit": growth, "peak_mb": trained.peak_mb}
+
+    def evaluate(self, job: Job) -> Report:
+        report: Report = json.loads(run(self.binary, "evaluate", self.model(job), job.table, "--json").output)
+        return report
+
+    def predict(self, job: Job) -> float:
+        out = self.folder / "predictions.arrow"
+        return run(self.binary, "predict", self.model(job), job.table, "-o", out).seconds
+
+
+def run(*command: object) -> Run:
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"this command failed: {' '.join(words)}")
+    return Run(output, seconds, usage.ru_maxrss / 1024)
+
+
+def run_peer(peer: str, job: Job, predict: bool) -> Report:
+    options: list[object] = ["--target", job.target, "--depth", job.depth, "--min-leaf", job.min_leaf]
+    if job.classify:
+        options.append("--classify")
+    if predict:
+        options += ["--test", job.table]
+    report: Report = json.loads(run(sys.executable, BENCHES / "peers.py", peer, job.table, *options).output)
+    return report
+
+
+def generated_job(shape: str, folder: Path, seed: int, rows: int | None) -> Job:
+    table = folder / f"{shape}-seed{seed}{f'-rows{rows}' if rows else ''}.parquet"
+    if not table.exists():
+        partial = table.with_suffix(".partial")
+        size = ["--rows", rows] if rows else []
+        run(sys.executable, BENCHES / "make_table.py", shape, partial, "--seed", seed, *size)
+        partial.rename(table)
+    return Job(shape, table, GENERATED[shape], classify=shape != "regression")
+
+
+def real_jobs(folder: Path) -> list[Job]:
+    def fully_grown(name: str, target: str, classify: bool) -> Job:
+        table = folder / f"{name}.train.parquet"
+        return Job(f"{name}, fully grown", table, ("sklearn",), target, classify, UNLIMITED_DEPTH, min_leaf=1)
+
+    return [
+        fully_grown("covertype", "Cover_Type", classify=True),
+        fully_grown("kddcup99", "label", classify=True),
+        fully_grown("diamonds", "price", classify=False),
+        Job("taxi", folder / "taxi.parquet", ("sklearn",), "tip_amount", classify=False),
+    ]
+
+
+def best(reports: Iterable[Report], figure: str) -> float:
+    return float(min(report[figure] for report in reports))
+
+
+def side_by_side(ours: float, theirs: float, decimals: int) -> list[str]:
+    return [f"{ours:.{decimals}f}", f"{theirs:.{decimals}f}", f"**{theirs / ours:.1f}x**"]
+
+
+def compare_training(arrowwood: Arrowwood, job: Job) -> list[str]:
+    ours, theirs = [], []
+    for turn in range(RUNS):
+        ours.append(arrowwood.train(job))
+        theirs += [run_peer(peer, job, predict=turn == 0) for peer in job.peers]
+
+    fastest = min(theirs, key=lambda report: report["total"])["peer"]
+    of_fastest = [report for report in theirs if report["peer"] == fastest]
+    measure, better = ("accuracy", max) if job.classify else ("rmse", min)
+    return [
+        job.name,
+        fastest,
+        *side_by_side(best(ours, "total"), best(theirs, "total"), 3),
+        *side_by_side(best(ours, "fit"), best(theirs, "fit"), 3),
+        *side_by_side(best(ours, "peak_mb"), best(of_fastest, "peak_mb"), 0),
+        f"{measure} {arrowwood.evaluate(job)[measure]:.4f}",
+        f"{better(report[measure] for report in theirs if measure in report):.4f}",
+    ]
+
+
+def compare_prediction(arrowwood: Arrowwood, job: Job) -> list[str]:
+    ours, theirs = [], []
+    for _ in range(RUNS):
+        ours.append(arrowwood.predict(job))
+        report = run_peer("lightgbm", job, predict=True)
+        theirs.append(report["test_read"] + report["predict"])
+    return [job.name, "lightgbm", *side_by_side(min(ours), min(theirs), 3)]
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(GENERATED)}; all by default")
+    parser.add_argument("--seed", type=int, default=1, help="draws the generated tables")
+    parser.add_argument("--rows", type=int, help="shrinks the generated tables, for a quick look")
+    parser.add_argument(
+        "--real",
+        type=Path,
+        metavar="FOLDER",
+        help="compare with scikit-learn on the folder's taxi.parquet and "
+        "{covertype,kddcup99,diamonds}.train.parquet, and on generated tables only if they are named",
+    )
+    parser.add_argument("--binary", type=Path, default=TARGET / "release" / "arrowwood")
+    args = parser.parse_args()
+    if unknown := [table for table in args.tables if table not in GENERATED]:
+        parser.error(f"there is no table {unknown[0]}; choose from {', '.join(GENERATED)}")
+    if not args.binary.is_file():
+        parser.error(f"{args.binary} does not exist; build it with `cargo build --release`")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    arrowwood = Arrowwood(args.binary.resolve(), TARGET / "compare")
+    arrowwood.folder.mkdir(parents=True, exist_ok=True)
+    shapes = args.tables or ([] if args.real else list(GENERATED))
+    jobs = [generated_job(shape, arrowwood.folder, args.seed, args.rows) for shape in shapes]
+    if args.real:
+        jobs += real_jobs(args.real)
+
+    print_table(TRAINING_COLUMNS, (compare_training(arrowwood, job) for job in jobs))
+    if mixed := [job for job in jobs if job.name == "mixed"]:
+        print_table(PREDICTION_COLUMNS, (compare_prediction(arrowwood, job) for job in mixed))
+
+
+if __name__ == "__main__":
+    main()

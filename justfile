@@ -1,0 +1,37 @@
+set positional-arguments
+
+venv := justfile_directory() / ".venv/bin"
+
+# List the recipes.
+default:
+    @just --list
+
+# Run the tests.
+test:
+    cargo test --workspace
+
+# Check formatting, lints and types.
+lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy")
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets -- --deny warnings
+    "{{ venv }}/ruff" format --check
+    "{{ venv }}/ruff" check
+    "{{ venv }}/mypy" --strict --ignore-missing-imports benches testdata
+
+# Time the kernels beside plain loops, as in `just bench histogram/avx512`.
+bench *filter:
+    cargo bench --package arrowwood-benches -- "$@"
+
+# Time Arrowwood beside its peers, as in `just compare numeric --seed 2`.
+compare *options: (install "--requirement" "benches/requirements.txt")
+    cargo build --release --package arrowwood-cli
+    "{{ venv }}/python" benches/compare.py "$@"
+
+# Run the tests that need the reference data in this folder.
+check-shared folder:
+    ARROWWOOD_SHARED={{ quote(join(invocation_directory(), folder)) }} cargo test --workspace -- --ignored
+
+[private]
+install *packages:
+    @test -x "{{ venv }}/pip" || python3 -m venv .venv
+    "{{ venv }}/pip" install --quiet --disable-pip-version-check "$@"
