@@ -4,7 +4,7 @@ venv := justfile_directory() / ".venv/bin"
 
 # List the recipes.
 default:
-    @just --list
+    @{{ quote(just_executable()) }} --list
 
 # Run the tests.
 test:

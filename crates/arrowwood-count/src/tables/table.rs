@@ -25,7 +25,7 @@ type Cell = (u32, u32, u64);
 impl ClassTable {
     /// Whether `rows` are enough to be worth a count for every cell.
     pub(super) fn is_dense(levels: usize, classes: usize, rows: usize) -> bool {
-        levels.saturating_mul(classes) <= rows
+        (1..=rows).contains(&levels.saturating_mul(classes))
     }
 
     pub(super) fn dense(levels: usize, classes: usize, counts: Vec<u64>) -> Self {

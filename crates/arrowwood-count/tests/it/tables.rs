@@ -48,6 +48,7 @@ fn tables_match_a_map_and_merge() {
             check_table::<u8, u32>(rng, len, 10, classes);
         }
         check_table::<u32, u16>(rng, len, 1_000_000, 1000);
+        check_table::<u32, u8>(rng, len, 0, usize::MAX);
         check_table::<u32, u32>(rng, len, u32::MAX as usize, u32::MAX as usize);
     }
 }
