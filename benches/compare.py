@@ -108,7 +108,9 @@ def run_peer(peer: str, job: Job, predict: bool) -> Report:
         options.append("--classify")
     if predict:
         options += ["--test", job.table]
-    report: Report = json.loads(run(sys.executable, BENCHES / "peers.py", peer, job.table, *options).output)
+    output = run(sys.executable, BENCHES / "peers.py", peer, job.table, *options).output
+    # A peer may log to standard output before the report.
+    report: Report = json.loads(output.splitlines()[-1])
     return report
 
 
