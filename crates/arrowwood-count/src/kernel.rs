@@ -66,6 +66,9 @@ macro_rules! dispatch {
     };
 }
 
+// After the macro, which it uses.
+pub(crate) mod decode;
+
 impl Kernel {
     /// The portable kernel.
     pub const SCALAR: Self = Self(Backend::Scalar);

@@ -9,6 +9,7 @@
 //! | Count or add up rows that are grouped already | [`Kernel::histogram`], [`Kernel::sum`], [`Kernel::sum_lanes`] |
 //! | Find the rows that hold certain codes | [`Kernel::select`], [`Kernel::positions`] |
 //! | Move rows into two groups, or many | [`Kernel::partition`], [`Grouping`] |
+//! | Decode stored codes | [`Kernel::decode_runs`], [`Kernel::spread`], [`Kernel::translate`] |
 
 mod backend;
 mod element;
@@ -21,6 +22,7 @@ mod tables;
 
 pub use element::{Code, CodeSlice, Element, Scratch};
 pub use grouping::Grouping;
+pub use kernel::decode::MalformedRuns;
 pub use kernel::{Kernel, UnknownInstructionSet};
 pub use mask::Mask;
 pub use set::CodeSet;

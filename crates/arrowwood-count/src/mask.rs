@@ -79,9 +79,9 @@ impl Mask {
         self.count = self.len - self.count;
     }
 
-    #[cfg(target_arch = "x86_64")]
+    /// The bits, 64 to a word and lowest first. Those beyond the last row are clear.
     #[inline]
-    pub(crate) fn words(&self) -> &[u64] {
+    pub fn words(&self) -> &[u64] {
         &self.words
     }
 

@@ -116,7 +116,7 @@ impl Default for Codes {
 }
 
 /// An integer type that codes are stored in.
-pub(crate) trait Code: ArrowNativeType + Ord {
+pub(crate) trait Code: arrowwood_count::Code + ArrowNativeType + Ord {
     fn wrap(codes: ScalarBuffer<Self>) -> Codes;
 }
 

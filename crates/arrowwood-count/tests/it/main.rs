@@ -1,6 +1,7 @@
 //! Every back end against naive code, on seeded random columns of many lengths.
 
 mod counting;
+mod decoding;
 mod moving;
 mod random;
 mod selecting;

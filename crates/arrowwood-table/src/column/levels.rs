@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::{concat, sort_to_indices, take};
-use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::datatypes::DataType;
+use arrowwood_count::Kernel;
 use rayon::prelude::*;
 
 use crate::codes::{Code, largest, with_codes, with_width};
@@ -151,7 +152,7 @@ pub(super) fn translate<C: Code>(codes: &Codes, table: &[C], out: &mut [C]) -> u
     with_codes!(codes, codes => {
         let runs = codes.chunks(RUN_ROWS).zip(out.chunks_mut(RUN_ROWS));
         runs.fold(0, |so_far, (codes, out)| {
-            out.iter_mut().zip(codes).for_each(|(out, code)| *out = table[code.as_usize()]);
+            Kernel::detect().translate(codes, table, out);
             largest(out).max(so_far)
         })
     })

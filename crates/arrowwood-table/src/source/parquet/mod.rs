@@ -1,7 +1,10 @@
 //! Parquet files.
 
 mod chunk;
+mod data_page;
 mod file_range;
+mod pages;
+mod plain;
 mod waves;
 
 use std::fs::File;
@@ -92,7 +95,7 @@ impl ParquetFile {
     pub(super) fn read_column(&self, column: &Selected) -> Result<Vec<Piece>, Error> {
         let read = |group| {
             let mut chunk = Chunk::open(self, group, column.position, PIECE_ROWS)?;
-            std::iter::from_fn(|| chunk.next_piece().transpose()).collect::<Result<Vec<_>, _>>()
+            std::iter::from_fn(|| chunk.next_piece(self).transpose()).collect::<Result<Vec<_>, _>>()
         };
         let groups = (0..self.metadata.num_row_groups()).into_par_iter().map(|group| guard(|| read(group)));
         let groups: Result<Vec<_>, _> = groups.collect::<Vec<_>>().into_iter().collect();

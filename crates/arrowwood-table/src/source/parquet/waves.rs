@@ -65,7 +65,7 @@ impl Waves for ParquetWaves {
                 let pieces = guard(|| {
                     let open = || Chunk::open(file, index, column.position, rows);
                     let mut chunk = slot.take().map_or_else(open, Ok)?;
-                    chunk.take(rows, block_rows).inspect(|_| *slot = (!finishes).then_some(chunk))
+                    chunk.take(file, rows, block_rows).inspect(|_| *slot = (!finishes).then_some(chunk))
                 });
                 pieces.map_err(|cause| file.damaged(column, cause))
             };

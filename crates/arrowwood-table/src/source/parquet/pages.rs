@@ -1,0 +1,188 @@
+//! Decoding the commonest pages ourselves, which keeps their dictionary and its narrow codes.
+//!
+//! That covers flat columns of strings and fixed-width numbers, in dictionary or plain encoding.
+
+use arrow::array::{Array, ArrayRef, NullBufferBuilder};
+use arrow::datatypes::DataType;
+use parquet::basic::Type as PhysicalType;
+use parquet::column::page::{Page, PageReader};
+use parquet::errors::Result;
+use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::ColumnDescriptor;
+
+use super::chunk::invalid;
+use super::data_page::{DataPage, Presence};
+use super::file_range::FileRange;
+use super::plain::{self, Word};
+use crate::Piece;
+use crate::codes::{Code, with_width};
+use crate::key::{Storage, stored};
+
+/// How a plain page stores each value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    Strings,
+    Words32,
+    Words64,
+}
+
+impl Layout {
+    /// The layout of a column whose stored values are those of `data_type` as they stand.
+    pub(super) fn of(column: &ColumnDescriptor, data_type: &DataType) -> Option<Self> {
+        use Storage::*;
+        if column.max_rep_level() > 0 || column.max_def_level() > 1 {
+            return None;
+        }
+        match (column.physical_type(), Storage::of(data_type), data_type) {
+            (PhysicalType::BYTE_ARRAY, _, DataType::Utf8 | DataType::Binary) => Some(Self::Strings),
+            (PhysicalType::INT32, Some(I8 | I16 | I32 | U8 | U16 | U32), _) => Some(Self::Words32),
+            (PhysicalType::FLOAT, Some(F32), _) => Some(Self::Words32),
+            (PhysicalType::INT64, Some(I64 | U64), _) | (PhysicalType::DOUBLE, Some(F64), _) => {
+                Some(Self::Words64)
+            }
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct PageDecoder {
+    pages: SerializedPageReader<FileRange>,
+    layout: Layout,
+    data_type: DataType,
+    is_optional: bool,
+    dictionary: Option<ArrayRef>,
+    /// The next page, which is `None` once there is no other that we can decode.
+    page: Option<DataPage>,
+    /// The rows of the pages that have not been read.
+    unread: usize,
+    presence: Presence,
+}
+
+impl PageDecoder {
+    pub(super) fn new(
+        pages: SerializedPageReader<FileRange>,
+        rows: usize,
+        column: &ColumnDescriptor,
+        layout: Layout,
+        data_type: &DataType,
+    ) -> Result<Self> {
+        let mut decoder = Self {
+            pages,
+            layout,
+            data_type: data_type.clone(),
+            is_optional: column.max_def_level() == 1,
+            dictionary: None,
+            page: None,
+            unread: rows,
+            presence: Presence::default(),
+        };
+        decoder.advance()?;
+        Ok(decoder)
+    }
+
+    /// Decodes one page, and then as many like it as fit in `rows`.
+    /// Gives `None` at the end, or at a page in another encoding.
+    pub(super) fn next_piece(&mut self, rows: usize) -> Result<Option<Piece>> {
+        let Some(page) = &self.page else { return Ok(None) };
+        let rows = rows.clamp(page.rows, page.rows + self.unread);
+        Ok(Some(match (self.kept_dictionary(page).cloned(), self.layout) {
+            (Some(values), _) => {
+                let codes =
+                    with_width!(values.len(), C => C::wrap(self.codes::<C>(rows, values.len())?.into()));
+                Piece::Coded { codes, values }
+            }
+            (None, Layout::Words32) => Piece::Plain(self.numbers::<u32>(rows)?),
+            (None, Layout::Words64) => Piece::Plain(self.numbers::<u64>(rows)?),
+            (None, Layout::Strings) => {
+                self.presence.read(page)?;
+                let nulls = self.presence.nulls();
+                let strings = plain::strings(&page.values, page.rows, nulls, &self.data_type)?;
+                self.advance()?;
+                Piece::Plain(strings)
+            }
+        }))
+    }
+
+    /// The page's dictionary, unless it is of so many numbers that codes would save nothing.
+    fn kept_dictionary(&self, page: &DataPage) -> Option<&ArrayRef> {
+        let worthwhile = |values: &&ArrayRef| {
+            let is_narrowed = values.data_type().primitive_width().is_some_and(|width| width < 4);
+            self.layout == Layout::Strings || is_narrowed || values.len() <= u16::MAX.into()
+        };
+        self.dictionary.as_ref().filter(|_| page.is_coded).filter(worthwhile)
+    }
+
+    fn codes<C: Code>(&mut self, rows: usize, entries: usize) -> Result<Vec<C>> {
+        let mut codes = Vec::with_capacity(rows);
+        while let Some(page) = &self.page
+            && page.is_coded
+            && codes.len() + page.rows <= rows
+        {
+            let known = self.presence.read(page)?;
+            let start = codes.len();
+            codes.resize(start + page.rows, C::default());
+            page.read_codes(entries, &mut codes[start..start + known])?;
+            self.presence.spread(&mut codes[start..], C::usize_as(entries));
+            self.advance()?;
+        }
+        codes.shrink_to_fit();
+        Ok(codes)
+    }
+
+    fn numbers<W: Word>(&mut self, rows: usize) -> Result<ArrayRef> {
+        let mut words: Vec<W> = Vec::with_capacity(rows);
+        let mut nulls = NullBufferBuilder::new(rows);
+        let mut codes: Vec<u32> = Vec::new();
+        while let Some(page) = &self.page
+            && self.kept_dictionary(page).is_none()
+            && words.len() + page.rows <= rows
+        {
+            let known = self.presence.read(page)?;
+            let start = words.len();
+            if let Some(values) = self.dictionary.as_ref().filter(|_| page.is_coded) {
+                let values: &[W] = &stored(values);
+                codes.resize(known, 0);
+                page.read_codes(values.len(), &mut codes)?;
+                words.extend(codes.iter().map(|&code| values[code as usize]));
+            } else {
+                plain::append_words(&page.values, known, &mut words)?;
+            }
+            words.resize(start + page.rows, W::default());
+            self.presence.spread(&mut words[start..], W::default());
+            match self.presence.nulls() {
+                Some(page_nulls) => nulls.append_buffer(&page_nulls),
+                None => nulls.append_n_non_nulls(page.rows),
+            }
+            self.advance()?;
+        }
+        Ok(plain::numbers(words, nulls.finish(), &self.data_type))
+    }
+
+    /// Reads up to the next page that has rows.
+    fn advance(&mut self) -> Result<()> {
+        // Letting go of the last page first lets its buffer be used again.
+        self.page = None;
+        while self.unread > 0 && self.page.is_none() {
+            match self.pages.get_next_page()?.ok_or_else(|| invalid("it has too few rows"))? {
+                Page::DictionaryPage { .. } if self.dictionary.is_some() => {
+                    return Err(invalid("it has two dictionaries"));
+                }
+                Page::DictionaryPage { buf, num_values, .. } => {
+                    self.dictionary =
+                        Some(plain::array(&buf, num_values as usize, self.layout, &self.data_type)?);
+                }
+                page if page.num_values() == 0 => {}
+                page => {
+                    let Some(page) = DataPage::split(page, self.is_optional)? else { break };
+                    if page.is_coded && self.dictionary.is_none() {
+                        return Err(invalid("its dictionary is missing"));
+                    }
+                    self.unread =
+                        self.unread.checked_sub(page.rows).ok_or_else(|| invalid("it has too many rows"))?;
+                    self.page = Some(page);
+                }
+            }
+        }
+        Ok(())
+    }
+}

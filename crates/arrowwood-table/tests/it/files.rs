@@ -1,0 +1,53 @@
+//! Sources made from arrays.
+
+use std::io::Write;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchIterator};
+use arrow::ipc::writer::FileWriter;
+use arrowwood_table::{Column, Error, Kind, Progress, ReadOptions, Request, Source, Table};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
+use tempfile::NamedTempFile;
+
+pub fn batch(array: ArrayRef) -> RecordBatch {
+    RecordBatch::try_from_iter_with_nullable([("x", array, true)]).unwrap()
+}
+
+pub fn stream(batches: Vec<RecordBatch>) -> Source {
+    let schema = batches[0].schema();
+    Source::from_reader(Box::new(RecordBatchIterator::new(batches.into_iter().map(Ok), schema)))
+}
+
+pub fn parquet(batch: &RecordBatch, properties: WriterProperties) -> Vec<u8> {
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
+    writer.write(batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
+pub fn ipc(batch: &RecordBatch) -> Vec<u8> {
+    let mut writer = FileWriter::try_new(Vec::new(), &batch.schema()).unwrap();
+    writer.write(batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
+pub fn open_with(bytes: &[u8], options: &ReadOptions) -> Result<Source, Error> {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    Source::open(file.path(), options)
+}
+
+pub fn open(bytes: &[u8]) -> Result<Source, Error> {
+    open_with(bytes, &ReadOptions::default())
+}
+
+pub fn read_all(source: Source) -> Result<Table, Error> {
+    let schema = source.schema();
+    let supported = schema.fields().iter().filter(|field| Kind::of(field).is_some());
+    let requests: Vec<_> = supported.map(|field| Request::Feature(field.name().clone())).collect();
+    source.read(&requests, &Progress::default())
+}
+
+/// The only column of a table.
+pub fn read_column(batches: Vec<RecordBatch>) -> Column {
+    read_all(stream(batches)).unwrap().columns.remove(0)
+}
