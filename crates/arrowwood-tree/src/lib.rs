@@ -1,9 +1,18 @@
 //! Exact decision trees: split search, growth, the model and prediction.
 
+mod dataset;
 mod error;
+mod float;
+mod grow;
 mod model;
 mod options;
+mod rows;
+mod search;
+mod settings;
+mod train;
 
+pub use dataset::{Dataset, Labels, Numbers};
 pub use error::Error;
 pub use model::{Feature, Missing, Model, Node, Outcome, Split, Target, Test, Tree};
 pub use options::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Options};
+pub use train::{Fit, train};

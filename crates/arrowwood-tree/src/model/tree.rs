@@ -6,6 +6,7 @@ use arrowwood_measure::{entropy_cost, gini_cost};
 use arrowwood_table::Value;
 
 use crate::Criterion;
+use crate::float::{bits, power_of_two};
 
 /// Nodes in breadth-first order: the root is node 0, siblings are adjacent, and children follow their
 /// parent. A plain loop therefore walks down the tree and a reversed one walks up, at any depth.
@@ -114,6 +115,10 @@ impl Tree {
         depths
     }
 
+    pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
+        self.nodes.iter_mut().filter_map(|node| node.split.as_mut())
+    }
+
     /// Numbers breadth first the nodes that can be reached from the first, and drops the rest.
     pub(crate) fn renumbered(nodes: Vec<Node>) -> Self {
         let mut ordered = Vec::with_capacity(nodes.len());
@@ -131,9 +136,63 @@ impl Tree {
         }
         Self { nodes: ordered }
     }
+
+    /// Works out every inner node's weight and outcome from its children's.
+    pub(crate) fn sum_up_branches(&mut self) {
+        for id in (0..self.nodes.len()).rev() {
+            let children = &self.nodes[self.nodes[id].children()];
+            if !children.is_empty() {
+                let Node { weight, outcome, .. } = Node::merged(children);
+                (self.nodes[id].weight, self.nodes[id].outcome) = (weight, outcome);
+            }
+        }
+    }
+}
+
+impl Default for Node {
+    /// A leaf with no rows.
+    fn default() -> Self {
+        Self::of_classes(Vec::new())
+    }
 }
 
 impl Node {
+    pub(crate) fn of_classes(weights: Vec<(u32, f64)>) -> Self {
+        Self {
+            weight: weights.iter().map(|&(_, weight)| weight).sum(),
+            outcome: Outcome::Classes(weights),
+            split: None,
+        }
+    }
+
+    /// A leaf with the rows of all of `parts`.
+    fn merged(parts: &[Self]) -> Self {
+        let numbers = parts.iter().filter_map(|part| match part.outcome {
+            Outcome::Numbers { mean, deviation } => Some((part.weight, mean, deviation)),
+            Outcome::Classes(_) => None,
+        });
+        if numbers.clone().next().is_none() {
+            let mut weights: Vec<_> = parts.iter().flat_map(Self::class_weights).copied().collect();
+            weights.sort_by_key(|&(class, _)| class);
+            weights.dedup_by(|next, kept| {
+                kept.1 += if next.0 == kept.0 { next.1 } else { 0.0 };
+                next.0 == kept.0
+            });
+            return Self::of_classes(weights);
+        }
+        // Everything is taken relative to the largest figure, so that no product overflows.
+        let largest =
+            numbers.clone().fold(0.0, |largest, (_, mean, deviation)| mean.abs().max(deviation).max(largest));
+        let unit = power_of_two(bits(largest));
+        let weight: f64 = parts.iter().map(|part| part.weight).sum();
+        let mean = numbers.clone().map(|(weight, mean, _)| weight * (mean / unit)).sum::<f64>() / weight;
+        let squares = numbers.map(|(part, own, deviation)| {
+            part / weight * ((own / unit - mean).powi(2) + (deviation / unit).powi(2))
+        });
+        let outcome = Outcome::Numbers { mean: mean * unit, deviation: squares.sum::<f64>().sqrt() * unit };
+        Self { weight, outcome, split: None }
+    }
+
     /// The children's node numbers; none for a leaf.
     pub fn children(&self) -> Range<usize> {
         self.split.as_ref().map_or(0..0, |split| split.children.clone())

@@ -1,0 +1,55 @@
+//! Runs the same code on one thread or on all of them, with buffers that are reused.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+/// Lends workspaces to whichever threads need them.
+#[derive(Default)]
+pub(crate) struct Crew<W> {
+    idle: Mutex<Vec<W>>,
+}
+
+impl<W: Default> Crew<W> {
+    pub fn lend<R>(&self, task: impl FnOnce(&mut W) -> R) -> R {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut workspace = idle().pop().unwrap_or_default();
+        let result = task(&mut workspace);
+        idle().push(workspace);
+        result
+    }
+}
+
+/// Who works on a node.
+pub(crate) enum Hands<'a, W> {
+    One(&'a mut W),
+    All(&'a Crew<W>),
+}
+
+impl<W: Default + Send> Hands<'_, W> {
+    /// Runs a task on this thread.
+    pub fn run<R>(&mut self, task: impl FnOnce(&mut W) -> R) -> R {
+        match self {
+            Self::One(workspace) => task(workspace),
+            Self::All(crew) => crew.lend(task),
+        }
+    }
+
+    /// Runs a task on all of `items`, or on about `shares` runs of them a thread, merging the results in order.
+    pub fn share<T: Send, R: Send>(
+        &mut self,
+        items: &mut [T],
+        shares: usize,
+        task: impl Fn(&mut [T], &mut W) -> R + Sync,
+        merge: impl Fn(R, R) -> R + Sync,
+    ) -> R {
+        if let Self::All(crew) = self {
+            let length = items.len().div_ceil(shares * rayon::current_num_threads()).max(1);
+            let results = items.par_chunks_mut(length).map(|run| crew.lend(|workspace| task(run, workspace)));
+            if let Some(result) = results.reduce_with(&merge) {
+                return result;
+            }
+        }
+        self.run(|workspace| task(items, workspace))
+    }
+}

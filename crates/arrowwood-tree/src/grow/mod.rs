@@ -1,0 +1,214 @@
+//! The one builder: it decides when each node is split, and a [`Strategy`] decides how.
+//!
+//! Near the root, nodes are few and large, so the threads share each one. Below that, a thread takes a
+//! whole subtree and finishes it depth first, while its rows are in cache. Neither affects the tree.
+
+mod counting;
+mod crew;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use arrowwood_table::Progress;
+use rayon::prelude::*;
+
+pub(crate) use counting::Counting;
+pub(crate) use crew::{Crew, Hands};
+
+use crate::{Node, Split, Tree};
+
+/// Subtrees for each thread: enough that uneven ones even out.
+const SUBTREES_A_THREAD: usize = 8;
+/// Below this many cells, a node costs less to split than to share.
+const LEAST_SHARED_CELLS: usize = 1 << 16;
+
+/// How an algorithm holds a node's rows, chooses a split and divides them.
+pub(crate) trait Strategy: Sync {
+    /// The rows that reach one node.
+    type Rows: Send;
+    /// A split that has been chosen but not yet made.
+    type Choice: Send;
+    /// One thread's reusable buffers.
+    type Workspace: Default + Send;
+
+    /// The number of rows and of columns still in play.
+    fn shape(&self, rows: &Self::Rows) -> (usize, usize);
+
+    /// The best split and how much it gains, or `None` for a leaf.
+    fn choose(
+        &self,
+        rows: &mut Self::Rows,
+        hands: &mut Hands<Self::Workspace>,
+    ) -> Option<(Self::Choice, Worth)>;
+
+    /// Makes a split, adding each child's rows to `children`. The split's `children` are left to the builder.
+    fn divide(
+        &self,
+        rows: Self::Rows,
+        choice: Self::Choice,
+        children: &mut Vec<Self::Rows>,
+        hands: &mut Hands<Self::Workspace>,
+    ) -> Split;
+
+    /// Sums up the rows of a leaf.
+    fn leaf(&self, rows: &Self::Rows) -> Node;
+}
+
+/// What a split brings and takes, for choosing among nodes when leaves are limited.
+#[derive(Clone, Copy)]
+pub(crate) struct Worth {
+    /// The fall in weight times impurity, in a unit common to the whole tree.
+    pub gain: f64,
+    pub branches: usize,
+}
+
+/// Grows a tree from its root's rows.
+pub(crate) fn grow<S: Strategy>(
+    strategy: &S,
+    root: S::Rows,
+    max_leaves: Option<usize>,
+    progress: &Progress,
+) -> Tree {
+    let builder = Builder { strategy, crew: Crew::default(), progress };
+    let nodes = match max_leaves {
+        Some(limit) => builder.best_first(root, limit),
+        None => builder.in_parallel(root),
+    };
+    let mut tree = Tree::renumbered(nodes);
+    tree.sum_up_branches();
+    tree
+}
+
+struct Builder<'a, S: Strategy> {
+    strategy: &'a S,
+    crew: Crew<S::Workspace>,
+    progress: &'a Progress,
+}
+
+impl<S: Strategy> Builder<'_, S> {
+    fn in_parallel(&self, root: S::Rows) -> Vec<Node> {
+        let threads = rayon::current_num_threads();
+        let subtree_rows = self.strategy.shape(&root).0 / (threads * SUBTREES_A_THREAD);
+        let mut nodes = vec![Node::default()];
+        let (mut level, mut subtrees) = (vec![(0, root)], Vec::new());
+        while !level.is_empty() {
+            let (large, small): (Vec<_>, Vec<_>) = level.drain(..).partition(|(_, rows)| {
+                self.strategy.shape(rows).0 > subtree_rows && self.is_worth_sharing(rows)
+            });
+            subtrees.extend(small);
+            let expanded: Vec<_> = large
+                .into_par_iter()
+                .map(|(id, rows)| {
+                    let mut children = Vec::new();
+                    (id, self.expand(rows, &mut children, &mut Hands::All(&self.crew)), children)
+                })
+                .collect();
+            for (id, node, children) in expanded {
+                level.extend(attach(&mut nodes, id, node, children.len()).zip(children));
+            }
+        }
+
+        // Largest first, so that the last to finish is short.
+        subtrees.sort_by_key(|(_, rows)| Reverse(self.strategy.shape(rows).0));
+        let grow_subtree = |(id, rows)| (id, self.crew.lend(|workspace| self.depth_first(rows, workspace)));
+        let grown: Vec<_> = subtrees.into_iter().par_bridge().map(grow_subtree).collect();
+        nodes.reserve(grown.iter().map(|(_, subtree)| subtree.len()).sum());
+        for (id, subtree) in grown {
+            graft(&mut nodes, id, subtree);
+        }
+        nodes
+    }
+
+    fn depth_first(&self, root: S::Rows, workspace: &mut S::Workspace) -> Vec<Node> {
+        let finished = self.strategy.shape(&root).0;
+        let mut nodes = vec![Node::default()];
+        let (mut stack, mut children) = (vec![(0, root)], Vec::new());
+        while let Some((id, rows)) = stack.pop() {
+            let node = self.expand(rows, &mut children, &mut Hands::One(workspace));
+            let waiting = stack.len();
+            stack.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
+            // The smallest goes first, which keeps the stack logarithmic however deep the tree.
+            stack[waiting..].sort_by_key(|(_, rows)| Reverse(self.strategy.shape(rows).0));
+        }
+        self.progress.advance(finished as u64);
+        nodes
+    }
+
+    fn best_first(&self, root: S::Rows, max_leaves: usize) -> Vec<Node> {
+        let mut nodes = vec![Node::default()];
+        let mut workspace = S::Workspace::default();
+        let (mut fresh, mut children) = (vec![(0, root)], Vec::new());
+        let (mut queue, mut waiting) = (BinaryHeap::new(), hashbrown::HashMap::new());
+        let mut leaves = 1;
+        loop {
+            for (id, mut rows) in fresh.drain(..) {
+                let mut hands = self.hands_for(&rows, &mut workspace);
+                match (leaves < max_leaves).then(|| self.strategy.choose(&mut rows, &mut hands)).flatten() {
+                    Some((choice, worth)) => {
+                        // The bits of a non-negative float sort as it does.
+                        queue.push((worth.gain.max(0.0).abs().to_bits(), Reverse(id)));
+                        waiting.insert(id, (rows, choice, worth.branches));
+                    }
+                    None => nodes[id] = self.strategy.leaf(&rows),
+                }
+            }
+            let next = queue.pop().and_then(|(_, Reverse(id))| waiting.remove_entry(&id));
+            let Some((id, (rows, choice, branches))) = next else { return nodes };
+            if leaves + branches - 1 > max_leaves {
+                nodes[id] = self.strategy.leaf(&rows);
+                continue;
+            }
+            leaves += branches - 1;
+            let mut hands = self.hands_for(&rows, &mut workspace);
+            let split = Some(self.strategy.divide(rows, choice, &mut children, &mut hands));
+            let node = Node { split, ..Node::default() };
+            fresh.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
+        }
+    }
+
+    fn expand(
+        &self,
+        mut rows: S::Rows,
+        children: &mut Vec<S::Rows>,
+        hands: &mut Hands<S::Workspace>,
+    ) -> Node {
+        match self.strategy.choose(&mut rows, hands) {
+            Some((choice, _)) => {
+                Node { split: Some(self.strategy.divide(rows, choice, children, hands)), ..Node::default() }
+            }
+            None => self.strategy.leaf(&rows),
+        }
+    }
+
+    fn is_worth_sharing(&self, rows: &S::Rows) -> bool {
+        let (rows, columns) = self.strategy.shape(rows);
+        rows * columns >= LEAST_SHARED_CELLS && rayon::current_num_threads() > 1
+    }
+
+    fn hands_for<'w>(&'w self, rows: &S::Rows, workspace: &'w mut S::Workspace) -> Hands<'w, S::Workspace> {
+        if self.is_worth_sharing(rows) { Hands::All(&self.crew) } else { Hands::One(workspace) }
+    }
+}
+
+/// Stores `node` at `id`, and makes room for its children.
+fn attach(nodes: &mut Vec<Node>, id: usize, mut node: Node, children: usize) -> std::ops::Range<usize> {
+    let ids = nodes.len()..nodes.len() + children;
+    if let Some(split) = &mut node.split {
+        split.children = ids.clone();
+    }
+    nodes[id] = node;
+    nodes.resize_with(ids.end, Node::default);
+    ids
+}
+
+/// Stores a subtree's root at `id`, and the rest of it at the end.
+fn graft(nodes: &mut Vec<Node>, id: usize, subtree: Vec<Node>) {
+    let offset = nodes.len();
+    nodes.extend(subtree.into_iter().map(|mut node| {
+        if let Some(split) = &mut node.split {
+            split.children = split.children.start + offset..split.children.end + offset;
+        }
+        node
+    }));
+    nodes.swap(id, offset);
+}

@@ -1,0 +1,91 @@
+//! The rows of a node, and the tables counted from them.
+//!
+//! A node's rows are contiguous in every column, and grouped by class. Counting is then a plain histogram
+//! of a slice, and a split reorders the slices in place and hands each child its part.
+//!
+//! Every statistic is a few integer *lanes* that add: one a class, or a numeric target's [`moments`].
+//! Integer sums are the same in any order, which is why threads and row order can't change a tree.
+
+mod census;
+mod codes;
+mod divide;
+mod labels;
+pub(crate) mod moments;
+mod store;
+mod tally;
+
+use arrowwood_count::{Kernel, Mask, Scratch};
+
+pub(crate) use census::Census;
+pub(crate) use codes::{Codes, with_codes};
+pub(crate) use divide::concatenate;
+pub(crate) use labels::{Labels, Run, Targets};
+pub(crate) use store::{Response, Store};
+pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
+
+use crate::grow::Hands;
+
+/// A column keeps a table with a cell for every code and lane while it has at most this many cells a row.
+/// Past that, it is quicker to tally only the codes present, when they are wanted.
+const TABLE_CELLS_A_ROW: usize = 4;
+
+/// The rows that reach one node.
+pub(crate) struct Rows<'a> {
+    pub depth: usize,
+    pub labels: Labels<'a>,
+    /// Each row's place in the source table, for looking up values in bins. Empty if no column is binned.
+    pub ids: &'a mut [u32],
+    /// The columns that may still vary, in the table's order.
+    pub columns: Vec<Column<'a>>,
+}
+
+/// One feature's codes for the rows of one node.
+pub(crate) struct Column<'a> {
+    pub feature: u32,
+    /// The number of codes, with that for missing values if there are any.
+    pub slots: u32,
+    pub codes: Codes<'a>,
+    /// The lanes of each code in turn, or empty if they have not been counted.
+    pub table: Vec<i64>,
+}
+
+/// One thread's reusable buffers.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub counting: labels::CountBuffers,
+    pub tally: TallyBuffers,
+    pub search: crate::search::Buffers,
+    pub scratch: Scratch,
+    pub mask: Mask,
+    pub moments: Vec<moments::Moments>,
+}
+
+impl Column<'_> {
+    fn wants_table(&self, rows: usize, labels: &Labels) -> bool {
+        self.slots as usize * labels.lanes() <= TABLE_CELLS_A_ROW * rows
+    }
+}
+
+impl Rows<'_> {
+    /// Readies the rows for a search: drops absent classes, and counts the tables that were not inherited.
+    pub fn count(&mut self, kernel: Kernel, hands: &mut Hands<Workspace>) {
+        if let Some(kept) = self.labels.drop_absent_classes() {
+            for column in &mut self.columns {
+                let mut kept = kept.iter().cycle();
+                column.table.retain(|_| kept.next() == Some(&true));
+            }
+        }
+        let (labels, rows) = (&self.labels, self.labels.len());
+        let is_due = |column: &Column| column.table.is_empty() && column.wants_table(rows, labels);
+        if self.columns.iter().any(is_due) {
+            let count = |columns: &mut [Column], workspace: &mut Workspace| {
+                labels.count(
+                    kernel,
+                    columns.iter_mut().filter(|column| is_due(column)),
+                    &mut workspace.counting,
+                );
+            };
+            hands.share(&mut self.columns, labels.shares(), count, |(), ()| ());
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Owns the buffers that nodes borrow and reorder.
+
+use arrow::buffer::BooleanBuffer;
+use arrowwood_count::{Element, Grouping, Kernel, Scratch};
+use rayon::prelude::*;
+
+use super::{Codes, Column, Labels, Rows, Run};
+use crate::Error;
+use crate::dataset::ClassFactors;
+use crate::float::{bits, power_of_two};
+use crate::grow::Crew;
+
+/// The bits that all the rows' integer weights may fill together.
+const MASS_BITS: i32 = 60;
+
+/// The targets of all of a table's rows.
+#[derive(Clone)]
+pub(crate) enum Response {
+    /// Codes from 0 to `classes`, which is the code for no class.
+    Classes {
+        codes: arrowwood_table::Codes,
+        classes: usize,
+    },
+    Numbers(Vec<f64>),
+}
+
+/// The rows to train on, grouped by class.
+pub(crate) struct Store {
+    columns: Vec<(Buffer, u32)>,
+    ids: Vec<u32>,
+    masses: Vec<i64>,
+    /// The classes present; none for a numeric target.
+    pub runs: Vec<Run>,
+    values: Vec<f64>,
+    pub rows: usize,
+    /// The weight that a mass of 1 stands for.
+    pub unit: f64,
+}
+
+enum Buffer {
+    U8(Vec<u8>),
+    U16(Vec<u16>),
+    U32(Vec<u32>),
+}
+
+impl Store {
+    /// Takes the features' codes, in place unless they are shared. `kept` must leave out every row that has
+    /// no weight or no numeric target.
+    pub fn new(
+        features: &mut [arrowwood_table::Column],
+        response: Response,
+        weights: Option<Vec<f64>>,
+        kept: Option<&BooleanBuffer>,
+    ) -> Self {
+        let (table_rows, grouping, values) = match response {
+            Response::Classes { codes, classes } => {
+                (codes.len(), Some(by_class(&codes, classes, kept)), None)
+            }
+            Response::Numbers(values) => {
+                let left_out =
+                    |kept: &BooleanBuffer| kept.iter().map(|is_kept| u8::from(!is_kept)).collect::<Vec<_>>();
+                (values.len(), kept.map(|kept| Grouping::new(&left_out(kept), 1)), Some(values))
+            }
+        };
+        let sizes = grouping.as_ref().map(Grouping::sizes);
+        let rows = sizes.map_or(table_rows, |sizes| sizes.iter().map(|&size| size as usize).sum());
+        let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: Crew::default() };
+
+        let has_bins = features.iter().any(|feature| feature.bins().is_some());
+        let arrange = |feature: &mut arrowwood_table::Column| {
+            let buffer = match feature.take_codes() {
+                arrowwood_table::Codes::U8(codes) => Buffer::U8(arranger.arrange(codes.into())),
+                arrowwood_table::Codes::U16(codes) => Buffer::U16(arranger.arrange(codes.into())),
+                arrowwood_table::Codes::U32(codes) => Buffer::U32(arranger.arrange(codes.into())),
+            };
+            (buffer, (feature.cardinality() + usize::from(feature.has_missing())) as u32)
+        };
+        let (ids, columns) = rayon::join(
+            || if has_bins { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
+            || features.par_iter_mut().map(arrange).collect(),
+        );
+        let (masses, unit) =
+            weights.map_or((Vec::new(), 1.0), |weights| quantise(&arranger.arrange(weights)));
+        let classes = (0..).zip(sizes.filter(|_| values.is_none()).unwrap_or_default());
+        let runs = classes.filter(|&(_, &len)| len > 0).map(|(class, &len)| Run {
+            class,
+            len,
+            mass: 0,
+            factor: 1.0,
+        });
+        let values = values.map_or(Vec::new(), |values| arranger.arrange(values));
+        let mut store = Self { columns, ids, masses, runs: runs.collect(), values, rows, unit };
+        super::labels::weigh(&mut store.runs, &store.masses);
+        store
+    }
+
+    /// Weights each class by a factor, and returns the factors of the classes present.
+    pub fn weight_classes(&mut self, factors: &ClassFactors) -> Vec<f64> {
+        let mean_mass = self.runs.iter().map(|run| run.mass).sum::<i64>() as f64 / self.runs.len() as f64;
+        let factor = |run: &Run| match factors {
+            ClassFactors::Balanced => mean_mass / run.mass as f64,
+            ClassFactors::Given(factors) => factors[run.class as usize],
+        };
+        let factors: Vec<f64> = self.runs.iter().map(factor).collect();
+        // The search squares products of weights, so their scale is kept apart, in the unit.
+        let scale = power_of_two(bits(factors.iter().copied().fold(0.0, f64::max)));
+        self.runs.iter_mut().zip(&factors).for_each(|(run, factor)| run.factor = factor / scale);
+        self.unit *= scale;
+        factors
+    }
+
+    /// The rows of the root.
+    pub fn root(&mut self) -> Result<Rows<'_>, Error> {
+        let labels = match self.runs.is_empty() {
+            true => Labels::numbers(&mut self.values, &mut self.masses, None),
+            false => Labels::classes(self.runs.as_slice().into(), &mut self.masses),
+        };
+        if !(labels.weight() * self.unit).is_finite() {
+            return Err(Error::WeightOverflow);
+        }
+        let columns = (0..).zip(&mut self.columns).map(|(feature, (buffer, slots))| {
+            let codes = match buffer {
+                Buffer::U8(codes) => Codes::U8(codes),
+                Buffer::U16(codes) => Codes::U16(codes),
+                Buffer::U32(codes) => Codes::U32(codes),
+            };
+            Column { feature, slots: *slots, codes, table: Vec::new() }
+        });
+        Ok(Rows { depth: 0, labels, ids: &mut self.ids, columns: columns.collect() })
+    }
+}
+
+/// Puts a column's rows in the store's order, and drops those that are left out.
+struct Arranger<'a> {
+    grouping: Option<&'a Grouping>,
+    rows: usize,
+    scratch: Crew<Scratch>,
+}
+
+impl Arranger<'_> {
+    fn arrange<T: Element>(&self, mut values: Vec<T>) -> Vec<T> {
+        if let Some(grouping) = self.grouping {
+            self.scratch.lend(|scratch| grouping.apply(Kernel::detect(), &mut values, scratch));
+        }
+        values.truncate(self.rows);
+        values
+    }
+}
+
+fn by_class(codes: &arrowwood_table::Codes, classes: usize, kept: Option<&BooleanBuffer>) -> Grouping {
+    match (codes, kept) {
+        (arrowwood_table::Codes::U8(codes), None) => Grouping::new(codes, classes),
+        _ => {
+            let is_kept = |row| kept.is_none_or(|kept| kept.value(row));
+            let key = |row| if is_kept(row) { codes.get(row) } else { classes as u32 };
+            Grouping::new(&(0..codes.len()).map(key).collect::<Vec<_>>(), classes)
+        }
+    }
+}
+
+/// Positive weights as the smallest integers that keep their proportions, or as nearly as fits, and the
+/// weight of 1. Equal weights need no integers at all.
+fn quantise(weights: &[f64]) -> (Vec<i64>, f64) {
+    let greatest = weights.iter().copied().fold(0.0, f64::max);
+    if weights.iter().all(|&weight| weight == greatest) {
+        return (Vec::new(), greatest);
+    }
+    let unit = power_of_two(bits(greatest) + bits(weights.len() as f64) - MASS_BITS);
+    let mut masses: Vec<i64> = weights.iter().map(|weight| ((weight / unit + 0.5) as i64).max(1)).collect();
+    let spare = masses.iter().fold(0, |all, mass| all | mass).trailing_zeros();
+    masses.iter_mut().for_each(|mass| *mass >>= spare);
+    (masses, unit * power_of_two(spare as i32))
+}

@@ -1,0 +1,112 @@
+//! Makes a chosen split: routes the node's rows, and states the test in the column's own values.
+
+use arrowwood_count::{Code, CodeSet, Mask};
+use arrowwood_table::Value;
+
+use super::ordered::Cut;
+use super::{Buffers, Choice, Rule, Search};
+use crate::grow::Hands;
+use crate::rows::{Column, Labels, Rows, Workspace, with_codes};
+use crate::{Missing, Split, Test};
+
+/// Adds each branch's rows to `children`. The split names features and levels as the table does.
+pub(crate) fn apply<'a>(
+    search: &Search,
+    rows: Rows<'a>,
+    choice: Choice,
+    is_open: impl Fn(&Labels) -> bool,
+    children: &mut Vec<Rows<'a>>,
+    hands: &mut Hands<Workspace>,
+) -> Split {
+    let Choice { feature, rule, missing, branch_weights } = choice;
+    let column = &rows.columns[rows.columns.partition_point(|column| column.feature < feature)];
+    let missing_code = search.features[feature as usize].cardinality() as u32;
+    let mut mask = hands.run(|workspace| std::mem::take(&mut workspace.mask));
+    let mut select = |first: &mut dyn Iterator<Item = u32>| {
+        let set =
+            CodeSet::of(column.slots as usize, first.chain((missing == Some(0)).then_some(missing_code)));
+        with_codes!(&column.codes, codes => search.kernel.select(codes, &set, &mut mask));
+    };
+    let test =
+        match rule {
+            Rule::Cut(cut) => {
+                select(&mut (0..u32::from(cut.code) + u32::from(cut.key.is_none())));
+                Test::Threshold(hands.run(|workspace| {
+                    search.threshold(column, rows.ids, cut, &mut mask, &mut workspace.search)
+                }))
+            }
+            Rule::IsKnown => {
+                select(&mut (0..missing_code));
+                Test::IsKnown
+            }
+            Rule::Subset(sides) => {
+                select(&mut sides[0].iter().copied());
+                Test::Subset(sides)
+            }
+            Rule::Multiway(levels) => Test::Multiway(levels),
+        };
+
+    let unlearned = if let Test::Multiway(levels) = &test {
+        let branches = with_codes!(&column.codes, codes => branches(codes, column.slots, levels));
+        children.extend(rows.scatter(search.kernel, &branches, branch_weights.len(), is_open, hands));
+        Missing::Stops
+    } else {
+        children.extend(rows.bisect(search.kernel, &mut mask, is_open, hands));
+        Missing::Heavier(usize::from(branch_weights[1] >= branch_weights[0]))
+    };
+    hands.run(|workspace| workspace.mask = mask);
+    Split {
+        feature: feature as usize,
+        test,
+        missing: missing.map_or(unlearned, Missing::Learned),
+        children: 0..0,
+    }
+}
+
+/// Each row's position in `levels`. Missing rows, whose code is above them all, get the next.
+fn branches<C: Code>(codes: &[C], slots: u32, levels: &[u32]) -> Vec<u32> {
+    let branch = |code: u32| levels.partition_point(|&level| level < code) as u32;
+    if codes.len() < slots as usize {
+        return codes.iter().map(|&code| branch(code.into())).collect();
+    }
+    let by_code: Vec<u32> = (0..slots).map(branch).collect();
+    codes.iter().map(|&code| by_code[code.into() as usize]).collect()
+}
+
+impl Search<'_> {
+    /// The value midway between the node's values either side of a cut. Where the cut is inside a bin, adds
+    /// that bin's lower rows to `mask`.
+    fn threshold(
+        &self,
+        column: &Column,
+        ids: &[u32],
+        cut: Cut,
+        mask: &mut Mask,
+        buffers: &mut Buffers,
+    ) -> Value {
+        let (source, codes) = (&self.features[column.feature as usize], column.codes.bytes());
+        // A known row lies either side, so these find the nearest codes and never that for missing.
+        let below =
+            codes.iter().fold(0, |nearest, &code| nearest.max(if code <= cut.code { code } else { 0 }));
+        let above =
+            codes.iter().fold(255, |nearest, &code| nearest.min(if code > cut.code { code } else { 255 }));
+        let Some(bins) = source.bins() else { return source.threshold(below.into(), above.into()) };
+
+        let nearest =
+            [below, above].map(u32::from).into_iter().filter(|&code| code < source.cardinality() as u32);
+        let Buffers { positions, lookup, .. } = buffers;
+        positions.clear();
+        self.kernel.positions(codes, &CodeSet::of(256, nearest), positions);
+        let (mut below, mut above) = (u64::MIN, u64::MAX);
+        for (&position, &key) in positions.iter().zip(lookup.keys(bins, ids, positions)) {
+            let position = position as usize;
+            if cut.key.map_or(codes[position] <= cut.code, |last| key <= last) {
+                below = below.max(key);
+                mask.set(position);
+            } else {
+                above = above.min(key);
+            }
+        }
+        source.threshold(below, above)
+    }
+}

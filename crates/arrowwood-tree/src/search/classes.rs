@@ -1,0 +1,269 @@
+//! Gini and entropy.
+
+use arrowwood_measure::{entropy_cost, gini_cost};
+use smallvec::SmallVec;
+
+use super::objective::{Objective, Walk};
+use crate::Criterion;
+use crate::rows::{Group, Lanes, Run, Tally};
+
+/// Above this many classes, a walk keeps running terms, so that a step doesn't cost a pass over them all.
+const MANY_CLASSES: usize = 16;
+/// Covers the rounding of formulas that subtract large terms, as a share of the node's weight.
+const ROUNDING: f64 = 1e-10;
+/// Rounds of power iteration. Refining the split makes up for a rough direction.
+const POWER_ROUNDS: usize = 6;
+
+/// The objective for a node with one lane a class.
+pub(super) struct Classes<S> {
+    total: S,
+    factors: SmallVec<[f64; 8]>,
+    is_gini: bool,
+    weight: f64,
+    cost: f64,
+}
+
+impl<S: Lanes> Classes<S> {
+    pub fn new(runs: &[Run], criterion: Criterion) -> Self {
+        let mut total = S::zeroed(runs.len());
+        total.as_mut().iter_mut().zip(runs).for_each(|(sum, run)| *sum = run.mass);
+        let factors = runs.iter().map(|run| run.factor).collect();
+        let mut classes =
+            Self { total, factors, is_gini: criterion == Criterion::Gini, weight: 0.0, cost: 0.0 };
+        let weight = classes.weights(&classes.total).sum();
+        classes.cost = classes.cost_of(classes.weights(&classes.total));
+        classes.weight = weight;
+        classes
+    }
+
+    #[inline]
+    fn factors(&self) -> &[f64] {
+        &self.factors[..self.total.as_ref().len()]
+    }
+
+    #[inline]
+    fn weights(&self, sums: &S) -> impl Iterator<Item = f64> + Clone {
+        sums.as_ref().iter().zip(self.factors()).map(|(&sum, factor)| sum as f64 * factor)
+    }
+
+    /// The class weights of the rows that are not in `sums`.
+    #[inline]
+    fn other_weights(&self, sums: &S) -> impl Iterator<Item = f64> + Clone {
+        let others = self.total.as_ref().iter().zip(sums.as_ref()).map(|(total, sum)| total - sum);
+        others.zip(self.factors()).map(|(sum, factor)| sum as f64 * factor)
+    }
+
+    #[inline]
+    fn group_weights(&self, group: Group) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let factors = self.factors();
+        group.entries().map(|(lane, sum)| (lane, sum as f64 * factors[lane]))
+    }
+
+    #[inline]
+    fn cost_of(&self, weights: impl Iterator<Item = f64> + Clone) -> f64 {
+        let total = weights.clone().sum();
+        if self.is_gini { gini_cost(weights, total) } else { entropy_cost(weights, total) }
+    }
+
+    /// Both costs are a function of the total weight and of the sum of this term over the classes.
+    #[inline]
+    fn term(&self, weight: f64) -> f64 {
+        match self.is_gini {
+            true => weight * weight,
+            false if weight > 0.0 => weight * libm::log2(weight),
+            false => 0.0,
+        }
+    }
+
+    #[inline]
+    fn cost_from_terms(&self, weight: f64, terms: f64) -> f64 {
+        match self.is_gini {
+            true if weight > 0.0 => weight - terms / weight,
+            true => 0.0,
+            false => self.term(weight) - terms,
+        }
+    }
+
+    fn totals(&self, weights: impl Iterator<Item = f64>) -> (f64, f64) {
+        weights.fold((0.0, 0.0), |(total, terms), weight| (total + weight, terms + self.term(weight)))
+    }
+
+    /// A bound in time linear in the classes. Cost is concave, so a side's cost is at least its cost now
+    /// plus, for each unit of a class that joins it, the mean rise if the whole range were of that class.
+    fn bound_by_chords(&self, low: &S, high: &S) -> f64 {
+        let (left, right) = (self.weights(low), self.other_weights(high));
+        let between = self.weights(high).zip(left.clone()).map(|(high, low)| high - low);
+        let moved: f64 = between.clone().sum();
+        let [(left_cost, left_rise), (right_cost, right_rise)] =
+            [self.totals(left.clone()), self.totals(right.clone())].map(|(total, terms)| {
+                let cost = self.cost_from_terms(total, terms);
+                let empty = self.cost_from_terms(total + moved, terms) - cost;
+                // Cost is linear in the sum of terms, with this slope.
+                let slope = if self.is_gini { 1.0 / (total + moved) } else { 1.0 };
+                (cost, move |weight: f64| empty - slope * (self.term(weight + moved) - self.term(weight)))
+            });
+        let classes = between.zip(left.zip(right)).filter(|&(weight, _)| weight > 0.0);
+        let rise: f64 =
+            classes.map(|(weight, (left, right))| weight * left_rise(left).min(right_rise(right))).sum();
+        self.cost - (left_cost + right_cost + rise / moved.max(f64::MIN_POSITIVE)) + ROUNDING * self.weight
+    }
+
+    /// The direction in which the levels' class shares differ most, by power iteration.
+    fn principal_direction(&self, tally: &Tally<S>, levels: &[usize]) -> Vec<f64> {
+        // Any start will do that favours no pattern of classes.
+        let golden = |lane: usize| (lane as f64 * 0.618_033_988_749_895).fract();
+        let mut direction: Vec<f64> = (1..=self.factors.len()).map(golden).collect();
+        for _ in 0..POWER_ROUNDS {
+            let centre = self.project(Group::Dense(self.total.as_ref()), &direction);
+            let mut next = vec![0.0; direction.len()];
+            for group in levels.iter().map(|&level| tally.group(level)) {
+                let offset = self.project(group, &direction) - centre;
+                self.group_weights(group).for_each(|(lane, weight)| next[lane] += offset * weight);
+            }
+            let length = next.iter().fold(f64::MIN_POSITIVE, |longest, x| x.abs().max(longest));
+            direction = next.iter().map(|x| x / length).collect();
+        }
+        direction
+    }
+
+    fn project(&self, group: Group, direction: &[f64]) -> f64 {
+        let add =
+            |(along, total), (lane, weight): (usize, f64)| (along + weight * direction[lane], total + weight);
+        let (along, total) = self.group_weights(group).fold((0.0, 0.0), add);
+        along / total
+    }
+
+    #[inline]
+    fn has_many_classes(&self) -> bool {
+        S::FIXED.is_none() && self.factors.len() > MANY_CLASSES
+    }
+}
+
+impl<S: Lanes> Objective for Classes<S> {
+    type Sums = S;
+
+    fn total(&self) -> &S {
+        &self.total
+    }
+
+    fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    fn impurity(&self, gain: f64) -> f64 {
+        gain / self.weight
+    }
+
+    #[inline]
+    fn mass(&self, sums: &S) -> i64 {
+        sums.as_ref().iter().sum()
+    }
+
+    #[inline]
+    fn sides(&self, left: &S) -> [f64; 2] {
+        [self.weights(left).sum(), self.other_weights(left).sum()]
+    }
+
+    #[inline]
+    fn weight(&self, group: Group) -> f64 {
+        self.group_weights(group).map(|(_, weight)| weight).sum()
+    }
+
+    #[inline]
+    fn gain(&self, left: &S) -> f64 {
+        if let (true, Some(2), &[a, b], &[total_a, total_b], &[factor_a, factor_b]) =
+            (self.is_gini, S::FIXED, left.as_ref(), self.total.as_ref(), self.factors())
+        {
+            // For two classes, the same with one division.
+            let (c, d) = ((total_a - a) as f64 * factor_a, (total_b - b) as f64 * factor_b);
+            let (a, b) = (a as f64 * factor_a, b as f64 * factor_b);
+            return 2.0 * (a * d - b * c).powi(2) / ((a + b) * (c + d) * self.weight);
+        }
+        self.cost - (self.cost_of(self.weights(left)) + self.cost_of(self.other_weights(left)))
+    }
+
+    #[inline]
+    fn merit(&self, part: Group) -> f64 {
+        let weights = self.group_weights(part).map(|(_, weight)| weight);
+        weights.clone().sum::<f64>() * (self.cost / self.weight) - self.cost_of(weights)
+    }
+
+    #[inline]
+    fn bound(&self, low: &S, high: &S) -> f64 {
+        if S::FIXED != Some(2) {
+            return self.bound_by_chords(low, high);
+        }
+        // Gain is convex, so it is greatest at a corner of the box between `low` and `high`.
+        let corners = [(low, low), (low, high), (high, low), (high, high)].map(|(first, second)| {
+            let mut corner = first.clone();
+            corner.as_mut()[1] = second.as_ref()[1];
+            self.gain(&corner)
+        });
+        corners.into_iter().fold(0.0, |best, gain| if gain > best { gain } else { best })
+    }
+
+    fn orders_levels_exactly(&self) -> bool {
+        self.factors.len() == 2
+    }
+
+    fn level_keys(&self, tally: &Tally<S>, levels: &[usize], previous: Option<&S>) -> Vec<f64> {
+        let direction: SmallVec<[f64; 2]> = match previous {
+            _ if self.orders_levels_exactly() => SmallVec::from_buf([1.0, 0.0]),
+            None => self.principal_direction(tally, levels).into(),
+            Some(left) => {
+                let [left_weight, right_weight] = self.sides(left);
+                let shares = self.weights(left).zip(self.other_weights(left));
+                shares.map(|(left, right)| right / right_weight - left / left_weight).collect()
+            }
+        };
+        levels.iter().map(|&level| self.project(tally.group(level), &direction)).collect()
+    }
+
+    #[inline]
+    fn walk_limit(&self) -> usize {
+        if self.has_many_classes() { 4 * self.factors.len() } else { 16 }
+    }
+
+    #[inline]
+    fn walk(&self, start: &S) -> Walk<S> {
+        let mut running = [0.0; 3];
+        if self.has_many_classes() {
+            let (weight, terms) = self.totals(self.weights(start));
+            running = [weight, terms, self.totals(self.other_weights(start)).1];
+        }
+        Walk { left: start.clone(), running }
+    }
+
+    #[inline]
+    fn step(&self, walk: &mut Walk<S>, group: Group) {
+        if !self.has_many_classes() {
+            return group.add_to(&mut walk.left, 1);
+        }
+        let [weight, left_terms, right_terms] = &mut walk.running;
+        let (sums, totals, factors) = (walk.left.as_mut(), self.total.as_ref(), self.factors());
+        group.entries().filter(|&(_, amount)| amount > 0).for_each(|(lane, amount)| {
+            let term = |sum: i64| self.term(sum as f64 * factors[lane]);
+            let (left, right) = (sums[lane], totals[lane] - sums[lane]);
+            *weight += amount as f64 * factors[lane];
+            *left_terms += term(left + amount) - term(left);
+            *right_terms += term(right - amount) - term(right);
+            sums[lane] += amount;
+        });
+    }
+
+    #[inline]
+    fn gain_at(&self, walk: &Walk<S>, wanted: impl Fn(f64) -> bool) -> f64 {
+        if self.has_many_classes() {
+            let [weight, left_terms, right_terms] = walk.running;
+            let right_weight = self.weight - weight;
+            let cost =
+                self.cost_from_terms(weight, left_terms) + self.cost_from_terms(right_weight, right_terms);
+            // The right side's terms shrink by subtraction, so their error grows as that side empties.
+            let rounding = ROUNDING * self.weight * (self.weight / right_weight);
+            if right_weight > 0.0 && !wanted(self.cost - cost + rounding) {
+                return f64::NAN;
+            }
+        }
+        self.gain(&walk.left)
+    }
+}

@@ -1,0 +1,78 @@
+//! Keeps the best candidate, with ties settled the same way whatever the order of arrival.
+
+use smallvec::SmallVec;
+
+/// Gains within this share of the node's cost from the best are ties.
+const TIE: f64 = 1e-12;
+/// A bound this far short of the best, as a share of the node's cost, is short by more than its rounding.
+const BOUND_SLACK: f64 = 1e-9;
+
+pub(super) struct Entry<R, T> {
+    pub gain: f64,
+    /// Among ties, the lowest rank wins.
+    pub rank: R,
+    pub item: T,
+}
+
+/// The candidates that could yet win: each has a higher gain or a lower rank than every other.
+pub(super) struct Contest<R, T> {
+    /// The least gain that ties with the best so far.
+    floor: f64,
+    cost: f64,
+    entries: SmallVec<[Entry<R, T>; 1]>,
+}
+
+impl<R: Ord, T> Contest<R, T> {
+    /// A contest at a node of the given cost, for gains that tie or beat `least`.
+    pub fn new(cost: f64, least: f64) -> Self {
+        Self { floor: least - TIE * cost, cost, entries: SmallVec::new() }
+    }
+
+    /// An empty contest for candidates that could enter this one.
+    pub fn heat<Q, U>(&self) -> Contest<Q, U> {
+        Contest { floor: self.floor, cost: self.cost, entries: SmallVec::new() }
+    }
+
+    /// A heat whose winner, if it could enter this contest, doesn't depend on who has entered so far.
+    pub fn qualifier<Q: Ord, U>(&self) -> Contest<Q, U> {
+        Contest::new(self.cost, self.floor)
+    }
+
+    #[inline]
+    pub fn admits(&self, gain: f64) -> bool {
+        gain >= self.floor
+    }
+
+    /// Whether candidates whose gain is at most `bound` are worth a look.
+    #[inline]
+    pub fn could_admit(&self, bound: f64) -> bool {
+        bound + BOUND_SLACK * self.cost >= self.floor
+    }
+
+    /// Whether an entry leaves no impurity, so that only a lower rank could displace it.
+    pub fn is_settled(&self) -> bool {
+        !self.entries.is_empty() && self.floor >= self.cost * (1.0 - 1.5 * TIE)
+    }
+
+    pub fn offer(&mut self, gain: f64, rank: R, item: T) {
+        if !self.admits(gain) || self.entries.iter().any(|entry| entry.gain >= gain && entry.rank <= rank) {
+            return;
+        }
+        self.floor = self.floor.max(gain - TIE * self.cost);
+        self.entries.retain(|entry| entry.gain >= self.floor && (entry.gain > gain || entry.rank < rank));
+        self.entries.push(Entry { gain, rank, item });
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        other.into_entries().for_each(|entry| self.offer(entry.gain, entry.rank, entry.item));
+        self
+    }
+
+    pub fn into_entries(self) -> impl Iterator<Item = Entry<R, T>> {
+        self.entries.into_iter()
+    }
+
+    pub fn winner(self) -> Option<Entry<R, T>> {
+        self.into_entries().min_by(|a, b| a.rank.cmp(&b.rank))
+    }
+}

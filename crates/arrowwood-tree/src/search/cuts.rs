@@ -1,0 +1,166 @@
+//! The best cut of a sequence, by branch and bound.
+//!
+//! A range is halved only while some cut inside it could tie or beat the best so far. The same search
+//! serves a column's codes, the rows of a reopened bin, and levels in order of their share or mean.
+
+use std::ops::Range;
+
+use super::contest::Contest;
+use super::objective::Objective;
+use crate::rows::{Group, Lanes};
+
+/// Items in an order, between which cuts can be made.
+pub(super) trait Sequence<S: Lanes> {
+    /// Says where a cut is.
+    type Cut: Copy;
+
+    /// Picks a cut near the middle of a range, and adds the items before it to `sums`. Returns the cut and
+    /// the position that follows it, or `None` if the range can't be cut.
+    fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, Self::Cut)>;
+
+    /// Visits a range's items in order, each with the cut that follows it, if that is inside the range.
+    fn walk(&mut self, range: Range<usize>, visit: impl FnMut(Group, Option<Self::Cut>));
+
+    /// Whether the items are bins, which may hide cuts of their own.
+    fn is_binned(&self) -> bool {
+        false
+    }
+
+    /// Hears of a bin that may hide a winning cut.
+    fn defer(&mut self, _bin: usize, _stretch: Stretch<S>) {}
+}
+
+/// The cuts whose left sides lie between two sums.
+#[derive(Clone)]
+pub(super) struct Stretch<S> {
+    pub low: S,
+    pub high: S,
+    /// At least the gain of any of them.
+    pub bound: f64,
+    pub pass: Pass,
+}
+
+/// Which way missing rows go, and what that makes of the left side's mass.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    missing_left: bool,
+    /// The left side's mass before the first known row, and after the last.
+    start: i64,
+    end: i64,
+}
+
+/// Orders tied cuts: the lower first, then missing rows to the right.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub known_mass: i64,
+    pub missing_left: bool,
+}
+
+/// A cut, and the weights either side of it.
+pub(super) type Placed<C> = (C, [f64; 2]);
+
+/// A search for cuts that leave at least `min_leaf` either side.
+pub(super) struct Cuts<'a, O, C> {
+    pub objective: &'a O,
+    pub min_leaf: f64,
+    pub contest: Contest<Place, Placed<C>>,
+}
+
+/// The passes that try the missing rows on each side, each as the stretch of all the known rows.
+#[inline]
+pub(super) fn passes<O: Objective>(
+    objective: &O,
+    missing: &O::Sums,
+) -> impl Iterator<Item = Stretch<O::Sums>> {
+    let (total, missing_mass) = (objective.total(), objective.mass(missing));
+    (0..if missing_mass > 0 { 2 } else { 1 }).map(move |side| {
+        let (mut low, mut high) = (missing.clone(), total.clone());
+        if side == 0 {
+            low.as_mut().fill(0);
+            Group::Dense(missing.as_ref()).add_to(&mut high, -1);
+        }
+        let pass = Pass { missing_left: side == 1, start: objective.mass(&low), end: objective.mass(&high) };
+        Stretch { low, high, bound: f64::INFINITY, pass }
+    })
+}
+
+impl<O: Objective, C: Copy> Cuts<'_, O, C> {
+    /// Searches the cuts between the items in `range`, which make up `stretch`.
+    pub fn search<Q>(&mut self, sequence: &mut Q, range: Range<usize>, stretch: Stretch<O::Sums>)
+    where
+        Q: Sequence<O::Sums, Cut = C>,
+    {
+        let (objective, pass) = (self.objective, stretch.pass);
+        if sequence.is_binned() {
+            if range.len() == 1 {
+                return sequence.defer(range.start, stretch);
+            }
+        } else if range.len() <= objective.walk_limit() {
+            let mut walk = objective.walk(&stretch.low);
+            return sequence.walk(range, |group, cut| {
+                objective.step(&mut walk, group);
+                if let Some(cut) = cut {
+                    let gain = objective.gain_at(&walk, |estimate| self.contest.could_admit(estimate));
+                    if self.contest.admits(gain) {
+                        self.offer(gain, &walk.left, pass, cut);
+                    }
+                }
+            });
+        }
+
+        let mut sums = stretch.low.clone();
+        let Some((middle, cut)) = sequence.halve(range.clone(), &mut sums) else { return };
+        let gain = objective.gain(&sums);
+        if self.contest.admits(gain) {
+            self.offer(gain, &sums, pass, cut);
+        }
+        let mut halves = [
+            (range.start..middle, self.stretch(stretch.low, sums.clone(), pass)),
+            (middle..range.end, self.stretch(sums, stretch.high, pass)),
+        ];
+        // The more promising half goes first, as its best may rule out the other.
+        if halves[1].1.bound > halves[0].1.bound {
+            halves.swap(0, 1);
+        }
+        for (range, stretch) in halves {
+            if self.contest.could_admit(stretch.bound) {
+                self.search(sequence, range, stretch);
+            }
+        }
+    }
+
+    /// Offers the cut after the last known row, which parts the known rows from the missing.
+    pub fn part_missing(&mut self, stretch: &Stretch<O::Sums>, cut: C) {
+        let Pass { missing_left, end, .. } = stretch.pass;
+        if !missing_left && end < self.objective.mass(self.objective.total()) {
+            let pass = Pass { end: i64::MAX, ..stretch.pass };
+            self.offer(self.objective.gain(&stretch.high), &stretch.high, pass, cut);
+        }
+    }
+
+    #[inline]
+    fn stretch(&self, low: O::Sums, high: O::Sums, pass: Pass) -> Stretch<O::Sums> {
+        let objective = self.objective;
+        // Two rows are the fewest that a cut can part, and every row has some mass.
+        let is_cuttable = objective.mass(&high) - objective.mass(&low) > 1
+            && objective.sides(&high)[0] >= self.min_leaf
+            && objective.sides(&low)[1] >= self.min_leaf;
+        let bound = if is_cuttable { objective.bound(&low, &high) } else { f64::NAN };
+        Stretch { low, high, bound, pass }
+    }
+
+    #[inline(never)]
+    fn offer(&mut self, gain: f64, left: &O::Sums, pass: Pass, cut: C) {
+        let (mass, sides) = (self.objective.mass(left), self.objective.sides(left));
+        if pass.start < mass && mass < pass.end && sides[0].min(sides[1]) >= self.min_leaf {
+            let place = Place { known_mass: mass - pass.start, missing_left: pass.missing_left };
+            self.contest.offer(gain, place, (cut, sides));
+        }
+    }
+}
+
+impl Pass {
+    pub fn has_missing(self, objective: &impl Objective) -> bool {
+        self.end - self.start < objective.mass(objective.total())
+    }
+}

@@ -1,0 +1,75 @@
+//! What a search needs to know about a criterion.
+
+use crate::rows::{Group, Lanes, Tally};
+
+/// Scores divisions of one node's rows. A *cost* is weight times impurity, and a *gain* is a fall in cost.
+pub(super) trait Objective: Sync {
+    type Sums: Lanes;
+
+    /// The sums of all the node's rows.
+    fn total(&self) -> &Self::Sums;
+
+    /// The node's cost.
+    fn cost(&self) -> f64;
+
+    /// The fall in the node's impurity, in the criterion's own unit, that a gain stands for.
+    fn impurity(&self, gain: f64) -> f64;
+
+    /// The rows' total integer weight. It rises with every row added, so it ranks cuts.
+    fn mass(&self, sums: &Self::Sums) -> i64;
+
+    /// The weight of some rows, and of the node's other rows.
+    fn sides(&self, left: &Self::Sums) -> [f64; 2];
+
+    fn weight(&self, group: Group) -> f64;
+
+    /// The gain of parting some rows from the rest. This alone decides among binary splits.
+    /// It may be NaN if a side is empty.
+    fn gain(&self, left: &Self::Sums) -> f64;
+
+    /// One part's term in the gain of a division into any number of parts.
+    fn merit(&self, part: Group) -> f64;
+
+    /// At least the gain of any set of rows that includes those of `low` and is within those of `high`.
+    fn bound(&self, low: &Self::Sums, high: &Self::Sums) -> f64;
+
+    /// Whether some prefix of the levels, in the order of their keys, is sure to be the best subset.
+    fn orders_levels_exactly(&self) -> bool;
+
+    /// Gives each of `levels` a key to be ordered by. Where that is a heuristic, it refines the split
+    /// whose first side is `previous`.
+    fn level_keys(
+        &self,
+        tally: &Tally<Self::Sums>,
+        levels: &[usize],
+        previous: Option<&Self::Sums>,
+    ) -> Vec<f64>;
+
+    /// The most items in a range that is quicker to walk through than to bound.
+    fn walk_limit(&self) -> usize {
+        16
+    }
+
+    /// Starts moving rows, a group at a time, to a left side that begins as `start`.
+    fn walk(&self, start: &Self::Sums) -> Walk<Self::Sums> {
+        Walk { left: start.clone(), running: [0.0; 3] }
+    }
+
+    #[inline]
+    fn step(&self, walk: &mut Walk<Self::Sums>, group: Group) {
+        group.add_to(&mut walk.left, 1);
+    }
+
+    /// The gain where a walk stands, unless a quicker estimate shows that it isn't `wanted`.
+    #[inline]
+    fn gain_at(&self, walk: &Walk<Self::Sums>, _wanted: impl Fn(f64) -> bool) -> f64 {
+        self.gain(&walk.left)
+    }
+}
+
+/// A left side that is growing.
+pub(super) struct Walk<S> {
+    pub left: S,
+    /// Whatever the objective keeps up to date for its estimate.
+    pub running: [f64; 3],
+}

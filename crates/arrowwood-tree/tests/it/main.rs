@@ -1,0 +1,5 @@
+//! The builder against independent oracles.
+
+mod brute_force;
+mod growth;
+mod sample;
