@@ -1,1 +1,54 @@
-//! Exact decision trees and feature scores on Apache Arrow.
+//! Exact decision trees on Apache Arrow.
+//!
+//! [`train`] grows a [`Model`] from [`Data`]: a Parquet, Arrow or CSV file, or record batches.
+//! [`predict`] and [`evaluate`] stream other data through it, [`export`] prints it, and [`save`] and
+//! [`load`] keep it. All work runs on the current rayon pool; [`with_threads`] makes one.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use arrowwood::arrow::array::{ArrayRef, AsArray, Int32Array, RecordBatch, StringArray};
+//! use arrowwood::{PredictOptions, Progress, TrainOptions};
+//!
+//! let humidity: ArrayRef = Arc::new(Int32Array::from(vec![65, 70, 90, 95]));
+//! let play: ArrayRef = Arc::new(StringArray::from(vec!["yes", "yes", "no", "no"]));
+//! let days = RecordBatch::try_from_iter([("humidity", humidity), ("play", play.clone())])?;
+//!
+//! let progress = Progress::default();
+//! let model = arrowwood::train(days.clone(), TrainOptions::new("play"), &progress)?.model;
+//! assert_eq!(model.tree().leaves(), 2);
+//!
+//! let (batches, _) = arrowwood::predict(&model, days, &PredictOptions::default())?.collect(&progress)?;
+//! assert_eq!(batches[0]["prediction"].as_string::<i32>(), play.as_string());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod data;
+mod error;
+mod evaluate;
+mod output;
+mod predict;
+mod store;
+mod threads;
+mod train;
+
+pub use arrow;
+pub use arrowwood_count as count;
+pub use arrowwood_export::{ExportFormat, export, outline, words};
+pub use arrowwood_measure as measure;
+pub use arrowwood_table::{Kind, Progress, Value};
+pub use arrowwood_tree::{
+    Algorithm, CategoricalSplit, ClassWeight, Criterion, Feature, FileError, Missing, Model, Node, Number,
+    Options, Outcome, Scalar, Split, Surprise, Target, Test, Tree,
+};
+
+pub use data::Data;
+pub use error::Error;
+pub use evaluate::{
+    ClassScores, ClassificationScores, Confusion, EvaluateOptions, Evaluation, RegressionScores, Scores,
+    evaluate,
+};
+pub use output::{OutputFile, TableFormat};
+pub use predict::{PredictOptions, PredictReport, Predictions, predict};
+pub use store::{load, save};
+pub use threads::with_threads;
+pub use train::{ColumnSummary, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train};

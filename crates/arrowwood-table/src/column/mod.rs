@@ -4,6 +4,7 @@ mod bins;
 mod cuts;
 mod grid;
 mod levels;
+mod rows;
 
 use std::sync::Arc;
 

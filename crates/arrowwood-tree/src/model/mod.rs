@@ -1,11 +1,17 @@
 //! A trained tree, with what is needed to read it and to apply it to other tables.
 
+mod file;
+mod file_model;
+mod file_scalar;
+mod file_tree;
 mod tree;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Kind, Value};
 
+pub use file::FileError;
+pub use file_scalar::{Number, Scalar};
 pub use tree::{Missing, Node, Outcome, Split, Test, Tree};
 
 use crate::{Algorithm, Criterion};

@@ -1,0 +1,82 @@
+//! Each command as a call of the library.
+
+use std::io::{self, IsTerminal, Write};
+
+use arrowwood::{
+    Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, TableFormat, TestData,
+    TrainOptions,
+};
+
+use crate::progress::watch;
+use crate::terminal::{note_all, print, print_json};
+use crate::{args, scores, summary};
+
+pub fn train(args: args::Train) -> Result<(), Error> {
+    let args::Train { data, target, out, test, holdout, json, columns, tree } = args;
+    let options = TrainOptions {
+        target,
+        features: columns.features,
+        exclude: columns.exclude,
+        categorical: columns.categorical,
+        weight: columns.weight,
+        task: columns.task,
+        tree: Options {
+            algorithm: tree.algorithm,
+            criterion: tree.criterion,
+            categorical_split: tree.categorical_split,
+            max_depth: tree.max_depth,
+            min_leaf: tree.min_leaf,
+            min_split: tree.min_split,
+            min_gain: tree.min_gain,
+            max_leaves: tree.max_leaves,
+            class_weight: tree.class_weight,
+            seed: tree.seed,
+        },
+        test: test.map(|path| TestData::Table(path.into())).or(holdout.map(TestData::Holdout)),
+        save_to: out,
+    };
+    let trained = watch(|progress| arrowwood::train(data, options, progress))?;
+    note_all("note", &trained.report.notes);
+    if let Some(test) = &trained.report.test {
+        note_all("note on the test rows", &test.notes);
+    }
+    if json { print_json(&trained.report) } else { print(|out| summary::write(&trained, out)) }
+}
+
+pub fn predict(args: args::Predict) -> Result<(), Error> {
+    let format = args.out.as_deref().map_or(Ok(TableFormat::Csv), TableFormat::of)?;
+    let format = if args.raw_csv { format.raw() } else { format };
+    let file = args.out.map(|path| OutputFile::new(path, &[&args.model, &args.data])).transpose()?;
+    let model = arrowwood::load(&args.model)?;
+    let options = PredictOptions { proba: args.proba, leaf: args.leaf, keep: args.keep, strict: args.strict };
+    let run = |progress: &Progress| {
+        let predictions = arrowwood::predict(&model, &args.data, &options)?;
+        match &file {
+            Some(file) => predictions.save(file, format, progress),
+            None => predictions.write(&mut io::stdout(), format, progress),
+        }
+    };
+    // A bar would garble rows that go to the same screen.
+    let report =
+        if file.is_none() && io::stdout().is_terminal() { run(&Progress::default()) } else { watch(run) }?;
+    note_all("note", &report.notes());
+    Ok(())
+}
+
+pub fn evaluate(args: args::Evaluate) -> Result<(), Error> {
+    let model = arrowwood::load(&args.model)?;
+    let options = EvaluateOptions { weight: args.weight };
+    let evaluation = watch(|progress| arrowwood::evaluate(&model, args.data, &options, progress))?;
+    note_all("note", &evaluation.notes);
+    if args.json { print_json(&evaluation) } else { print(|out| scores::write(&evaluation, &model, out)) }
+}
+
+pub fn export(args: args::Export) -> Result<(), Error> {
+    let file = args.out.map(|path| OutputFile::new(path, &[&args.model])).transpose()?;
+    let model = arrowwood::load(&args.model)?;
+    let fill = |out: &mut dyn Write| arrowwood::export(&model, args.format, out);
+    match file {
+        Some(file) => file.write(fill),
+        None => print(fill),
+    }
+}

@@ -1,0 +1,88 @@
+//! What training found, on about one screen however large the table or the tree.
+
+use std::io::{self, Write};
+
+use arrowwood::words::{amount, count, name};
+use arrowwood::{ColumnSummary, Kind, Model, Trained};
+
+use crate::scores;
+use crate::terminal::aligned;
+
+const TREE_DEPTH: usize = 3;
+/// A multiway tree of full depth would fill several screens.
+const BUSHY_TREE_DEPTH: usize = 2;
+const MAX_COLUMNS: usize = 8;
+const MAX_IMPORTANCES: usize = 8;
+
+/// Writes the summary.
+pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "Grew {} to depth {} on {} in {:.2} s ({}, {})",
+        count(report.leaves as f64, "leaf", "leaves"),
+        report.depth,
+        count(report.rows as f64, "row", "rows"),
+        report.seconds.total,
+        model.algorithm(),
+        model.criterion(),
+    )?;
+    writeln!(out, "\nColumns")?;
+    write_columns(model, &report.columns, out)?;
+
+    writeln!(out)?;
+    let is_bushy = model.tree().nodes().iter().any(|node| node.children().len() > 2);
+    arrowwood::outline(model, if is_bushy { BUSHY_TREE_DEPTH } else { TREE_DEPTH }, out)?;
+    write_importances(model, out)?;
+    if let Some(test) = &report.test {
+        writeln!(out)?;
+        scores::write_overall(test, out)?;
+    }
+    Ok(())
+}
+
+fn write_columns(model: &Model, columns: &[ColumnSummary], out: &mut dyn Write) -> io::Result<()> {
+    let target = model.target();
+    let task = match target.classes.len() {
+        0 => "a number".to_owned(),
+        classes => count(classes as f64, "class", "classes"),
+    };
+    writeln!(out, "  {:<12} {} ({task})", "target", name(&target.name))?;
+    for (kind, title) in
+        [(Kind::Categorical, "categorical"), (Kind::Ordinal, "ordinal"), (Kind::Ordered, "ordered")]
+    {
+        let mut alike = columns.iter().filter(|column| column.kind == kind);
+        let shown: Vec<_> = alike.by_ref().take(MAX_COLUMNS).enumerate().map(describe).collect();
+        match (shown.join(", "), alike.count()) {
+            _ if shown.is_empty() => {}
+            (list, 0) => writeln!(out, "  {title:<12} {list}")?,
+            (list, others) => writeln!(out, "  {title:<12} {list}, and {} more", amount(others as f64))?,
+        }
+    }
+    Ok(())
+}
+
+/// A column's name and number of levels. Only the first of a list says what the number is.
+fn describe((position, column): (usize, &ColumnSummary)) -> String {
+    match column.levels.map(|levels| levels as f64) {
+        None => name(&column.name),
+        Some(levels) if position == 0 => {
+            format!("{} ({})", name(&column.name), count(levels, "level", "levels"))
+        }
+        Some(levels) => format!("{} ({})", name(&column.name), amount(levels)),
+    }
+}
+
+fn write_importances(model: &Model, out: &mut dyn Write) -> io::Result<()> {
+    let mut ranked: Vec<_> =
+        model.features().iter().zip(model.importances()).filter(|entry| entry.1 > 0.0).collect();
+    if ranked.is_empty() {
+        return Ok(());
+    }
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let others = ranked.split_off(ranked.len().min(MAX_IMPORTANCES));
+    let rest = (!others.is_empty())
+        .then(|| (count(others.len() as f64, "other", "others"), others.iter().map(|entry| entry.1).sum()));
+    let rows = ranked.into_iter().map(|(feature, share)| (name(&feature.name), share)).chain(rest);
+    writeln!(out, "\nShare of the impurity removed")?;
+    writeln!(out, "{}", aligned(rows.map(|(name, share)| vec![name, format!("{:.1}%", 100.0 * share)])))
+}

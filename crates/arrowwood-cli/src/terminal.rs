@@ -1,0 +1,44 @@
+//! Standard output for results, and standard error for everything else.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use arrowwood::Error;
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, Table};
+use serde::Serialize;
+
+/// Writes a result to standard output.
+pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    fill(&mut out).and_then(|()| out.flush()).map_err(Error::writing)
+}
+
+/// Writes a result to standard output as one JSON document.
+pub fn print_json(result: &impl Serialize) -> Result<(), Error> {
+    print(|out| {
+        serde_json::to_writer(&mut *out, result)?;
+        writeln!(out)
+    })
+}
+
+/// Writes a line to standard error. If that fails there is nowhere left to say so.
+pub fn say(label: &str, message: impl Display) {
+    _ = writeln!(io::stderr(), "{label}: {message}");
+}
+
+/// Writes notes to standard error.
+pub fn note_all(label: &str, notes: &[String]) {
+    notes.iter().for_each(|note| say(label, note));
+}
+
+/// Lines up rows of cells: the first column to the left, and the others, which hold figures, to the right.
+pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(NOTHING).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((2, 0));
+        column.set_cell_alignment(if index == 0 { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    table.trim_fmt()
+}

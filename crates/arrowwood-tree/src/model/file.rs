@@ -1,0 +1,101 @@
+//! The model file: a JSON envelope that names the format and guards the model with a checksum.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Model;
+use super::file_model::StoredModel;
+
+const FORMAT: &str = "arrowwood-model";
+/// The newest version, which is the one written. Every older one must still be read.
+const VERSION: u64 = 1;
+
+/// Why some bytes are not a usable model.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// They are some other kind of file.
+    #[error("not an Arrowwood model; give a file that `arrowwood train -o` saved")]
+    NotAModel,
+    /// They end early.
+    #[error("the model file is cut short; copy it again, or train again")]
+    Truncated,
+    /// They are not the bytes that were saved.
+    #[error("the model file was damaged or edited, and fails its checksum; copy it again, or train again")]
+    Altered,
+    /// A later release wrote them.
+    #[error(
+        "the model file has format version {version}, but this release reads up to {VERSION}; upgrade Arrowwood"
+    )]
+    TooNew {
+        /// The file's format version.
+        version: u64,
+    },
+    /// The checksum is right, but what it covers is no model.
+    #[error("the model file is invalid ({}); train again", reason.replace(char::is_control, " "))]
+    Invalid {
+        /// The rule that is broken.
+        reason: String,
+    },
+}
+
+/// What every version of the file starts with.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    format: String,
+    version: u64,
+    checksum: Option<String>,
+    #[serde(borrow)]
+    model: Option<&'a RawValue>,
+}
+
+impl Model {
+    /// The bytes of the model's file. Equal models give equal bytes.
+    pub fn to_json(&self) -> Vec<u8> {
+        // The header's length doesn't depend on the checksum, so it can be filled in afterwards.
+        let mut file = header(0).into_bytes();
+        let start = file.len();
+        serde_json::to_writer(&mut file, &StoredModel::new(self))
+            .expect("plain data can be written to memory");
+        let checksum = crc32fast::hash(&file[start..]);
+        file[..start].copy_from_slice(header(checksum).as_bytes());
+        file.push(b'}');
+        file
+    }
+
+    /// Reads what [`Self::to_json`] wrote, in this release or an earlier one.
+    pub fn from_json(file: &[u8]) -> Result<Self, FileError> {
+        let envelope: Envelope = serde_json::from_slice(file).map_err(|error| unparsable(file, &error))?;
+        if envelope.format != FORMAT {
+            return Err(FileError::NotAModel);
+        }
+        if envelope.version > VERSION {
+            return Err(FileError::TooNew { version: envelope.version });
+        }
+        let body = envelope.model.ok_or(FileError::Altered)?.get();
+        if envelope.version == 0 || envelope.checksum != Some(checksum_text(crc32fast::hash(body.as_bytes())))
+        {
+            return Err(FileError::Altered);
+        }
+        let invalid = |reason: String| FileError::Invalid { reason };
+        let stored: StoredModel = serde_json::from_str(body).map_err(|error| invalid(error.to_string()))?;
+        stored.into_model().map_err(|reason| invalid(reason.to_owned()))
+    }
+}
+
+fn header(checksum: u32) -> String {
+    format!(r#"{{"format":"{FORMAT}","version":{VERSION},"checksum":"{}","model":"#, checksum_text(checksum))
+}
+
+fn checksum_text(checksum: u32) -> String {
+    format!("crc32:{checksum:08x}")
+}
+
+fn unparsable(file: &[u8], error: &serde_json::Error) -> FileError {
+    let signature = format!(r#"{{"format":"{FORMAT}""#);
+    match file.iter().zip(signature.as_bytes()).all(|(a, b)| a == b) {
+        true if error.is_eof() => FileError::Truncated,
+        true => FileError::Altered,
+        false => FileError::NotAModel,
+    }
+}

@@ -1,0 +1,166 @@
+//! A model as its file holds it. Targets and trees are lists, so that a file may one day hold several.
+
+use std::cmp::Ordering;
+
+use arrow::datatypes::{DataType, Field};
+use arrowwood_table::{Kind, Value, array_of, value_type};
+use serde::{Deserialize, Serialize};
+
+use super::file_scalar::{Number, Scalar};
+use super::file_tree::StoredTree;
+use super::{Feature, Model, Target};
+use crate::{Algorithm, Criterion};
+
+/// Longer than any flat type's name. Arrow parses nested types by recursion, which this bounds.
+const MAX_TYPE_NAME_BYTES: usize = 200;
+
+/// The rule that a stored model breaks.
+pub(super) type Flaw = &'static str;
+
+pub(super) fn require(holds: bool, flaw: Flaw) -> Result<(), Flaw> {
+    if holds { Ok(()) } else { Err(flaw) }
+}
+
+/// The one item of a list that this version holds just one of.
+pub(super) fn only<T>(items: Vec<T>) -> Result<T, Flaw> {
+    let [item] = items.try_into().map_err(|_| "a model has one target and one tree")?;
+    Ok(item)
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StoredModel {
+    algorithm: Algorithm,
+    criterion: Criterion,
+    targets: Vec<StoredTarget>,
+    features: Vec<StoredFeature>,
+    trees: Vec<StoredTree>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredTarget {
+    name: String,
+    r#type: String,
+    classes: Vec<Scalar>,
+    class_weights: Vec<Number>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredFeature {
+    name: String,
+    r#type: String,
+    #[serde(with = "StoredKind")]
+    kind: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    levels: Option<Vec<Scalar>>,
+    missing_share: Number,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Kind", rename_all = "snake_case")]
+enum StoredKind {
+    Categorical,
+    Ordered,
+    Ordinal,
+}
+
+impl StoredModel {
+    pub(super) fn new(model: &Model) -> Self {
+        Self {
+            algorithm: model.algorithm,
+            criterion: model.criterion,
+            targets: vec![StoredTarget::new(&model.target)],
+            features: model.features.iter().map(StoredFeature::new).collect(),
+            trees: vec![StoredTree::new(&model.tree, &model.features)],
+        }
+    }
+
+    /// Checks everything that the rest of the code assumes of a model.
+    pub(super) fn into_model(self) -> Result<Model, Flaw> {
+        let target = only(self.targets)?.into_target()?;
+        let suits_target = target.is_classes() != (self.criterion == Criterion::SquaredError);
+        require(suits_target, "the criterion doesn't suit the target")?;
+        let features: Vec<_> =
+            self.features.into_iter().map(StoredFeature::into_feature).collect::<Result<_, _>>()?;
+        let tree = only(self.trees)?.into_tree(&target, &features)?;
+        Ok(Model { algorithm: self.algorithm, criterion: self.criterion, target, features, tree })
+    }
+}
+
+impl StoredTarget {
+    fn new(target: &Target) -> Self {
+        Self {
+            name: target.name.clone(),
+            r#type: target.data_type.to_string(),
+            classes: target
+                .classes
+                .iter()
+                .map(|class| Scalar::new(class.clone(), &target.data_type))
+                .collect(),
+            class_weights: target.class_weights.iter().copied().map(Number).collect(),
+        }
+    }
+
+    fn into_target(self) -> Result<Target, Flaw> {
+        let (data_type, _) = parse_type(&self.r#type)?;
+        let classes = parse_values(self.classes, &data_type)?;
+        require(ascends(&classes), "the classes are out of order")?;
+        array_of(&classes, &data_type).map_err(|_| "a class doesn't fit its type")?;
+        let class_weights: Vec<_> = self.class_weights.iter().map(|weight| weight.0).collect();
+        require([0, classes.len()].contains(&class_weights.len()), "class weights don't match the classes")?;
+        require(class_weights.iter().all(|&weight| weight >= 0.0), "a class weight is negative")?;
+        Ok(Target { name: self.name, data_type, classes, class_weights })
+    }
+}
+
+impl StoredFeature {
+    fn new(feature: &Feature) -> Self {
+        let levels = feature.levels.as_ref().map(|levels| {
+            let values = (0..levels.len()).filter_map(|level| Value::at(levels, level));
+            values.map(|value| Scalar::new(value, &feature.data_type)).collect()
+        });
+        Self {
+            name: feature.name.clone(),
+            r#type: feature.data_type.to_string(),
+            kind: feature.kind,
+            levels,
+            missing_share: Number(feature.missing_share),
+        }
+    }
+
+    fn into_feature(self) -> Result<Feature, Flaw> {
+        let Self { name, kind, missing_share: Number(missing_share), .. } = self;
+        let (data_type, natural_kind) = parse_type(&self.r#type)?;
+        require(kind != Kind::Ordered || natural_kind == Kind::Ordered, "a feature's type has no order")?;
+        require(self.levels.is_none() == (kind == Kind::Ordered), "a feature's levels don't suit its kind")?;
+        require((0.0..=1.0).contains(&missing_share), "a missing share is not between 0 and 1")?;
+        let levels = self.levels.map(|levels| {
+            let values = parse_values(levels, &data_type)?;
+            require(kind == Kind::Ordinal || ascends(&values), "a feature's levels are out of order")?;
+            array_of(&values, &data_type).map_err(|_| "a level doesn't fit its type")
+        });
+        Ok(Feature { name, levels: levels.transpose()?, data_type, kind, missing_share })
+    }
+}
+
+/// A supported type, and the kind of column that it makes by default.
+fn parse_type(name: &str) -> Result<(DataType, Kind), Flaw> {
+    let parsed = (name.len() <= MAX_TYPE_NAME_BYTES).then(|| name.parse::<DataType>().ok()).flatten();
+    let plain = parsed.filter(|data_type| data_type == value_type(data_type) && !data_type.is_null());
+    plain
+        .and_then(|data_type| Some((data_type.clone(), Kind::of(&Field::new("", data_type, true))?)))
+        .ok_or("a column's type is not supported")
+}
+
+fn parse_values(scalars: Vec<Scalar>, data_type: &DataType) -> Result<Vec<Value>, Flaw> {
+    scalars
+        .into_iter()
+        .map(|scalar| scalar.into_value(data_type).ok_or("a value is not of its type"))
+        .collect()
+}
+
+fn ascends(values: &[Value]) -> bool {
+    values.is_sorted_by(|a, b| a.compare(b) == Some(Ordering::Less))
+}

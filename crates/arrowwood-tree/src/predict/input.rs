@@ -1,0 +1,147 @@
+//! A feature's cells as keys.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::{ArrowNativeType, DataType};
+use arrowwood_table::{Codes, Kind, Piece, Value, floor_key, has_order_keys};
+
+use super::levels::{LevelMatcher, Memo};
+use super::tally::FeatureTally;
+use crate::{Model, Test};
+
+/// The key of a missing value, above all others.
+pub(super) const MISSING: u64 = u64::MAX;
+/// The key of a level that the model lacks.
+pub(super) const UNSEEN: u64 = MISSING - 1;
+
+/// How one feature's cells become keys.
+pub(super) enum Input<'a> {
+    /// The order keys of the input's type, with the very greatest lowered to make room for [`MISSING`].
+    Ordered(DataType),
+    /// The number of the feature's thresholds that lie below the value: for types without order keys, and
+    /// thresholds that would notice the lowering.
+    Ranked { thresholds: Vec<&'a Value>, memo: Memo },
+    /// Positions in the model's levels.
+    Levels { matcher: LevelMatcher, kind: Kind },
+}
+
+/// One block's cells of one feature.
+pub(super) enum Cells<'a> {
+    Ordered(&'a Piece),
+    Coded { codes: Codes, values: ArrayRef, keys: Arc<[u64]>, unseen_is_missing: bool },
+}
+
+impl<'a> Input<'a> {
+    /// One for each of the model's features, whose cells will have these types.
+    pub(super) fn all(model: &'a Model, types: &[DataType]) -> Vec<Self> {
+        let mut thresholds = vec![Vec::new(); types.len()];
+        for split in model.tree.nodes.iter().filter_map(|node| node.split.as_ref()) {
+            if let Test::Threshold(threshold) = &split.test {
+                thresholds[split.feature].push(threshold);
+            }
+        }
+        let features = model.features.iter().zip(types).zip(thresholds);
+        let inputs = features.map(|((feature, found), thresholds)| match &feature.levels {
+            Some(levels) => Self::Levels { matcher: LevelMatcher::new(levels, found), kind: feature.kind },
+            None => Self::ordered(thresholds, found),
+        });
+        inputs.collect()
+    }
+
+    fn ordered(mut thresholds: Vec<&'a Value>, found: &DataType) -> Self {
+        let order = |a: &&Value, b: &&Value| a.compare(b).unwrap_or(Ordering::Equal);
+        let highest = thresholds.iter().copied().max_by(order).and_then(|highest| floor_key(highest, found));
+        if has_order_keys(found) && highest.is_none_or(|key| key < MISSING - 1) {
+            return Self::Ordered(found.clone());
+        }
+        thresholds.sort_unstable_by(order);
+        Self::Ranked { thresholds, memo: Memo::default() }
+    }
+
+    /// The least key of the values above one of the feature's thresholds. It is less than [`MISSING`].
+    pub(super) fn first_key_above(&self, threshold: &Value) -> u64 {
+        match self {
+            Self::Ordered(data_type) => floor_key(threshold, data_type).map_or(0, |key| key + 1),
+            Self::Ranked { thresholds, .. } => rank(thresholds, threshold) + 1,
+            Self::Levels { .. } => threshold.to_f64().map_or(0, |position| position as u64 + 1),
+        }
+    }
+
+    /// Does whatever work a piece's rows share.
+    pub(super) fn open<'p>(&self, piece: &'p Piece) -> Cells<'p> {
+        match self {
+            Self::Ordered(_) => Cells::Ordered(piece),
+            Self::Ranked { thresholds, memo } => {
+                let (codes, values) = piece.clone().into_coded();
+                let key = |entry| Value::at(&values, entry).map_or(MISSING, |value| rank(thresholds, &value));
+                let keys = memo.keys(&values, || (0..values.len()).map(key).collect());
+                Cells::Coded { codes, values, keys, unseen_is_missing: false }
+            }
+            Self::Levels { matcher, kind } => {
+                let (codes, values) = piece.clone().into_coded();
+                let keys = matcher.keys(&values);
+                // An unseen level has no place in a declared order.
+                Cells::Coded { codes, values, keys, unseen_is_missing: *kind == Kind::Ordinal }
+            }
+        }
+    }
+}
+
+fn rank(thresholds: &[&Value], value: &Value) -> u64 {
+    thresholds.partition_point(|threshold| threshold.compare(value) == Some(Ordering::Less)) as u64
+}
+
+impl Cells<'_> {
+    /// Replaces `out` with the keys of `rows`, and tallies them. The block starts after `first_row` rows.
+    pub(super) fn read(
+        &self,
+        rows: Range<usize>,
+        first_row: u64,
+        out: &mut Vec<u64>,
+        tally: &mut FeatureTally,
+    ) {
+        match self {
+            Self::Ordered(piece) => {
+                let nulls = piece.slice(rows.start, rows.len()).order_keys(out);
+                if piece.data_type().primitive_width() == Some(8) {
+                    out.iter_mut().for_each(|key| *key = (MISSING - 1).min(*key));
+                }
+                if let Some(nulls) = nulls {
+                    (!nulls.inner()).set_indices().for_each(|row| out[row] = MISSING);
+                    tally.missing += nulls.null_count() as u64;
+                }
+            }
+            Self::Coded { codes, values, keys, unseen_is_missing } => {
+                let (missing, unseen) = match codes {
+                    Codes::U8(codes) => look_up(&codes[rows.clone()], keys, out),
+                    Codes::U16(codes) => look_up(&codes[rows.clone()], keys, out),
+                    Codes::U32(codes) => look_up(&codes[rows.clone()], keys, out),
+                };
+                tally.missing += missing;
+                tally.unseen += unseen;
+                if unseen > 0 && tally.first_unseen.is_none() {
+                    let row = rows.start + out.iter().take_while(|&&key| key != UNSEEN).count();
+                    let level = Value::at(values, codes.get(row) as usize);
+                    tally.first_unseen =
+                        level.map(|level| (first_row + row as u64 + 1, level.display(values.data_type())));
+                }
+                if unseen > 0 && *unseen_is_missing {
+                    out.iter_mut().filter(|key| **key == UNSEEN).for_each(|key| *key = MISSING);
+                }
+            }
+        }
+    }
+}
+
+/// Replaces `out` with each code's key, and returns how many are missing and how many unseen.
+fn look_up<C: ArrowNativeType>(codes: &[C], keys: &[u64], out: &mut Vec<u64>) -> (u64, u64) {
+    out.clear();
+    out.extend(codes.iter().map(|code| keys[code.as_usize()]));
+    // Only those two keys have the top bit, and only `MISSING` also has the lowest. Shifts vectorise
+    // on every processor, which 64-bit comparisons don't.
+    let (either, missing) = out.iter().fold((0, 0), |(a, b), key| (a + (key >> 63), b + (key >> 63 & key)));
+    (missing, either - missing)
+}

@@ -1,0 +1,118 @@
+//! Where a job's rows come from, and which of their columns it means.
+
+use std::fmt::{self, Debug, Formatter};
+use std::path::{Path, PathBuf};
+
+use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow::datatypes::{DataType, Field};
+use arrowwood_table::{Place, ReadOptions, Source, is_numeric, value_type};
+use arrowwood_tree::{Model, Router};
+
+use crate::Error;
+
+/// A table that is yet to be read. Paths and record batches convert into one.
+#[non_exhaustive]
+pub enum Data {
+    /// A Parquet, Arrow IPC or CSV file.
+    File(PathBuf),
+    /// Record batches, which are read once.
+    Stream(Box<dyn RecordBatchReader + Send>),
+}
+
+impl Data {
+    /// The batches of any reader.
+    pub fn stream(reader: impl RecordBatchReader + Send + 'static) -> Self {
+        Self::Stream(Box::new(reader))
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Stream(_) => None,
+        }
+    }
+
+    /// Finds the schema. Columns that have no types of their own, as in CSV, take those given.
+    pub(crate) fn open(self, types: Vec<(String, DataType)>) -> Result<Source, Error> {
+        Ok(match self {
+            Self::File(path) => Source::open(path, &ReadOptions { types })?,
+            Self::Stream(reader) => Source::from_reader(reader),
+        })
+    }
+}
+
+impl<P: AsRef<Path> + ?Sized> From<&P> for Data {
+    fn from(path: &P) -> Self {
+        Self::File(path.as_ref().to_owned())
+    }
+}
+
+impl From<PathBuf> for Data {
+    fn from(path: PathBuf) -> Self {
+        Self::File(path)
+    }
+}
+
+impl From<RecordBatch> for Data {
+    fn from(batch: RecordBatch) -> Self {
+        let schema = batch.schema();
+        Self::stream(RecordBatchIterator::new([Ok(batch)], schema))
+    }
+}
+
+impl Debug for Data {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => f.debug_tuple("File").field(path).finish(),
+            Self::Stream(reader) => f.debug_tuple("Stream").field(&reader.schema()).finish(),
+        }
+    }
+}
+
+/// The columns that a list names. An entry is a column's name, or else several with commas between.
+pub(crate) fn resolve_list<'s>(source: &'s Source, list: &[String]) -> Result<Vec<&'s Field>, Error> {
+    let mut fields = Vec::new();
+    for entry in list {
+        match source.resolve(entry) {
+            Ok(field) => fields.push(field),
+            Err(_) => {
+                for name in entry.split(',') {
+                    fields.push(source.resolve(name)?);
+                }
+            }
+        }
+    }
+    Ok(fields)
+}
+
+/// Requires a column to hold numbers, or nothing.
+pub(crate) fn require_numbers(source: &Source, field: &Field) -> Result<(), Error> {
+    let data_type = value_type(field.data_type());
+    if is_numeric(data_type) || data_type.is_null() {
+        return Ok(());
+    }
+    let place = Place { file: source.name().to_owned(), column: Some(field.name().clone()), row: None };
+    Err(arrowwood_table::Error::NotNumeric { place, data_type: data_type.clone() }.into())
+}
+
+/// The names and training types of the columns that a model tests.
+pub(crate) fn feature_types(model: &Model) -> Vec<(String, DataType)> {
+    model.features().iter().map(|feature| (feature.name.clone(), feature.data_type.clone())).collect()
+}
+
+/// A column that a model needs, by the name that it had in training.
+pub(crate) fn needed<'s>(source: &'s Source, name: &str) -> Result<&'s Field, Error> {
+    source.resolve(name).map_err(|cause| Error::NeededColumn { cause })
+}
+
+/// Finds a model's features in a source, and returns their router and their names there.
+pub(crate) fn bind<'m>(model: &'m Model, source: &Source) -> Result<(Router<'m>, Vec<String>), Error> {
+    let (mut names, mut types) = (Vec::new(), Vec::new());
+    for feature in model.features() {
+        let field = needed(source, &feature.name)?;
+        names.push(field.name().clone());
+        types.push(value_type(field.data_type()).clone());
+    }
+    let router = Router::new(model, &types).map_err(|cause| Error::mismatch(source, cause))?;
+    Ok((router, names))
+}

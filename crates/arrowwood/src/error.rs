@@ -1,0 +1,121 @@
+//! Why a job failed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use arrow::datatypes::DataType;
+use arrowwood_table::{Place, Source};
+use arrowwood_tree::{FileError, Surprise, TypeMismatch};
+
+/// Why a job failed. Each message is one line that is safe to print on a terminal.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Error {
+    #[error(transparent)]
+    Read(#[from] arrowwood_table::Error),
+    #[error("cannot write {}: {cause}", path.as_deref().map_or("the output".to_owned(), shown_path))]
+    Write { path: Option<PathBuf>, cause: io::Error },
+    #[error("{}: {cause}", shown(file))]
+    Model { file: String, cause: FileError },
+    #[error("{}: {cause}", shown(file))]
+    Rows { file: String, cause: arrowwood_tree::Error },
+    #[error("{}: {cause}", shown(file))]
+    Mismatch { file: String, cause: Box<TypeMismatch> },
+    #[error("the model needs a column: {cause}")]
+    NeededColumn { cause: arrowwood_table::Error },
+    #[error("{}: no rows to score: a row needs a value in {target:?}, and a weight above 0", shown(file))]
+    NothingToScore { file: String, target: String },
+    #[error("{}: {}; correct the data, or drop --strict", shown(file), listed(surprises))]
+    Strict { file: String, surprises: Vec<Surprise> },
+    #[error("cannot start the threads ({cause}); ask for fewer with --threads")]
+    Threads { cause: String },
+
+    #[error(transparent)]
+    Options(arrowwood_tree::Error),
+    #[error(
+        "{target:?} holds {distinct} different whole numbers, which could be classes or quantities; \
+         add --task classification or --task regression"
+    )]
+    AmbiguousTask { target: String, distinct: usize },
+    #[error(
+        "{target:?} holds {data_type}, which is neither classes nor numbers; \
+         add --task classification, or convert it to a number"
+    )]
+    TemporalTarget { target: String, data_type: DataType },
+    #[error("column {column:?} cannot be both {first} and {second}; choose one")]
+    TwoRoles { column: String, first: &'static str, second: &'static str },
+    #[error("--holdout {share} leaves no rows to {purpose}; choose another share, or use --test")]
+    EmptyHoldout { share: f64, purpose: &'static str },
+    #[error("--proba needs classes, but the model predicts the number {target:?}; drop it")]
+    NoProbabilities { target: String },
+    #[error("the output would have two columns named {column:?}; drop it from --keep, or rename it")]
+    DuplicateOutput { column: String },
+    #[error("{} is also an input; choose another path for the output", shown_path(path))]
+    OutputIsInput { path: PathBuf },
+    #[error(
+        "cannot tell what format to give {}; end its name with .csv, .parquet or .arrow",
+        shown_path(path)
+    )]
+    UnknownExtension { path: PathBuf },
+}
+
+impl Error {
+    /// Whether the request was at fault, rather than the data or the machine.
+    pub fn is_usage(&self) -> bool {
+        match self {
+            Self::Read(cause) => cause.is_usage(),
+            Self::Options(_)
+            | Self::AmbiguousTask { .. }
+            | Self::TemporalTarget { .. }
+            | Self::TwoRoles { .. }
+            | Self::EmptyHoldout { .. }
+            | Self::NoProbabilities { .. }
+            | Self::DuplicateOutput { .. }
+            | Self::OutputIsInput { .. }
+            | Self::UnknownExtension { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the output's reader went away, as `head` does once it has enough.
+    pub fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    /// A failure to write to something that has no path, such as standard output.
+    pub fn writing(cause: io::Error) -> Self {
+        Self::Write { path: None, cause }
+    }
+
+    pub(crate) fn training(file: &str, cause: arrowwood_tree::Error) -> Self {
+        if cause.is_usage() { Self::Options(cause) } else { Self::Rows { file: file.to_owned(), cause } }
+    }
+
+    pub(crate) fn mismatch(source: &Source, cause: TypeMismatch) -> Self {
+        Self::Mismatch { file: source.name().to_owned(), cause: Box::new(cause) }
+    }
+}
+
+/// A file's name, escaped as the reader's own errors have it.
+fn shown(file: &str) -> String {
+    Place { file: file.to_owned(), column: None, row: None }.to_string()
+}
+
+fn shown_path(path: &Path) -> String {
+    shown(&path.to_string_lossy())
+}
+
+fn listed(surprises: &[Surprise]) -> String {
+    brief(surprises.iter().map(Surprise::to_string), "; ")
+}
+
+/// The first few items, and the number of the others.
+pub(crate) fn brief(mut items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
+    const SHOWN: usize = 5;
+    let mut shown: Vec<_> = items.by_ref().take(SHOWN).collect();
+    if items.len() > 0 {
+        shown.push(format!("and {} more", items.len()));
+    }
+    shown.join(separator)
+}

@@ -1,0 +1,113 @@
+//! Scoring a model on rows whose targets are known.
+
+mod classification;
+mod regression;
+mod scorer;
+
+use arrow::datatypes::DataType;
+use arrowwood_export::words::count;
+use arrowwood_table::{Progress, Source};
+use arrowwood_tree::{Model, TypeMismatch};
+use serde::Serialize;
+
+pub use classification::{ClassScores, ClassificationScores, Confusion};
+pub use regression::RegressionScores;
+pub(crate) use scorer::{Observer, Scorer};
+
+use crate::data::{bind, feature_types, needed, require_numbers};
+use crate::{Data, Error};
+
+/// How to score a model.
+#[derive(Clone, Debug, Default)]
+pub struct EvaluateOptions {
+    /// The column of row weights.
+    pub weight: Option<String>,
+}
+
+/// A model's scores on a table. It serialises as `arrowwood evaluate --json` prints it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// The number of rows scored: those with a target, and a weight above 0.
+    pub rows: u64,
+    /// The number of rows left out because they have no target.
+    pub unlabelled_rows: u64,
+    /// The figures.
+    #[serde(flatten)]
+    pub scores: Scores,
+    /// Whatever else the user should know.
+    pub notes: Vec<String>,
+}
+
+/// The figures that suit a model's task.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Scores {
+    /// For a model of classes.
+    Classification(ClassificationScores),
+    /// For a model of a number.
+    Regression(RegressionScores),
+}
+
+/// Streams a table through a model, and compares the predictions with its target column.
+pub fn evaluate(
+    model: &Model,
+    data: impl Into<Data>,
+    options: &EvaluateOptions,
+    progress: &Progress,
+) -> Result<Evaluation, Error> {
+    score(model, open(model, data.into())?, options.weight.as_deref(), progress)
+}
+
+/// Like [`evaluate`], but a test table need not have the column that weighted the training rows.
+pub(crate) fn evaluate_as_trained(
+    model: &Model,
+    data: Data,
+    weight: Option<&str>,
+    progress: &Progress,
+) -> Result<Evaluation, Error> {
+    let source = open(model, data)?;
+    let absent = weight.filter(|name| source.resolve(name).is_err_and(|error| error.is_usage()));
+    let mut evaluation = score(model, source, weight.filter(|_| absent.is_none()), progress)?;
+    evaluation
+        .notes
+        .extend(absent.map(|name| format!("there is no column {name:?}, so the rows count equally")));
+    Ok(evaluation)
+}
+
+pub(crate) fn unlabelled_note(rows: u64, model: &Model) -> Option<String> {
+    let target = &model.target().name;
+    (rows > 0).then(|| format!("left out {} with no value in {target:?}", count(rows as f64, "row", "rows")))
+}
+
+fn open(model: &Model, data: Data) -> Result<Source, Error> {
+    let target = model.target();
+    let mut types = feature_types(model);
+    types.push((
+        target.name.clone(),
+        if target.is_classes() { target.data_type.clone() } else { DataType::Float64 },
+    ));
+    data.open(types)
+}
+
+fn score(
+    model: &Model,
+    source: Source,
+    weight: Option<&str>,
+    progress: &Progress,
+) -> Result<Evaluation, Error> {
+    let (router, mut columns) = bind(model, &source)?;
+    let target = needed(&source, &model.target().name)?;
+    TypeMismatch::check(target.name(), &model.target().data_type, target.data_type())
+        .map_err(|cause| Error::mismatch(&source, cause))?;
+    columns.push(target.name().clone());
+    if let Some(name) = weight {
+        let field = source.resolve(name)?;
+        require_numbers(&source, field)?;
+        columns.push(field.name().clone());
+    }
+
+    let observer = Observer::new(model, router, target.data_type())?;
+    let mut scorer = Scorer::new(model, source.name(), weight);
+    source.scan(&columns, progress, |block| Ok(observer.observe(&block)), |seen| scorer.add(seen))?;
+    scorer.finish()
+}

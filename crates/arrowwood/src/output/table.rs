@@ -1,0 +1,130 @@
+//! Record batches as CSV, Parquet or Arrow IPC.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::csv::WriterBuilder;
+use arrow::datatypes::SchemaRef;
+use arrow::error::ArrowError;
+use arrow::ipc::writer::FileWriter;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+
+use super::formula::Defuser;
+use crate::Error;
+
+/// Parquet holds a row group in memory until it is complete, which would be gigabytes for many columns.
+const ROW_GROUP_BYTES: usize = 64 << 20;
+
+/// How a table is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableFormat {
+    /// CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
+    Csv,
+    /// CSV with all text as it is.
+    RawCsv,
+    /// Parquet, compressed with Snappy.
+    Parquet,
+    /// The Arrow IPC file format, uncompressed.
+    Arrow,
+}
+
+impl TableFormat {
+    /// The format that a file's extension stands for.
+    pub fn of(path: &Path) -> Result<Self, Error> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("csv") => Ok(Self::Csv),
+            Some("parquet" | "pq") => Ok(Self::Parquet),
+            Some("arrow" | "feather" | "ipc") => Ok(Self::Arrow),
+            _ => Err(Error::UnknownExtension { path: path.to_owned() }),
+        }
+    }
+
+    /// The same format, with no text changed.
+    pub fn raw(self) -> Self {
+        if self == Self::Csv { Self::RawCsv } else { self }
+    }
+}
+
+/// Writes batches of one schema.
+pub(crate) enum TableWriter<W: Write + Send> {
+    Csv { out: W, defuser: Option<Defuser> },
+    Parquet(Box<ArrowWriter<W>>),
+    Arrow(Box<FileWriter<BufWriter<W>>>),
+}
+
+impl<W: Write + Send> TableWriter<W> {
+    pub(crate) fn new(mut out: W, schema: &SchemaRef, format: TableFormat) -> io::Result<Self> {
+        Ok(match format {
+            TableFormat::Csv | TableFormat::RawCsv => {
+                let mut defuser = (format == TableFormat::Csv).then(Defuser::default);
+                let names = schema.fields().iter().map(|field| field.name());
+                let names =
+                    names.map(|name| (name, Arc::new(StringArray::from_iter_values([name])) as ArrayRef));
+                let header = RecordBatch::try_from_iter(names).map_err(from_arrow)?;
+                out.write_all(&csv_rows(&header, defuser.as_mut()).map_err(from_arrow)?)?;
+                Self::Csv { out, defuser }
+            }
+            TableFormat::Parquet => {
+                let properties = WriterProperties::builder()
+                    .set_compression(Compression::SNAPPY)
+                    .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
+                    .build();
+                let writer = ArrowWriter::try_new(out, Arc::clone(schema), Some(properties));
+                Self::Parquet(Box::new(writer.map_err(from_parquet)?))
+            }
+            TableFormat::Arrow => {
+                Self::Arrow(Box::new(FileWriter::try_new_buffered(out, schema).map_err(from_arrow)?))
+            }
+        })
+    }
+
+    pub(crate) fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        match self {
+            Self::Csv { out, defuser } => {
+                out.write_all(&csv_rows(batch, defuser.as_mut()).map_err(from_arrow)?)
+            }
+            Self::Parquet(writer) => writer.write(batch).map_err(from_parquet),
+            Self::Arrow(writer) => writer.write(batch).map_err(from_arrow),
+        }
+    }
+
+    /// Completes the table, and returns the number of cells that were defused.
+    pub(crate) fn finish(self) -> io::Result<usize> {
+        match self {
+            Self::Csv { mut out, defuser } => {
+                out.flush().map(|()| defuser.map_or(0, |defuser| defuser.cells))
+            }
+            Self::Parquet(writer) => writer.close().map(|_| 0).map_err(from_parquet),
+            Self::Arrow(mut writer) => writer.finish().map(|()| 0).map_err(from_arrow),
+        }
+    }
+}
+
+/// Formats into memory, because Arrow's CSV writer turns I/O errors into text, hiding a closed pipe.
+fn csv_rows(batch: &RecordBatch, defuser: Option<&mut Defuser>) -> Result<Vec<u8>, ArrowError> {
+    let mut writer = WriterBuilder::new().with_header(false).build(Vec::new());
+    match defuser {
+        Some(defuser) => writer.write(&defuser.batch(batch)?)?,
+        None => writer.write(batch)?,
+    }
+    Ok(writer.into_inner())
+}
+
+fn from_arrow(error: ArrowError) -> io::Error {
+    match error {
+        ArrowError::IoError(_, cause) => cause,
+        other => io::Error::other(other),
+    }
+}
+
+fn from_parquet(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
+        other => io::Error::other(other),
+    }
+}

@@ -1,0 +1,187 @@
+//! Applying a model to a table.
+
+mod columns;
+
+use std::io::{self, Seek, Write};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, SchemaRef};
+use arrowwood_export::words::count;
+use arrowwood_table::{Block, Progress, Source};
+use arrowwood_tree::{Model, Router, Surprise, Tally};
+
+use columns::Columns;
+
+use crate::data::{bind, feature_types, resolve_list};
+use crate::output::TableWriter;
+use crate::{Data, Error, OutputFile, TableFormat};
+
+/// More notes than this would bury the first.
+const MAX_SURPRISE_NOTES: usize = 10;
+
+/// What to give besides the column `prediction`.
+#[derive(Clone, Debug, Default)]
+pub struct PredictOptions {
+    /// Add a column `proba_<class>` for each class.
+    pub proba: bool,
+    /// Add a column `leaf`: the number of the node at which the row ends.
+    pub leaf: bool,
+    /// Columns to copy from the input. An entry is one name, or else several with commas between.
+    pub keep: Vec<String>,
+    /// Fail if there is any [`Surprise`].
+    pub strict: bool,
+}
+
+/// What prediction has to tell besides the rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PredictReport {
+    /// The number of rows.
+    pub rows: u64,
+    /// The ways in which the table is unlike the training table.
+    pub surprises: Vec<Surprise>,
+    /// The number of CSV cells that were given an apostrophe, lest a spreadsheet run them.
+    pub defused_cells: usize,
+}
+
+/// A prediction for each row of a table, in its order. Nothing is read until they are asked for.
+#[must_use = "nothing is predicted until the rows are asked for"]
+pub struct Predictions<'a> {
+    model: &'a Model,
+    source: Source,
+    router: Router<'a>,
+    /// The model's features, then the columns to keep.
+    inputs: Vec<String>,
+    outputs: Columns<'a>,
+    strict: bool,
+}
+
+/// Finds a model's columns in a table, by name, ready to stream it in bounded memory.
+pub fn predict<'a>(
+    model: &'a Model,
+    data: impl Into<Data>,
+    options: &PredictOptions,
+) -> Result<Predictions<'a>, Error> {
+    // A CSV column that is only copied is read as text, so that it comes out as it went in.
+    let kept = options.keep.iter().flat_map(|entry| entry.split(',').chain([entry.as_str()]));
+    let kept = kept.filter(|&name| model.features().iter().all(|feature| feature.name != name));
+    let types = kept.map(|name| (name.to_owned(), DataType::Utf8)).chain(feature_types(model));
+    let source = data.into().open(types.collect())?;
+
+    let (router, mut inputs) = bind(model, &source)?;
+    let kept = resolve_list(&source, &options.keep)?;
+    inputs.extend(kept.iter().map(|field| field.name().clone()));
+    let outputs = Columns::new(model, &kept, options)?;
+    Ok(Predictions { model, source, router, inputs, outputs, strict: options.strict })
+}
+
+impl Predictions<'_> {
+    /// The kept columns, `prediction`, and then any probabilities and `leaf`.
+    pub fn schema(&self) -> SchemaRef {
+        self.outputs.schema()
+    }
+
+    /// Passes the rows to `sink`, batch by batch. A strict failure comes after the last batch.
+    pub fn for_each<E: From<Error> + Send>(
+        self,
+        progress: &Progress,
+        mut sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
+    ) -> Result<PredictReport, E> {
+        let Self { model, source, router, inputs, outputs, strict } = self;
+        let file = source.name().to_owned();
+        let mut tally = Tally::new(model);
+        let route =
+            |mut block: Block| Ok((router.route(&block), block.pieces.split_off(model.features().len())));
+        let scanned = source.scan(&inputs, progress, route, |(routes, kept)| {
+            tally.merge(routes.tally);
+            outputs.batches(&routes.nodes, &kept).try_for_each(|batch| sink(batch?)).map_err(Stop)
+        });
+        scanned.map_err(|Stop(error)| error)?;
+
+        let surprises = tally.surprises(model);
+        if strict && !surprises.is_empty() {
+            return Err(Error::Strict { file, surprises }.into());
+        }
+        Ok(PredictReport { rows: tally.rows(), surprises, defused_cells: 0 })
+    }
+
+    /// All the rows, in memory.
+    pub fn collect(self, progress: &Progress) -> Result<(Vec<RecordBatch>, PredictReport), Error> {
+        let mut batches = Vec::new();
+        let report = self.for_each(progress, |batch| {
+            batches.push(batch);
+            Ok::<_, Error>(())
+        })?;
+        Ok((batches, report))
+    }
+
+    /// Writes the rows to a file, whole or not at all.
+    pub fn save(
+        self,
+        file: &OutputFile,
+        format: TableFormat,
+        progress: &Progress,
+    ) -> Result<PredictReport, Error> {
+        file.write_with(|out| self.write_table(out, format, progress, &|cause| file.failed(cause)))
+    }
+
+    /// Writes the rows as they come; or, if strict, once they are all known to pass.
+    pub fn write(
+        self,
+        out: &mut (dyn Write + Send),
+        format: TableFormat,
+        progress: &Progress,
+    ) -> Result<PredictReport, Error> {
+        if !self.strict {
+            return self.write_table(out, format, progress, &Error::writing);
+        }
+        let spool_failed = |cause| Error::Write { path: Some(std::env::temp_dir()), cause };
+        let mut spool = tempfile::tempfile().map_err(spool_failed)?;
+        let report = self.write_table(&mut spool, format, progress, &spool_failed)?;
+        spool.rewind().map_err(spool_failed)?;
+        io::copy(&mut spool, out).and_then(|_| out.flush()).map_err(Error::writing)?;
+        Ok(report)
+    }
+
+    fn write_table(
+        self,
+        out: &mut (dyn Write + Send),
+        format: TableFormat,
+        progress: &Progress,
+        failed: &(dyn Fn(io::Error) -> Error + Sync),
+    ) -> Result<PredictReport, Error> {
+        let mut writer = TableWriter::new(out, &self.schema(), format).map_err(failed)?;
+        let report = self.for_each(progress, |batch| writer.write(&batch).map_err(failed))?;
+        Ok(PredictReport { defused_cells: writer.finish().map_err(failed)?, ..report })
+    }
+}
+
+/// The caller's error type, which a scan needs to be able to make from its own.
+struct Stop<E>(E);
+
+impl<E: From<Error>> From<arrowwood_table::Error> for Stop<E> {
+    fn from(error: arrowwood_table::Error) -> Self {
+        Self(Error::from(error).into())
+    }
+}
+
+impl PredictReport {
+    /// What the user should be told.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = surprise_notes(&self.surprises);
+        if self.defused_cells > 0 {
+            let cells = count(self.defused_cells as f64, "cell", "cells");
+            notes.push(format!(
+                "put an apostrophe before {cells} that a spreadsheet would run as a formula; --raw-csv turns that off"
+            ));
+        }
+        notes
+    }
+}
+
+pub(crate) fn surprise_notes(surprises: &[Surprise]) -> Vec<String> {
+    let mut notes: Vec<_> = surprises.iter().take(MAX_SURPRISE_NOTES).map(Surprise::to_string).collect();
+    if surprises.len() > notes.len() {
+        notes.push(format!("and {} more like those", surprises.len() - notes.len()));
+    }
+    notes
+}

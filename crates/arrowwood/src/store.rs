@@ -1,0 +1,22 @@
+//! Models on disk.
+
+use std::path::Path;
+
+use arrowwood_tree::Model;
+
+use crate::{Error, OutputFile};
+
+/// Saves a model. An existing file is replaced only once the new one is complete.
+pub fn save(model: &Model, path: impl AsRef<Path>) -> Result<(), Error> {
+    OutputFile::new(path.as_ref(), &[])?.write(|out| out.write_all(&model.to_json()))
+}
+
+/// Loads a saved model, unless its file is cut short, altered, invalid or from a later release.
+pub fn load(path: impl AsRef<Path>) -> Result<Model, Error> {
+    let path = path.as_ref();
+    let file = path.display().to_string();
+    match std::fs::read(path) {
+        Ok(bytes) => Model::from_json(&bytes).map_err(|cause| Error::Model { file, cause }),
+        Err(cause) => Err(arrowwood_table::Error::Io { file, cause }.into()),
+    }
+}

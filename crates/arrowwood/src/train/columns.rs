@@ -1,0 +1,86 @@
+//! The part that each of a table's columns plays in training.
+
+use arrow::datatypes::Field;
+use arrowwood_table::{Kind, Request, Source};
+use hashbrown::HashSet;
+
+use super::{Task, TrainOptions};
+use crate::Error;
+use crate::data::{require_numbers, resolve_list};
+use crate::error::brief;
+
+/// The columns to read, under the table's own names.
+pub(super) struct Plan {
+    pub(super) target: String,
+    pub(super) weight: Option<String>,
+    /// The task, if the options settle it.
+    pub(super) task: Option<Task>,
+    pub(super) notes: Vec<String>,
+    features: Vec<Request>,
+}
+
+impl Plan {
+    pub(super) fn new(source: &Source, options: &TrainOptions) -> Result<Self, Error> {
+        let names = |list: &[String]| -> Result<HashSet<&String>, Error> {
+            Ok(resolve_list(source, list)?.into_iter().map(Field::name).collect())
+        };
+        let target_field = source.resolve(&options.target)?;
+        let target = target_field.name();
+        let weight = options.weight.as_ref().map(|name| source.resolve(name)).transpose()?.map(Field::name);
+        let chosen = options.features.as_deref().map(names).transpose()?;
+        let (excluded, categorical) = (names(&options.exclude)?, names(&options.categorical)?);
+
+        let is_chosen = |name: &String| chosen.as_ref().is_some_and(|chosen| chosen.contains(name));
+        let is_regression = options.task == Some(Task::Regression);
+        let clashes = [
+            (weight == Some(target), target, "the target", "the weight"),
+            (is_chosen(target), target, "the target", "a feature"),
+            (weight.is_some_and(is_chosen), weight.unwrap_or(target), "the weight", "a feature"),
+            (is_regression && categorical.contains(target), target, "a regression target", "categorical"),
+        ];
+        if let Some((_, column, first, second)) = clashes.into_iter().find(|clash| clash.0) {
+            return Err(Error::TwoRoles { column: column.clone(), first, second });
+        }
+        if is_regression {
+            require_numbers(source, target_field)?;
+        }
+
+        let (mut features, mut unsupported) = (Vec::new(), Vec::new());
+        for field in source.schema().fields() {
+            let name = field.name();
+            let has_other_role = name == target || Some(name) == weight || excluded.contains(name);
+            if has_other_role || (chosen.is_some() && !is_chosen(name)) {
+                continue;
+            }
+            if categorical.contains(name) {
+                features.push(Request::Levels(name.clone()));
+            } else if Kind::of(field).is_some() || is_chosen(name) {
+                features.push(Request::Feature(name.clone()));
+            } else {
+                unsupported.push(format!("{name:?}"));
+            }
+        }
+        let mut notes = Vec::new();
+        if !unsupported.is_empty() {
+            notes.push(format!(
+                "left out, as their types are not supported: {}",
+                brief(unsupported.into_iter(), ", ")
+            ));
+        }
+        if features.is_empty() {
+            notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
+        }
+        let task = options.task.or(categorical.contains(target).then_some(Task::Classification));
+        Ok(Self { target: target.clone(), weight: weight.cloned(), task, notes, features })
+    }
+
+    /// The target, then the features, then any weight.
+    pub(super) fn requests(&self) -> Vec<Request> {
+        let target = match self.task {
+            Some(Task::Classification) => Request::Levels(self.target.clone()),
+            _ => Request::Feature(self.target.clone()),
+        };
+        let weight = self.weight.clone().map(Request::Numbers);
+        [target].into_iter().chain(self.features.iter().cloned()).chain(weight).collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! From a table and a target to a model.
+
+mod columns;
+mod holdout;
+mod report;
+mod target;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use arrowwood_table::{Progress, Source};
+use arrowwood_tree::{Dataset, Model, Numbers, Options};
+
+use columns::Plan;
+use holdout::Holdout;
+pub use report::{ColumnSummary, Seconds, TrainReport};
+pub use target::Task;
+
+use crate::data::needed;
+use crate::evaluate::{evaluate_as_trained, unlabelled_note};
+use crate::{Data, Error, OutputFile};
+
+/// What to learn, from which columns, and how.
+///
+/// In a list of columns, an entry is one name, or else several with commas between.
+#[derive(Debug, Default)]
+pub struct TrainOptions {
+    /// The column to predict.
+    pub target: String,
+    /// The columns to learn from; `None` for all that have no other role. They keep the table's order.
+    pub features: Option<Vec<String>>,
+    /// Columns to leave out.
+    pub exclude: Vec<String>,
+    /// Columns whose values are unordered levels, whatever their type.
+    pub categorical: Vec<String>,
+    /// The column of row weights.
+    pub weight: Option<String>,
+    /// Whether the target is classes or a number; `None` to tell from its values.
+    pub task: Option<Task>,
+    /// The kind of tree.
+    pub tree: Options,
+    /// Rows on which to score the finished tree.
+    pub test: Option<TestData>,
+    /// Where to save the model. The path is checked before training, and written before testing.
+    pub save_to: Option<PathBuf>,
+}
+
+/// Rows that a tree is scored on and not trained on.
+#[derive(Debug)]
+pub enum TestData {
+    /// Another table. Its rows are weighted if it has the training table's weight column.
+    Table(Data),
+    /// About this share of the training table, drawn by the seed and each row's position.
+    Holdout(f64),
+}
+
+/// The result of [`train`].
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The tree.
+    pub model: Model,
+    /// How it came about.
+    pub report: TrainReport,
+}
+
+impl TrainOptions {
+    /// The defaults, for predicting `target` from every other column.
+    pub fn new(target: impl Into<String>) -> Self {
+        Self { target: target.into(), ..Self::default() }
+    }
+
+    fn test_path(&self) -> Option<&Path> {
+        match &self.test {
+            Some(TestData::Table(data)) => data.path(),
+            _ => None,
+        }
+    }
+
+    fn holdout(&self) -> Option<f64> {
+        match self.test {
+            Some(TestData::Holdout(share)) => Some(share),
+            _ => None,
+        }
+    }
+
+    /// Finds the mistakes that can be found before any long work, and returns the file to save to.
+    fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
+        self.tree.validate().map_err(Error::Options)?;
+        self.holdout().map(Holdout::check).transpose()?;
+        let inputs: Vec<_> = data.path().into_iter().chain(self.test_path()).collect();
+        self.save_to.as_ref().map(|path| OutputFile::new(path, &inputs)).transpose()
+    }
+}
+
+/// Reads a table into memory and grows a tree on it.
+pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) -> Result<Trained, Error> {
+    let start = Instant::now();
+    let data = data.into();
+    let output = options.check(&data)?;
+    let source = data.open(Vec::new())?;
+    let file = source.name().to_owned();
+    let plan = Plan::new(&source, &options)?;
+    if let Some(path) = options.test_path() {
+        needed(&Source::open(path, &Default::default())?, &plan.target)?;
+    }
+
+    let mut table = source.read(&plan.requests(), progress)?;
+    let target = table.columns.remove(0);
+    let features = table.columns;
+    let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
+    let columns = features.iter().map(ColumnSummary::new).collect();
+    let holdout =
+        options.holdout().map(|share| Holdout::draw(share, options.tree.seed, &features, &target, &weights));
+    let holdout = holdout.transpose()?;
+    let labels = target::labels(target, plan.task, weights.as_ref())?;
+    let read = start.elapsed().as_secs_f64();
+
+    let dataset = Dataset { features, labels, weights, held_out: holdout.as_ref().map(Holdout::rows) };
+    let fit = arrowwood_tree::train(dataset, &options.tree, progress)
+        .map_err(|cause| Error::training(&file, cause))?;
+    let grow = start.elapsed().as_secs_f64() - read;
+
+    let model = fit.model;
+    if let Some(output) = output {
+        output.write(|out| out.write_all(&model.to_json()))?;
+    }
+    let test = match (options.test, holdout) {
+        (Some(TestData::Table(data)), _) => {
+            Some(evaluate_as_trained(&model, data, plan.weight.as_deref(), progress)?)
+        }
+        (_, holdout) => holdout.map(|holdout| holdout.evaluate(&model, &file, progress)).transpose()?,
+    };
+    let report = TrainReport {
+        rows: fit.rows,
+        unlabelled_rows: fit.unlabelled_rows,
+        nodes: model.tree().nodes().len(),
+        leaves: model.tree().leaves(),
+        depth: model.tree().depth(),
+        columns,
+        test,
+        notes: plan
+            .notes
+            .into_iter()
+            .chain(unlabelled_note(fit.unlabelled_rows as u64, &model))
+            .chain(fit.notes)
+            .collect(),
+        seconds: Seconds { read, grow, total: start.elapsed().as_secs_f64() },
+    };
+    Ok(Trained { model, report })
+}

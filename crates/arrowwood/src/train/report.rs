@@ -1,0 +1,60 @@
+//! What training has to tell besides the model.
+
+use arrowwood_table::{Column, Kind};
+use serde::Serialize;
+
+use crate::Evaluation;
+
+/// How a model came about. It serialises as `arrowwood train --json` prints it.
+#[derive(Clone, Debug, Serialize)]
+pub struct TrainReport {
+    /// The number of rows trained on.
+    pub rows: usize,
+    /// The number of rows left out because they have no target.
+    pub unlabelled_rows: usize,
+    /// The number of nodes, leaves included.
+    pub nodes: usize,
+    /// The number of leaves.
+    pub leaves: usize,
+    /// The depth of the deepest leaf; the root is at 0.
+    pub depth: usize,
+    /// The columns that the tree could choose from, in the table's order.
+    #[serde(skip)]
+    pub columns: Vec<ColumnSummary>,
+    /// The scores on test rows, if there were any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test: Option<Evaluation>,
+    /// Whatever else the user should know.
+    pub notes: Vec<String>,
+    /// Where the time went.
+    pub seconds: Seconds,
+}
+
+/// What a column was taken for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ColumnSummary {
+    /// The column's name.
+    pub name: String,
+    /// How its values were compared.
+    pub kind: Kind,
+    /// The size of its dictionary, unless it is [`Kind::Ordered`].
+    pub levels: Option<usize>,
+}
+
+/// Elapsed times.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Seconds {
+    /// From the start until the columns are encoded.
+    pub read: f64,
+    /// From then until the tree is finished.
+    pub grow: f64,
+    /// Those, with saving and testing.
+    pub total: f64,
+}
+
+impl ColumnSummary {
+    pub(super) fn new(column: &Column) -> Self {
+        let levels = column.levels().filter(|_| column.kind() != Kind::Ordered).map(|levels| levels.len());
+        Self { name: column.name().to_owned(), kind: column.kind(), levels }
+    }
+}
