@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, UInt8Array, UInt16Array, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
+use arrowwood_count::Kernel;
 
 /// One dictionary code for each row.
 #[derive(Clone, Debug, PartialEq)]
@@ -140,5 +141,10 @@ impl Code for u32 {
 
 /// The largest code, or 0 if there is none.
 pub(crate) fn largest<C: Code>(codes: &[C]) -> usize {
-    codes.iter().copied().fold(C::default(), C::max).as_usize()
+    Kernel::detect()
+        .vectorise(
+            #[inline(always)]
+            || codes.iter().copied().fold(C::default(), C::max),
+        )
+        .as_usize()
 }

@@ -48,7 +48,7 @@ impl Bins {
         let mut bins = Self { storage, numbers: numbers.collect(), starts, pieces, last_keys: Vec::new() };
 
         let mut cuts = cuts::choose(&bins.sample());
-        let grid = Grid::new(&mut cuts, storage);
+        let grid = Grid::new(&mut cuts, storage, count_rows(&bins.pieces));
         bins.last_keys = cuts.iter().map(|cut| cut.key).chain([*storage.keys().end()]).collect();
         let (codes, has_missing) = bins.code_rows(&grid);
         (bins, Codes::U8(codes.into()), has_missing)

@@ -15,7 +15,8 @@ pub(super) struct Cut {
 pub(super) fn choose(sample: &[u64]) -> Vec<Cut> {
     let runs: Vec<_> = sample.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
     // Repeated values leave bins to spare, so look for the smallest size that still fits.
-    let (mut low, mut high) = (1, sample.len().max(1));
+    // At `high` it would fit even if every bin needed two cuts.
+    let (mut low, mut high) = (1, 2 * sample.len() / (MAX_ORDERED_CODES - 1) + 1);
     while low < high {
         let size = low.midpoint(high);
         if cut_every(size, &runs).len() < MAX_ORDERED_CODES { high = size } else { low = size + 1 }

@@ -4,6 +4,8 @@
 //! that is alone in its cell is moved to the cell's end, so for most columns the table is the
 //! whole answer. Cuts that crowd into one cell cost a few steps of a branch-free binary search.
 
+use arrowwood_count::Kernel;
+
 use super::cuts::Cut;
 use crate::key::{Keyed, Storage, last_key_where};
 
@@ -12,7 +14,9 @@ const CELLS: usize = 1 << 14;
 /// Cell 0 is for NaN, and a few at each end are for numbers beyond the cuts.
 const MARGIN: f64 = 4.0;
 /// Cells are computed a run at a time, which lets the compiler use vectors.
-const RUN: usize = 256;
+const RUN: usize = 512;
+/// With fewer rows, finding the ends of cells costs more than the search that it saves.
+const MOVE_CUTS_FROM_ROWS: usize = 200_000;
 
 pub(super) struct Grid {
     axis: Axis,
@@ -24,8 +28,8 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// Lays a grid over the cuts, moving those that are free to move.
-    pub(super) fn new(cuts: &mut [Cut], storage: Storage) -> Self {
+    /// Lays a grid over the cuts, moving those that are free to move if `rows` make it pay.
+    pub(super) fn new(cuts: &mut [Cut], storage: Storage, rows: usize) -> Self {
         let axis = Axis::spanning(cuts.iter().map(|cut| storage.approximate(cut.key)));
         let cell_of = |key| usize::from(axis.cell(storage.approximate(key)));
         let greatest = *storage.keys().end();
@@ -33,7 +37,9 @@ impl Grid {
         let (mut bin, mut next_cell, mut most_inside) = (0, 1, 0);
         for crowd in cuts.chunk_by_mut(|a, b| cell_of(a.key) == cell_of(b.key)) {
             let cell = cell_of(crowd[0].key);
-            if let [Cut { key, pinned: false }] = crowd {
+            if let [Cut { key, pinned: false }] = crowd
+                && rows >= MOVE_CUTS_FROM_ROWS
+            {
                 *key = last_key_where(*key..=greatest, |key| cell_of(key) == cell).unwrap_or(*key);
             }
             let inside = crowd.iter().filter(|cut| cut.key < greatest && cell_of(cut.key + 1) == cell);
@@ -50,16 +56,14 @@ impl Grid {
 
     /// Writes each number's bin, and for NaN the code after the last bin.
     pub(super) fn bin<T: Keyed>(&self, numbers: &[T], out: &mut [u8]) {
-        let mut cells = [0; RUN];
-        let mut keys = [0; RUN];
+        let (mut cells, mut keys) = ([0; RUN], [0; RUN]);
+        let (kernel, first_bins) = (Kernel::detect(), &*self.first_bins);
         for (numbers, out) in numbers.chunks(RUN).zip(out.chunks_mut(RUN)) {
-            cells
-                .iter_mut()
-                .zip(numbers)
-                .for_each(|(cell, number)| *cell = self.axis.cell(number.approximate()));
-            out.iter_mut()
-                .zip(&cells)
-                .for_each(|(bin, &cell)| *bin = self.first_bins[usize::from(cell) % CELLS]);
+            kernel.vectorise(
+                #[inline(always)]
+                || self.axis.cells(numbers, &mut cells),
+            );
+            out.iter_mut().zip(&cells).for_each(|(bin, &cell)| *bin = first_bins[usize::from(cell) % CELLS]);
             if self.stride > 0 {
                 keys.iter_mut().zip(numbers).for_each(|(key, number)| *key = number.key());
                 self.search(&keys, out);
@@ -95,7 +99,14 @@ impl Axis {
         Self { origin, scale: if scale.is_normal() { scale } else { 1.0 } }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn cells<T: Keyed>(self, numbers: &[T], cells: &mut [u16]) {
+        for (cell, number) in cells.iter_mut().zip(numbers) {
+            *cell = self.cell(number.approximate());
+        }
+    }
+
+    #[inline(always)]
     fn cell(self, number: f64) -> u16 {
         // Adding 2²³ leaves the nearest integer in the low bits, at less cost than a checked cast.
         const ROUNDER: f32 = (1 << 23) as f32;

@@ -65,7 +65,6 @@ fn codes_take_the_narrowest_width_and_can_be_taken_back() {
 
 #[test]
 fn bins_are_even_and_a_repeated_value_has_its_own() {
-    const ROWS: usize = 50_000;
     let rng = &mut Rng::with_seed(3);
     let shapes: [fn(f64, usize) -> f64; 6] = [
         |draw, _| draw - 0.5,
@@ -75,15 +74,16 @@ fn bins_are_even_and_a_repeated_value_has_its_own() {
         |draw, row| if row % 2 == 0 { 0.25 } else { draw },
         |draw, row| if row % 3 == 0 { f64::INFINITY } else { 1.0 / (draw - 0.5) },
     ];
-    for shape in shapes {
-        let array: Float64Array = (0..ROWS).map(|row| shape(rng.f64(), row)).collect();
+    // Cuts are moved to suit the lookup table only when there are many rows.
+    for (shape, rows) in shapes.into_iter().flat_map(|shape| [(shape, 20_000), (shape, 200_000)]) {
+        let array: Float64Array = (0..rows).map(|row| shape(rng.f64(), row)).collect();
         let column = read_column(vec![batch(Arc::new(array.clone()))]);
         check(&column, &rows_of(&array));
         let mut sizes = [0; 256];
-        (0..ROWS).for_each(|row| sizes[column.codes().get(row) as usize] += 1);
+        (0..rows).for_each(|row| sizes[column.codes().get(row) as usize] += 1);
         assert!(
             (0..=255)
-                .all(|code| sizes[usize::from(code)] < ROWS / 100 || column.bins().unwrap().is_single(code))
+                .all(|code| sizes[usize::from(code)] < rows / 100 || column.bins().unwrap().is_single(code))
         );
     }
 }

@@ -18,6 +18,11 @@ pub(super) fn spread<T: Element>(values: &mut [T], mask: &Mask, filler: T) {
     scalar::spread(values, mask, filler);
 }
 
+#[target_feature(enable = "avx2,bmi2")]
+pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
 /// A shuffle looks up sixteen entries, and gives 0 where the index has its top bit set.
 #[target_feature(enable = "avx2")]
 pub(super) fn translate_bytes(codes: &[u8], table: &[u8], out: &mut [u8]) {

@@ -53,6 +53,11 @@ pub(super) fn spread<T: Element>(values: &mut [T], mask: &Mask, filler: T) {
     }
 }
 
+#[target_feature(enable = "avx512bw,avx512vl,bmi2")]
+pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
 /// A two-vector permute looks up half of the table, and the code's top bit picks the half.
 #[target_feature(enable = "avx512bw,avx512vbmi,bmi2")]
 pub(super) fn translate_bytes(codes: &[u8], table: &[u8], out: &mut [u8]) {

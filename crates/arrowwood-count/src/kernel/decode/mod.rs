@@ -37,6 +37,14 @@ impl Kernel {
         dispatch!(self, spread(values, mask, filler));
     }
 
+    /// Runs `work` with this kernel's instructions, which the compiler may then use for its loops.
+    ///
+    /// That reaches only code that is inlined, so mark the closure `#[inline(always)]`.
+    #[inline]
+    pub fn vectorise<R>(self, work: impl FnOnce() -> R) -> R {
+        dispatch!(self, vectorise(work))
+    }
+
     /// Writes `table[code]` for each code, or 0 if the table is too short.
     ///
     /// # Panics

@@ -39,20 +39,26 @@ pub(super) fn decode<C: Code>(
                 return Err(MalformedRuns);
             }
             for block in 0..length.div_ceil(BLOCK) {
-                let packed = &bytes[block * packed_block..];
-                let codes = match packed.first_chunk() {
-                    Some(window) => unpack(window),
-                    None => unpack(&pad(packed)),
-                };
-                write(&mut out[block * BLOCK..], codes);
+                let (packed, out) = (&bytes[block * packed_block..], &mut out[block * BLOCK..]);
+                // Sharing code between the two cases would send every block through the stack.
+                match (packed.first_chunk(), out.first_chunk_mut()) {
+                    (Some(window), Some(whole)) => *whole = unpack(window),
+                    _ => copy_prefix(&unpack(&pad(packed)), out),
+                }
             }
             bytes = bytes.get(count.saturating_mul(width)..).unwrap_or_default();
         } else {
             let code = bytes.split_off(..width.div_ceil(8)).ok_or(MalformedRuns)?;
             let code = code.iter().rfold(0, |code, &byte| code << 8 | u32::from(byte));
             let ones = u32::MAX / (u32::MAX >> (32 - 8 * size));
-            let codes = bytemuck::cast([(code * ones).to_le(); BLOCK / 4]);
-            (0..length.div_ceil(BLOCK)).for_each(|block| write(&mut out[block * BLOCK..], codes));
+            let repeated = || bytemuck::cast::<_, [u8; BLOCK]>([(code * ones).to_le(); BLOCK / 4]);
+            for block in 0..length.div_ceil(BLOCK) {
+                let out = &mut out[block * BLOCK..];
+                match out.first_chunk_mut() {
+                    Some(whole) => *whole = repeated(),
+                    None => copy_prefix(&repeated(), out),
+                }
+            }
         }
         out = &mut out[length..];
     }
@@ -72,23 +78,15 @@ fn take_varint(bytes: &mut &[u8]) -> Result<usize, MalformedRuns> {
     Err(MalformedRuns)
 }
 
-/// Writes as much of a block as fits.
-#[inline(always)]
-fn write(out: &mut [u8], block: [u8; BLOCK]) {
-    match out.first_chunk_mut() {
-        Some(whole) => *whole = block,
-        None => write_last(out, block),
-    }
+/// Copies as many bytes as both slices have.
+#[cold]
+fn copy_prefix(from: &[u8], to: &mut [u8]) {
+    let length = from.len().min(to.len());
+    to[..length].copy_from_slice(&from[..length]);
 }
 
-#[cold]
-fn write_last(out: &mut [u8], block: [u8; BLOCK]) {
-    out.copy_from_slice(&block[..out.len()]);
-}
-
-#[cold]
 fn pad(bytes: &[u8]) -> Window {
     let mut window = [0; _];
-    window[..bytes.len()].copy_from_slice(bytes);
+    copy_prefix(bytes, &mut window);
     window
 }

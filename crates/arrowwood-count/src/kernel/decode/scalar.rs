@@ -57,6 +57,10 @@ pub(super) fn spread<T: Element>(values: &mut [T], mask: &Mask, filler: T) {
     }
 }
 
+pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
 pub(super) fn translate<C: Code, D: Code>(codes: &[C], table: &[D], out: &mut [D]) {
     for (out, &code) in out.iter_mut().zip(codes) {
         *out = table.get(slot(code)).copied().unwrap_or_default();
