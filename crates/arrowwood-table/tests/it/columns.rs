@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, Int16Type, Schema};
 use arrowwood_table::{Codes, Error, Kind, Progress, Request, Value};
 use fastrand::Rng;
 
-use crate::files::{batch, read_all, read_column, stream};
+use crate::files::{FROM_PYARROW, batch, open, parquet, read_all, read_column, stream};
 use crate::oracle::{check, rows_of};
 use crate::random;
 
@@ -130,6 +130,16 @@ fn an_ordered_dictionary_keeps_its_declared_levels() {
 
     let conflicting = stream(vec![ordinal(&["a", "b"], &[0]), ordinal(&["b", "a"], &[0])]);
     assert!(matches!(read_all(conflicting), Err(Error::ConflictingOrder { .. })));
+}
+
+#[test]
+fn parquet_gives_a_declared_order_only_if_its_writer_kept_it() {
+    let size = read_all(open(FROM_PYARROW).unwrap()).unwrap().columns.remove(1);
+    assert_eq!(size.levels().unwrap().as_string::<i32>(), &StringArray::from(vec!["low", "mid", "high"]));
+    assert_eq!((size.kind(), size.codes()), (Kind::Ordinal, &Codes::U8(vec![2, 3, 0].into())));
+
+    let bytes = parquet(&ordinal(&["low", "high"], &[1, 0]), Default::default());
+    assert_eq!(read_all(open(&bytes).unwrap()).unwrap().columns[0].kind(), Kind::Categorical);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use crate::files::{ipc, open, parquet, read_all};
+use crate::files::{FROM_PYARROW, ipc, open, parquet, read_all};
 use crate::oracle::scan;
 use crate::random;
 
@@ -53,10 +53,9 @@ fn changed_bytes_and_truncations_never_panic() {
     }
 }
 
-/// pyarrow wrote this file with page checksums, from the texts "left" and "right".
 #[test]
 fn a_page_that_fails_its_checksum_is_refused() {
-    let mut bytes = include_bytes!("checksummed.parquet").to_vec();
+    let mut bytes = FROM_PYARROW.to_vec();
     assert!(!is_refused(&bytes));
     let at = bytes.windows(4).position(|window| window == b"left").unwrap();
     bytes[at] = b'h';

@@ -9,6 +9,9 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use tempfile::NamedTempFile;
 
+/// Three rows with what only pyarrow writes: page checksums, INT96 timestamps and declared dictionaries.
+pub const FROM_PYARROW: &[u8] = include_bytes!("from_pyarrow.parquet");
+
 pub fn batch(array: ArrayRef) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable([("x", array, true)]).unwrap()
 }

@@ -12,7 +12,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use crate::files::{batch, ipc, open, parquet, read_all, stream};
+use crate::files::{FROM_PYARROW, batch, ipc, open, parquet, read_all, stream};
 use crate::oracle::{check, rows_of, scan};
 use crate::random;
 
@@ -92,6 +92,13 @@ fn parquet_dictionaries_are_kept_for_numbers_too() {
     };
     open(&bytes).unwrap().scan(&["x".into()], &Progress::default(), is_coded, sink).unwrap();
     assert_eq!(seen, [true]);
+}
+
+#[test]
+fn int96_timestamps_do_not_wrap_around() {
+    let rows = scan(open(FROM_PYARROW).unwrap(), &["when".into()]).unwrap().remove(0);
+    let texts = rows.iter().flatten().map(|value| value.display(&DataType::Date64));
+    assert!(texts.eq(["1500-01-01", "2024-02-29", "9999-12-31"]));
 }
 
 #[test]

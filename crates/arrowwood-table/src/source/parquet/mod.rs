@@ -58,8 +58,9 @@ impl ParquetFile {
         if leaves.len() != loaded.schema().fields().len() {
             return Err(ParquetError::General("a group of columns is empty".to_owned()));
         }
+        let writer = metadata.file_metadata().created_by().unwrap_or_default();
         let fields = loaded.schema().fields().iter().zip(&leaves).map(|(field, &leaf)| {
-            match readable_type(field, descriptor.column(leaf).physical_type()) {
+            match readable_type(field, descriptor.column(leaf).physical_type(), writer) {
                 Some(data_type) => Arc::new(Field::new(field.name(), data_type, field.is_nullable())),
                 None => field.clone(),
             }
@@ -128,14 +129,16 @@ impl ParquetFile {
 }
 
 /// The type to read a field as, where the one that the file suggests would mislead.
-fn readable_type(field: &Field, physical_type: PhysicalType) -> Option<DataType> {
+fn readable_type(field: &Field, physical_type: PhysicalType, writer: &str) -> Option<DataType> {
     match (field.data_type(), physical_type) {
         // Nanoseconds would wrap around outside the years 1677 to 2262.
         (DataType::Timestamp(TimeUnit::Nanosecond, zone), PhysicalType::INT96) => {
             Some(DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))
         }
-        // Writers keep the declared order only of dictionaries of strings.
-        (DataType::Dictionary(_, values), other) if other != PhysicalType::BYTE_ARRAY => {
+        // Writers keep the declared order only of dictionaries of strings, and parquet-rs not even that.
+        (DataType::Dictionary(_, values), other)
+            if other != PhysicalType::BYTE_ARRAY || writer.starts_with("parquet-rs") =>
+        {
             Some(*values.clone())
         }
         _ => None,
