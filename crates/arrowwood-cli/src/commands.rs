@@ -48,7 +48,13 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
     let format = if args.raw_csv { format.raw() } else { format };
     let file = args.out.map(|path| OutputFile::new(path, &[&args.model, &args.data])).transpose()?;
     let model = arrowwood::load(&args.model)?;
-    let options = PredictOptions { proba: args.proba, leaf: args.leaf, keep: args.keep, strict: args.strict };
+    let options = PredictOptions {
+        proba: args.proba,
+        leaf: args.leaf,
+        keep: args.keep,
+        keep_text: format.is_text(),
+        strict: args.strict,
+    };
     let run = |progress: &Progress| {
         let predictions = arrowwood::predict(&model, &args.data, &options)?;
         match &file {

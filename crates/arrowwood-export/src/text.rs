@@ -23,11 +23,28 @@ pub(crate) fn write(model: &Model, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
         sections.extend(printer.section(top, out)?);
     }
-    let mut splits = model.tree().nodes().iter().filter_map(|node| node.split.as_ref());
-    if splits.any(|split| matches!(split.missing, Missing::Heavier(_))) {
-        writeln!(out, "\n* No training row here lacked a value. One that does takes this branch.")?;
-    }
-    Ok(())
+    write_legend(model, out)
+}
+
+/// Says where rows go when the branches themselves don't.
+fn write_legend(model: &Model, out: &mut dyn Write) -> io::Result<()> {
+    let any = |is: fn(&Split) -> bool| model.tree().nodes().iter().flat_map(|node| &node.split).any(is);
+    let lines = [
+        (
+            any(|split| matches!(split.missing, Missing::Heavier(_))),
+            "* Missing values take this branch, though no training row here had one.",
+        ),
+        (
+            any(|split| matches!(split.test, Test::Subset(_))),
+            "At a split into two sets of levels, any other level goes where a missing value does.",
+        ),
+        (
+            any(|split| matches!(split.test, Test::Multiway(_))),
+            "At a split with a branch for each level, a row that fits none stops above them.",
+        ),
+    ];
+    let lines: Vec<_> = lines.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect();
+    if lines.is_empty() { Ok(()) } else { writeln!(out, "\n{}", lines.join("\n")) }
 }
 
 /// Writes the top of a tree, down to `depth`, with long lists cut short.

@@ -39,12 +39,13 @@ pub enum FileError {
     },
 }
 
-/// What every version of the file starts with.
+/// The fields that every version of the file has. What the last two hold is up to the version.
 #[derive(Deserialize)]
 struct Envelope<'a> {
     format: String,
     version: u64,
-    checksum: Option<String>,
+    #[serde(borrow)]
+    checksum: Option<&'a RawValue>,
     #[serde(borrow)]
     model: Option<&'a RawValue>,
 }
@@ -73,8 +74,8 @@ impl Model {
             return Err(FileError::TooNew { version: envelope.version });
         }
         let body = envelope.model.ok_or(FileError::Altered)?.get();
-        if envelope.version == 0 || envelope.checksum != Some(checksum_text(crc32fast::hash(body.as_bytes())))
-        {
+        let checksum = checksum_json(crc32fast::hash(body.as_bytes()));
+        if envelope.version == 0 || envelope.checksum.map(RawValue::get) != Some(&checksum) {
             return Err(FileError::Altered);
         }
         let invalid = |reason: String| FileError::Invalid { reason };
@@ -84,17 +85,18 @@ impl Model {
 }
 
 fn header(checksum: u32) -> String {
-    format!(r#"{{"format":"{FORMAT}","version":{VERSION},"checksum":"{}","model":"#, checksum_text(checksum))
+    format!(r#"{{"format":"{FORMAT}","version":{VERSION},"checksum":{},"model":"#, checksum_json(checksum))
 }
 
-fn checksum_text(checksum: u32) -> String {
-    format!("crc32:{checksum:08x}")
+fn checksum_json(checksum: u32) -> String {
+    format!(r#""crc32:{checksum:08x}""#)
 }
 
 fn unparsable(file: &[u8], error: &serde_json::Error) -> FileError {
     let signature = format!(r#"{{"format":"{FORMAT}""#);
     match file.iter().zip(signature.as_bytes()).all(|(a, b)| a == b) {
-        true if error.is_eof() => FileError::Truncated,
+        // A cut within a number is reported as a bad number, not as an early end.
+        true if error.is_eof() || !file.trim_ascii_end().ends_with(b"}") => FileError::Truncated,
         true => FileError::Altered,
         false => FileError::NotAModel,
     }

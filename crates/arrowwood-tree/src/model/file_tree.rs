@@ -4,6 +4,7 @@ use arrow::datatypes::DataType;
 use arrowwood_table::{Kind, Value};
 use serde::{Deserialize, Serialize};
 
+use super::file_gaps::Gaps;
 use super::file_model::{Flaw, only, require};
 use super::file_scalar::{Number, Scalar};
 use super::{Feature, Missing, Node, Outcome, Split, Target, Test, Tree};
@@ -57,10 +58,6 @@ enum StoredMissing {
     Heavier(usize),
     Stops,
 }
-
-/// Ascending level indices, each as the number of levels skipped before it, which is mostly one digit.
-#[derive(Serialize, Deserialize)]
-struct Gaps(Vec<u32>);
 
 impl StoredTree {
     pub(super) fn new(tree: &Tree, features: &[Feature]) -> Self {
@@ -218,24 +215,6 @@ fn are_disjoint(a: &[u32], b: &[u32]) -> bool {
         j += usize::from(!a_is_behind);
     }
     i == a.len() || j == b.len()
-}
-
-impl Gaps {
-    fn new(levels: &[u32]) -> Self {
-        let between = levels.windows(2).map(|pair| pair[1] - pair[0] - 1);
-        Self(levels.first().copied().into_iter().chain(between).collect())
-    }
-
-    /// The indices, which must be below `count`.
-    fn into_levels(mut self, count: usize) -> Result<Vec<u32>, Flaw> {
-        let mut next = 0_u64;
-        for entry in &mut self.0 {
-            next += u64::from(*entry) + 1;
-            require(next <= count as u64, "a split's level is absent")?;
-            *entry = (next - 1) as u32;
-        }
-        Ok(self.0)
-    }
 }
 
 impl From<Missing> for StoredMissing {

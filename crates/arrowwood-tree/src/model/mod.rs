@@ -1,6 +1,7 @@
 //! A trained tree, with what is needed to read it and to apply it to other tables.
 
 mod file;
+mod file_gaps;
 mod file_model;
 mod file_scalar;
 mod file_tree;

@@ -44,6 +44,11 @@ impl TableFormat {
         }
     }
 
+    /// Whether the format has no types of its own.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::RawCsv)
+    }
+
     /// The same format, with no text changed.
     pub fn raw(self) -> Self {
         if self == Self::Csv { Self::RawCsv } else { self }

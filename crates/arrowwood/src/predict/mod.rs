@@ -28,6 +28,8 @@ pub struct PredictOptions {
     pub leaf: bool,
     /// Columns to copy from the input. An entry is one name, or else several with commas between.
     pub keep: Vec<String>,
+    /// Copy a CSV file's kept columns as the text that they are, rather than finding their types.
+    pub keep_text: bool,
     /// Fail if there is any [`Surprise`].
     pub strict: bool,
 }
@@ -61,9 +63,9 @@ pub fn predict<'a>(
     data: impl Into<Data>,
     options: &PredictOptions,
 ) -> Result<Predictions<'a>, Error> {
-    // A CSV column that is only copied is read as text, so that it comes out as it went in.
     let kept = options.keep.iter().flat_map(|entry| entry.split(',').chain([entry.as_str()]));
-    let kept = kept.filter(|&name| model.features().iter().all(|feature| feature.name != name));
+    let kept =
+        kept.filter(|&name| options.keep_text && model.features().iter().all(|feature| feature.name != name));
     let types = kept.map(|name| (name.to_owned(), DataType::Utf8)).chain(feature_types(model));
     let source = data.into().open(types.collect())?;
 

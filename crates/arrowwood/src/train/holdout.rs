@@ -35,7 +35,7 @@ impl Holdout {
         seed: u64,
         features: &[Column],
         target: &Column,
-        weights: &Option<Numbers>,
+        weights: Option<&Numbers>,
     ) -> Result<Self, Error> {
         let (stream, limit) = (split_mix(seed, 0), (share * u64::MAX as f64) as u64);
         let rows = BooleanBuffer::collect_bool(target.len(), |row| split_mix(stream, row as u64) < limit);
@@ -46,7 +46,7 @@ impl Holdout {
                 purpose: if held == 0 { "test on" } else { "train on" },
             });
         }
-        let weights = weights.as_ref().map(|weights| weights.values.clone());
+        let weights = weights.map(|weights| weights.values.clone());
         Ok(Self { share, rows, features: features.to_vec(), target: target.clone(), weights })
     }
 

@@ -109,8 +109,9 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let features = table.columns;
     let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
     let columns = features.iter().map(ColumnSummary::new).collect();
-    let holdout =
-        options.holdout().map(|share| Holdout::draw(share, options.tree.seed, &features, &target, &weights));
+    let holdout = options
+        .holdout()
+        .map(|share| Holdout::draw(share, options.tree.seed, &features, &target, weights.as_ref()));
     let holdout = holdout.transpose()?;
     let labels = target::labels(target, plan.task, weights.as_ref())?;
     let read = start.elapsed().as_secs_f64();
