@@ -1,0 +1,6 @@
+//! The real binary, run as a user would run it.
+
+mod mistakes;
+mod outputs;
+mod session;
+mod trees;

@@ -1,0 +1,10 @@
+//! The public API, used as a program would use it.
+
+mod cases;
+mod common;
+mod determinism;
+mod evaluation;
+mod exports;
+mod model_file;
+mod prediction;
+mod training;

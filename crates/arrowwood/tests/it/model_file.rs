@@ -1,0 +1,215 @@
+//! Saving, loading, and refusing.
+
+use arrowwood::arrow::array::RecordBatch;
+use arrowwood::arrow::datatypes::{DataType, TimeUnit};
+use arrowwood::{ExportFormat, FileError, Model, Task};
+use serde_json::{Value as Json, json};
+
+use crate::common::*;
+
+// These files are frozen: a format that was released must open for ever.
+const CLASSES: &str = include_str!("version-1-classes.json");
+const NUMBERS: &str = include_str!("version-1-numbers.json");
+
+fn rows_for_fixtures() -> RecordBatch {
+    let size = floats([Some(2.5), None, Some(2.6), Some(0.0), Some(0.0), Some(0.0), Some(0.0)]);
+    let flag = integers([Some(0), Some(1), None, None, None, None, None]);
+    table([
+        ("colour", letters("brqggg_")),
+        ("size", size),
+        ("grade", letters("___zm__")),
+        ("flag", recast(&flag, DataType::Boolean)),
+        ("x", recast(&integers(-3..4), DataType::Timestamp(TimeUnit::Second, None))),
+    ])
+}
+
+fn body_of(file: &str) -> Json {
+    serde_json::from_str::<Json>(file).unwrap()["model"].take()
+}
+
+/// A file with the right checksum, whatever it holds.
+fn sealed(body: &Json) -> Vec<u8> {
+    let body = body.to_string();
+    let checksum = crc32fast::hash(body.as_bytes());
+    format!(r#"{{"format":"arrowwood-model","version":1,"checksum":"crc32:{checksum:08x}","model":{body}}}"#)
+        .into()
+}
+
+#[test]
+fn version_1_files_open_and_are_written_the_same() {
+    for (file, ends) in [(CLASSES, [7, 8, 4, 9, 10, 6, 3]), (NUMBERS, [1, 1, 1, 1, 1, 2, 2])] {
+        let model = Model::from_json(file.as_bytes()).unwrap();
+        assert_eq!(leaves(&model, rows_for_fixtures()), ends);
+        assert_eq!(String::from_utf8(model.to_json()).unwrap(), file);
+    }
+}
+
+#[test]
+fn every_type_survives_as_a_threshold_a_level_and_a_class() {
+    use DataType::*;
+    let zoned = Timestamp(TimeUnit::Millisecond, Some("America/New_York".into()));
+    let narrow =
+        [Int8, Float16, Float32, Date32, Time32(TimeUnit::Second), Decimal32(9, 3), Decimal128(38, 30)];
+    let wide = [
+        Int64,
+        Float64,
+        Date64,
+        Time64(TimeUnit::Nanosecond),
+        Duration(TimeUnit::Second),
+        zoned,
+        Decimal256(70, -2),
+    ];
+    let small = recast(&integers([-100, 0, 1, 100]), Int32);
+    let large = integers([i64::MIN, -12_345, 1 << 53, i64::MAX]);
+    let columns = narrow.map(|to| recast(&small, to)).into_iter().chain(wide.map(|to| recast(&large, to)));
+    for column in columns
+        .chain([floats([f64::NEG_INFINITY, 5e-324, 0.1, f64::INFINITY]), recast(&letters("a\0é天"), Binary)])
+    {
+        for categorical in [vec![], vec!["x".to_owned()]] {
+            let data = xy(column.clone(), column.clone());
+            let model = fit_with(data.clone(), |o| {
+                (o.task, o.categorical) = (Some(Task::Classification), categorical)
+            });
+            assert!(output(&model, data)["prediction"] == column.clone(), "{}", column.data_type());
+        }
+    }
+}
+
+#[test]
+fn extreme_targets_and_weights_survive() {
+    for (y, w) in [([f64::MIN, 0.5, f64::MAX], [1.0; 3]), ([5e-324, 0.0, 1e-310], [1e-300, 2e-300, 3e-300])] {
+        let data = table([("x", integers(0..3)), ("w", floats(w)), ("y", floats(y))]);
+        let model = fit_with(data, |o| (o.task, o.weight) = (Some(Task::Regression), Some("w".into())));
+        assert_eq!(model.tree().leaves(), 3);
+    }
+}
+
+#[test]
+fn any_cut_or_changed_byte_is_refused() {
+    let file = CLASSES.as_bytes();
+    for at in 0..file.len() {
+        assert!(matches!(Model::from_json(&file[..at]), Err(FileError::Truncated)), "cut at {at}");
+        for byte in [file[at] ^ 1, file[at] ^ 0x20, file[at] ^ 0x80, b' ', b'0']
+            .into_iter()
+            .filter(|&byte| byte != file[at])
+        {
+            let changed = [&file[..at], &[byte], &file[at + 1..]].concat();
+            assert!(Model::from_json(&changed).is_err(), "{byte} at {at}");
+        }
+    }
+}
+
+#[test]
+fn each_refusal_has_its_own_message() {
+    let refusal = |file: &str| Model::from_json(file.as_bytes()).unwrap_err();
+    assert!(matches!(refusal(&CLASSES.replace("2.5", "3.5")), FileError::Altered));
+    assert!(matches!(
+        refusal(r#"{"format":"arrowwood-model","version":2,"checksum":7}"#),
+        FileError::TooNew { version: 2 }
+    ));
+    for other in ["a,b\n1,2\n", "{}", "PAR1", &"[".repeat(100_000)] {
+        assert!(matches!(refusal(other), FileError::NotAModel));
+    }
+}
+
+#[test]
+fn an_invalid_model_is_refused_despite_its_checksum() {
+    let changes = [
+        ("/trees", json!([])),
+        ("/trees/0/children/0", json!(0)),
+        ("/trees/0/children/0", json!(u64::MAX)),
+        ("/trees/0/children", json!([0, 2, 2, 2, 2, 2, 0, 0, 0, 0, 0])),
+        ("/trees/0/weights/0", json!(9)),
+        ("/trees/0/features/0", json!(1)),
+        ("/trees/0/features/0", json!(4)),
+        ("/trees/0/tests/0/subset/1", json!("a")),
+        ("/trees/0/tests/0/subset/1", json!("d")),
+        ("/trees/0/tests/4/at_most", json!(3)),
+        ("/trees/0/missing/0", json!("stops")),
+        ("/trees/0/outcomes/0/classes/indices/1", json!(2)),
+        ("/features/0/levels", json!(["r", "g", "b"])),
+        ("/features/1/type", json!("Time32(ns)")),
+        ("/features/1/type", json!("List(".repeat(100_000))),
+        ("/targets/0/classes", json!([])),
+    ];
+    for (pointer, value) in changes {
+        let mut body = body_of(CLASSES);
+        *body.pointer_mut(pointer).unwrap() = value;
+        assert!(matches!(Model::from_json(&sealed(&body)), Err(FileError::Invalid { .. })), "{pointer}");
+    }
+}
+
+#[test]
+fn whatever_loads_can_be_used() {
+    let strange = json!([0, 1, 2, 3, -1, 0.5, 1e308, u64::MAX, "", "a", "c", "stops", "is_known", "ordinal", "ordered",
+                         "Int8", "Decimal128(38, 38)", "Date32", "Null", "Binary", null, true, [], [0], {"learned": 2}]);
+    let strange = strange.as_array().unwrap();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut loaded = 0;
+    for file in [CLASSES, NUMBERS].iter().cycle().take(20_000) {
+        let mut body = body_of(file);
+        let mut part = &mut body;
+        while rng.u8(0..20) > 0
+            && (part.is_object() || part.as_array().is_some_and(|items| !items.is_empty()))
+        {
+            part = match part {
+                Json::Object(fields) => rng.choice(fields.values_mut()).unwrap(),
+                items => rng.choice(items.as_array_mut().unwrap()).unwrap(),
+            };
+        }
+        *part = rng.choice(strange).unwrap().clone();
+        let Ok(model) = Model::from_json(&sealed(&body)) else { continue };
+        loaded += 1;
+        assert_eq!(nodes(&model).as_array().unwrap().len(), model.tree().nodes().len());
+        assert!(exported(&model, ExportFormat::Text).lines().count() >= model.tree().nodes().len());
+        if let Ok((out, _)) = try_predict(&model, rows_for_fixtures(), &Default::default()) {
+            assert_eq!(out.num_rows(), 7);
+        }
+    }
+    assert!(loaded > 100);
+}
+
+#[test]
+fn a_tree_100_000_deep_loads_saves_predicts_and_prints() {
+    const DEPTH: usize = 100_000;
+    // A chain in which split `n` sends the value `n` to a leaf, and greater ones on down.
+    let children: Vec<_> =
+        (0..=2 * DEPTH).map(|id| if id % 2 == 0 && id < 2 * DEPTH { 2 } else { 0 }).collect();
+    let ones = vec![1; children.len()];
+    let mut body = body_of(NUMBERS);
+    body["features"][0]["type"] = json!("Int64");
+    body["trees"][0] = json!({
+        "children": children, "weights": ones, "outcomes": [{"numbers": {"means": ones, "deviations": ones}}],
+        "features": vec![0; DEPTH], "missing": vec![json!({"heavier": 1}); DEPTH],
+        "tests": (0..DEPTH).map(|cut| json!({"at_most": cut})).collect::<Vec<_>>(),
+    });
+    let model = Model::from_json(&sealed(&body)).unwrap();
+    assert_eq!(model.tree().depth(), DEPTH);
+    assert!(Model::from_json(&model.to_json()).unwrap() == model);
+    assert_eq!(leaves(&model, only_x(integers([0, 99_999, 100_000]))), [1, 199_999, 200_000]);
+    for format in [ExportFormat::Text, ExportFormat::Nodes] {
+        let printed = exported(&model, format);
+        assert!(printed.contains("99999") && printed.len() < 250 * DEPTH);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_respects_permissions_and_links() {
+    use std::fs;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [plain, saved, link] = ["plain", "model.json", "link.json"].map(|name| folder.path().join(name));
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    let [first, second] = [CLASSES, NUMBERS].map(|file| Model::from_json(file.as_bytes()).unwrap());
+    fs::write(&plain, "").unwrap();
+    arrowwood::save(&first, &saved).unwrap();
+    assert_eq!(mode(&saved), mode(&plain));
+
+    fs::set_permissions(&saved, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&saved, &link).unwrap();
+    arrowwood::save(&second, &link).unwrap();
+    assert_eq!((arrowwood::load(&saved).unwrap(), mode(&saved), link.is_symlink()), (second, 0o640, true));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+}
