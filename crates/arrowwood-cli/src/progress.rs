@@ -39,11 +39,11 @@ fn draw(progress: &Progress, ended: &Receiver<()>) {
     while is_working_after(REDRAW) {
         let (phase, done, total) = progress.snapshot();
         bar.set_style(if total > 0 { measured.clone() } else { open_ended.clone() });
+        bar.set_message(phase);
         bar.update(|state| {
             state.set_len(total);
             state.set_pos(done);
         });
-        bar.set_message(phase);
     }
     bar.finish_and_clear();
 }

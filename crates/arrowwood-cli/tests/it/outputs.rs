@@ -57,6 +57,14 @@ fn every_format_holds_the_same_rows() {
 }
 
 #[test]
+fn a_long_csv_keeps_its_order() {
+    let session = Session::with_model();
+    let rows = |rest: &str| (0..70_000).map(|id| format!("{id},{rest}\n")).collect::<String>();
+    session.write("long.csv", format!("id,outlook,humidity,windy\n{}", rows("sunny,high,true")));
+    assert!(session.run("predict model.json long.csv --keep id") == format!("id,prediction\n{}", rows("no")));
+}
+
+#[test]
 fn formulas_are_defused_in_csv_alone() {
     let session = Session::new();
     session.write("risky.csv", "@x,y\np,=1+1\nq,-5\n");

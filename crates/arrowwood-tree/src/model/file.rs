@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Model;
 use super::file_model::StoredModel;
+use super::{Model, Node, Test};
 
 const FORMAT: &str = "arrowwood-model";
 /// The newest version, which is the one written. Every older one must still be read.
@@ -54,7 +54,8 @@ impl Model {
     /// The bytes of the model's file. Equal models give equal bytes.
     pub fn to_json(&self) -> Vec<u8> {
         // The header's length doesn't depend on the checksum, so it can be filled in afterwards.
-        let mut file = header(0).into_bytes();
+        let mut file = Vec::with_capacity(self.likely_file_size());
+        file.extend(header(0).bytes());
         let start = file.len();
         serde_json::to_writer(&mut file, &StoredModel::new(self))
             .expect("plain data can be written to memory");
@@ -62,6 +63,15 @@ impl Model {
         file[..start].copy_from_slice(header(checksum).as_bytes());
         file.push(b'}');
         file
+    }
+
+    /// A generous guess. Growing the buffer would cost as much as filling it, since fresh memory is slow.
+    fn likely_file_size(&self) -> usize {
+        let listed_levels = |node: &Node| match node.split.as_ref().map(|split| &split.test) {
+            Some(Test::Subset(sides)) => sides[0].len() + sides[1].len(),
+            _ => node.children().len(),
+        };
+        self.tree.nodes.iter().map(|node| 64 + 8 * node.class_weights().len() + 2 * listed_levels(node)).sum()
     }
 
     /// Reads what [`Self::to_json`] wrote, in this release or an earlier one.

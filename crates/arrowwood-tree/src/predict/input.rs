@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::{ArrowNativeType, DECIMAL64_MAX_PRECISION, DataType, Decimal128Type, Int64Type};
 use arrowwood_table::{Codes, Kind, Piece, Value, floor_key, has_order_keys};
 
 use super::levels::{LevelMatcher, Memo};
@@ -19,18 +19,18 @@ pub(super) const UNSEEN: u64 = MISSING - 1;
 
 /// How one feature's cells become keys.
 pub(super) enum Input<'a> {
-    /// The order keys of the input's type, with the very greatest lowered to make room for [`MISSING`].
+    /// The order keys of this type. Values are clamped to fit, and to leave room for [`MISSING`].
     Ordered(DataType),
-    /// The number of the feature's thresholds that lie below the value: for types without order keys, and
-    /// thresholds that would notice the lowering.
+    /// The number of the feature's thresholds that lie below the value. It is slower, but serves types
+    /// without order keys, and thresholds so extreme that clamping would cross them.
     Ranked { thresholds: Vec<&'a Value>, memo: Memo },
     /// Positions in the model's levels.
     Levels { matcher: LevelMatcher, kind: Kind },
 }
 
 /// One block's cells of one feature.
-pub(super) enum Cells<'a> {
-    Ordered(&'a Piece),
+pub(super) enum Cells {
+    Ordered(Piece),
     Coded { codes: Codes, values: ArrayRef, keys: Arc<[u64]>, unseen_is_missing: bool },
 }
 
@@ -53,9 +53,17 @@ impl<'a> Input<'a> {
 
     fn ordered(mut thresholds: Vec<&'a Value>, found: &DataType) -> Self {
         let order = |a: &&Value, b: &&Value| a.compare(b).unwrap_or(Ordering::Equal);
-        let highest = thresholds.iter().copied().max_by(order).and_then(|highest| floor_key(highest, found));
-        if has_order_keys(found) && highest.is_none_or(|key| key < MISSING - 1) {
-            return Self::Ordered(found.clone());
+        let key_type = match *found {
+            DataType::Decimal128(_, scale) => DataType::Decimal64(DECIMAL64_MAX_PRECISION, scale),
+            _ => found.clone(),
+        };
+        let key = |threshold| floor_key(threshold, &key_type);
+        let lowest = thresholds.iter().copied().min_by(order).map(key);
+        let highest = thresholds.iter().copied().max_by(order).and_then(key);
+        let sees_clamping =
+            highest.is_some_and(|key| key >= MISSING - 1) || (key_type != *found && lowest == Some(None));
+        if has_order_keys(&key_type) && !sees_clamping {
+            return Self::Ordered(key_type);
         }
         thresholds.sort_unstable_by(order);
         Self::Ranked { thresholds, memo: Memo::default() }
@@ -71,9 +79,9 @@ impl<'a> Input<'a> {
     }
 
     /// Does whatever work a piece's rows share.
-    pub(super) fn open<'p>(&self, piece: &'p Piece) -> Cells<'p> {
+    pub(super) fn open(&self, piece: &Piece) -> Cells {
         match self {
-            Self::Ordered(_) => Cells::Ordered(piece),
+            Self::Ordered(_) => Cells::Ordered(narrowed(piece)),
             Self::Ranked { thresholds, memo } => {
                 let (codes, values) = piece.clone().into_coded();
                 let key = |entry| Value::at(&values, entry).map_or(MISSING, |value| rank(thresholds, &value));
@@ -90,11 +98,20 @@ impl<'a> Input<'a> {
     }
 }
 
+/// 128-bit decimals as their units clamped to 64 bits, which have the keys of 64-bit decimals.
+fn narrowed(piece: &Piece) -> Piece {
+    if !matches!(piece.data_type(), DataType::Decimal128(..)) {
+        return piece.clone();
+    }
+    let clamp = |units: i128| units.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+    Piece::Plain(Arc::new(piece.to_arrow().as_primitive::<Decimal128Type>().unary::<_, Int64Type>(clamp)))
+}
+
 fn rank(thresholds: &[&Value], value: &Value) -> u64 {
     thresholds.partition_point(|threshold| threshold.compare(value) == Some(Ordering::Less)) as u64
 }
 
-impl Cells<'_> {
+impl Cells {
     /// Replaces `out` with the keys of `rows`, and tallies them. The block starts after `first_row` rows.
     pub(super) fn read(
         &self,

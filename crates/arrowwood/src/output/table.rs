@@ -13,12 +13,15 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
+use rayon::prelude::*;
 
 use super::formula::Defuser;
 use crate::Error;
 
 /// Parquet holds a row group in memory until it is complete, which would be gigabytes for many columns.
 const ROW_GROUP_BYTES: usize = 64 << 20;
+/// The cells that one thread formats at a time.
+const CSV_RUN_CELLS: usize = 8192;
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +74,7 @@ impl<W: Write + Send> TableWriter<W> {
                 let names =
                     names.map(|name| (name, Arc::new(StringArray::from_iter_values([name])) as ArrayRef));
                 let header = RecordBatch::try_from_iter(names).map_err(from_arrow)?;
-                out.write_all(&csv_rows(&header, defuser.as_mut()).map_err(from_arrow)?)?;
+                write_csv(&header, defuser.as_mut(), &mut out)?;
                 Self::Csv { out, defuser }
             }
             TableFormat::Parquet => {
@@ -90,9 +93,7 @@ impl<W: Write + Send> TableWriter<W> {
 
     pub(crate) fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
         match self {
-            Self::Csv { out, defuser } => {
-                out.write_all(&csv_rows(batch, defuser.as_mut()).map_err(from_arrow)?)
-            }
+            Self::Csv { out, defuser } => write_csv(batch, defuser.as_mut(), out),
             Self::Parquet(writer) => writer.write(batch).map_err(from_parquet),
             Self::Arrow(writer) => writer.write(batch).map_err(from_arrow),
         }
@@ -110,14 +111,20 @@ impl<W: Write + Send> TableWriter<W> {
     }
 }
 
-/// Formats into memory, because Arrow's CSV writer turns I/O errors into text, hiding a closed pipe.
-fn csv_rows(batch: &RecordBatch, defuser: Option<&mut Defuser>) -> Result<Vec<u8>, ArrowError> {
-    let mut writer = WriterBuilder::new().with_header(false).build(Vec::new());
-    match defuser {
-        Some(defuser) => writer.write(&defuser.batch(batch)?)?,
-        None => writer.write(batch)?,
-    }
-    Ok(writer.into_inner())
+/// Formats on all threads. Going through memory also keeps an I/O error whole: Arrow's CSV writer would
+/// turn it into text, hiding a closed pipe.
+fn write_csv(batch: &RecordBatch, defuser: Option<&mut Defuser>, out: &mut dyn Write) -> io::Result<()> {
+    let defused = defuser.map(|defuser| defuser.batch(batch)).transpose().map_err(from_arrow)?;
+    let batch = defused.as_ref().unwrap_or(batch);
+    let run_rows = CSV_RUN_CELLS.div_ceil(batch.num_columns());
+    let format = |start: usize| {
+        let mut writer = WriterBuilder::new().with_header(false).build(Vec::new());
+        writer.write(&batch.slice(start, run_rows.min(batch.num_rows() - start)))?;
+        Ok(writer.into_inner())
+    };
+    let runs: Result<Vec<_>, _> =
+        (0..batch.num_rows()).into_par_iter().step_by(run_rows).map(format).collect();
+    runs.map_err(from_arrow)?.iter().try_for_each(|run| out.write_all(run))
 }
 
 fn from_arrow(error: ArrowError) -> io::Error {

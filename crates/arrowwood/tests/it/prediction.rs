@@ -78,6 +78,19 @@ fn thresholds_outside_the_input_type_still_divide_it() {
 }
 
 #[test]
+fn decimals_beyond_64_bits_keep_their_order() {
+    let decimals = |values: [f64; 4]| recast(&floats(values), DataType::Decimal128(38, 2));
+    let extremes = decimals([-1e30, -1e25, 1e25, 1e30]);
+    for (trained, y, expected) in [
+        (decimals([-2.0, -1.0, 1.0, 2.0]), "abcd", "aadd"),
+        (extremes.clone(), "abbb", "abbb"),
+        (extremes.clone(), "aaab", "aaab"),
+    ] {
+        assert_eq!(predicted(&fit(xy(trained, letters(y))), only_x(extremes.clone())), expected);
+    }
+}
+
+#[test]
 fn a_null_column_is_all_missing_and_other_families_are_refused() {
     let nothing = || only_x(Arc::new(NullArray::new(2)));
     let (ordered, categorical) =
