@@ -52,3 +52,8 @@ pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use store::{load, save};
 pub use threads::with_threads;
 pub use train::{ColumnSummary, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train};
+
+/// Compiles the guide's example with the tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;
