@@ -102,7 +102,7 @@ pub(crate) fn feature_types(model: &Model) -> Vec<(String, DataType)> {
 
 /// A column that a model needs, by the name that it had in training.
 pub(crate) fn needed<'s>(source: &'s Source, name: &str) -> Result<&'s Field, Error> {
-    source.resolve(name).map_err(|cause| Error::NeededColumn { cause })
+    source.resolve(name).map_err(|cause| Error::NeededColumn { cause: Box::new(cause) })
 }
 
 /// Finds a model's features in a source, and returns their router and their names there.

@@ -23,7 +23,7 @@ pub enum Error {
     #[error("{}: {cause}", shown(file))]
     Mismatch { file: String, cause: Box<TypeMismatch> },
     #[error("the model needs a column: {cause}")]
-    NeededColumn { cause: arrowwood_table::Error },
+    NeededColumn { cause: Box<arrowwood_table::Error> },
     #[error("{}: no rows to score: a row needs a value in {target:?}, and a weight above 0", shown(file))]
     NothingToScore { file: String, target: String },
     #[error("{}: {}; correct the data, or drop --strict", shown(file), listed(surprises))]

@@ -11,7 +11,10 @@ use parquet::file::properties::WriterProperties;
 
 use crate::common::*;
 
-const SETTINGS: [(usize, fn(&mut TrainOptions)); 5] = [
+type Adjust = fn(&mut TrainOptions);
+
+/// The number of classes, and the options.
+const SETTINGS: [(usize, Adjust); 5] = [
     (2, |options| options.tree.max_depth = Some(9)),
     (5, |options| options.tree.algorithm = Algorithm::Id3),
     (0, |options| options.tree.max_leaves = Some(200)),
@@ -21,7 +24,7 @@ const SETTINGS: [(usize, fn(&mut TrainOptions)); 5] = [
     }),
 ];
 
-fn model_bytes(data: Data, threads: usize, adjust: fn(&mut TrainOptions)) -> Vec<u8> {
+fn model_bytes(data: Data, threads: usize, adjust: Adjust) -> Vec<u8> {
     with_threads(NonZeroUsize::new(threads), || try_train(data, adjust)).unwrap().model.to_json()
 }
 
