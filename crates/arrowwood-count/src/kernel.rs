@@ -13,6 +13,10 @@ const CAP_VARIABLE: &str = "ARROWWOOD_SIMD";
 /// Fewer rows than this are counted in less time than a call to a back end takes.
 const DISPATCH_MIN_ROWS: usize = 8;
 
+const CACHE_LINE: usize = 64;
+/// By the end of this many lines, the processor has begun to fetch ahead for itself.
+const PREFETCHED_LINES: usize = 16;
+
 /// `ARROWWOOD_SIMD` names no instruction set.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{CAP_VARIABLE} is {value:?}; set it to scalar, avx2, avx512 or neon, or unset it")]
@@ -204,6 +208,20 @@ impl Kernel {
     pub fn partition<T: Element>(self, values: &mut [T], mask: &Mask, scratch: &mut Scratch) {
         assert_eq!(values.len(), mask.len(), "the mask must have one bit for each value");
         dispatch!(self, partition(values, mask, scratch));
+    }
+
+    /// Asks the processor to fetch the start of `values`, ahead of a loop too short for it to guess.
+    #[inline]
+    pub fn prefetch<T: Element>(self, values: &[T]) {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        for _line in bytes.iter().step_by(CACHE_LINE).take(PREFETCHED_LINES).chain(bytes.last()) {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 processor has SSE, and a prefetch changes no memory.
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(_line).cast());
+            }
+        }
     }
 
     /// Fills `values` with `source`, partitioned.

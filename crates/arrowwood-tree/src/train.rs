@@ -55,7 +55,7 @@ pub fn train(mut data: Dataset, options: &Options, progress: &Progress) -> Resul
     let strategy = Counting::new(&features, &settings, store.unit);
     let mut root = store.root()?;
     root.count(Kernel::detect(), &mut Hands::All(&Crew::default()));
-    let census = root.census(&features);
+    let census = root.census();
     let mut tree = grow(&strategy, root, settings.max_leaves, progress);
 
     renumber_classes(&mut tree, &present);

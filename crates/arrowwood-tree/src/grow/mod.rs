@@ -160,7 +160,7 @@ impl<S: Strategy> Builder<'_, S> {
             }
             leaves += branches - 1;
             let mut hands = self.hands_for(&rows, &mut workspace);
-            let split = Some(self.strategy.divide(rows, choice, &mut children, &mut hands));
+            let split = Some(Box::new(self.strategy.divide(rows, choice, &mut children, &mut hands)));
             let node = Node { split, ..Node::default() };
             fresh.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
         }
@@ -174,7 +174,7 @@ impl<S: Strategy> Builder<'_, S> {
     ) -> Node {
         match self.strategy.choose(&mut rows, hands) {
             Some((choice, _)) => {
-                Node { split: Some(self.strategy.divide(rows, choice, children, hands)), ..Node::default() }
+                Node { split: Some(Box::new(self.strategy.divide(rows, choice, children, hands))), ..Node::default() }
             }
             None => self.strategy.leaf(&rows),
         }

@@ -97,7 +97,7 @@ impl StoredTree {
                 let split =
                     Split { feature, test, missing: missing.into(), children: placed..placed + children };
                 check_branches(&split)?;
-                node.split = Some(split);
+                node.split = Some(Box::new(split));
                 placed += children;
             }
             nodes.push(node);

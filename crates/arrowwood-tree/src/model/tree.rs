@@ -23,7 +23,7 @@ pub struct Node {
     /// Their targets.
     pub outcome: Outcome,
     /// `None` for a leaf.
-    pub split: Option<Split>,
+    pub split: Option<Box<Split>>,
 }
 
 /// A summary of a node's targets.
@@ -116,7 +116,7 @@ impl Tree {
     }
 
     pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
-        self.nodes.iter_mut().filter_map(|node| node.split.as_mut())
+        self.nodes.iter_mut().filter_map(|node| node.split.as_deref_mut())
     }
 
     /// Numbers breadth first the nodes that can be reached from the first, and drops the rest.

@@ -13,7 +13,7 @@ pub(crate) struct Census {
 
 impl Rows<'_> {
     /// A census of each column. It is quick for those that have been counted.
-    pub fn census(&self, features: &[arrowwood_table::Column]) -> Vec<Census> {
+    pub fn census(&self) -> Vec<Census> {
         let census = |column: &Column| {
             let masses = match column.table.is_empty() {
                 true => with_codes!(&column.codes, codes => masses(codes, column.slots, &self.labels)),
@@ -21,7 +21,7 @@ impl Rows<'_> {
                     column.table.chunks(self.labels.lanes()).map(|lanes| self.labels.mass_of(lanes)).collect()
                 }
             };
-            let (known, missing) = masses.split_at(features[column.feature as usize].cardinality());
+            let (known, missing) = masses.split_at(column.missing as usize);
             Census {
                 is_present: known.iter().map(|&mass| mass > 0).collect(),
                 missing_share: missing.iter().sum::<i64>() as f64 / masses.iter().sum::<i64>() as f64,

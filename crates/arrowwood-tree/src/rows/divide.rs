@@ -7,6 +7,9 @@ use super::labels::parts;
 use super::{Column, Labels, Rows, Workspace, with_codes};
 use crate::grow::Hands;
 
+/// Each column's slice lies in memory of its own, so it is asked for this many columns ahead.
+const PREFETCH_COLUMNS: usize = 2;
+
 impl<'a> Rows<'a> {
     /// Divides the rows into those in `mask` and the rest. Only a child that `is_open` gets columns.
     ///
@@ -41,9 +44,12 @@ impl<'a> Rows<'a> {
             let divide = |columns: &mut [Column<'a>], workspace: &mut Workspace| {
                 let mut others = Vec::with_capacity(columns.len());
                 // Moments are worked out once for all columns; classes are counted a column at a time.
-                let batch = if scale.is_some() { columns.len().max(1) } else { 1 };
-                for columns in columns.chunks_mut(batch) {
-                    let start = others.len();
+                let batch = if scale.is_some() { columns.len() } else { 1 };
+                for start in (0..columns.len()).step_by(batch.max(1)) {
+                    if let Some(column) = columns.get(start + PREFETCH_COLUMNS) {
+                        with_codes!(&column.codes, codes => kernel.prefetch(codes));
+                    }
+                    let columns = &mut columns[start..start + batch];
                     for column in columns.iter_mut() {
                         with_codes!(&mut column.codes, codes => kernel.partition(codes, mask, &mut workspace.scratch));
                         others.push(column.split_off(length));

@@ -44,6 +44,8 @@ pub(crate) struct Column<'a> {
     pub feature: u32,
     /// The number of codes, with that for missing values if there are any.
     pub slots: u32,
+    /// The code for missing values, which follows all the others.
+    pub missing: u32,
     pub codes: Codes<'a>,
     /// The lanes of each code in turn, or empty if they have not been counted.
     pub table: Vec<i64>,

@@ -26,7 +26,7 @@ pub(crate) enum Response {
 
 /// The rows to train on, grouped by class.
 pub(crate) struct Store {
-    columns: Vec<(Buffer, u32)>,
+    pub columns: Vec<StoredColumn>,
     ids: Vec<u32>,
     masses: Vec<i64>,
     /// The classes present; none for a numeric target.
@@ -37,7 +37,15 @@ pub(crate) struct Store {
     pub unit: f64,
 }
 
-enum Buffer {
+/// One feature's codes for all the rows of a store.
+pub(crate) struct StoredColumn {
+    pub feature: u32,
+    slots: u32,
+    missing: u32,
+    pub codes: StoredCodes,
+}
+
+pub(crate) enum StoredCodes {
     U8(Vec<u8>),
     U16(Vec<u16>),
     U32(Vec<u32>),
@@ -67,17 +75,17 @@ impl Store {
         let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: Crew::default() };
 
         let has_bins = features.iter().any(|feature| feature.bins().is_some());
-        let arrange = |feature: &mut arrowwood_table::Column| {
-            let buffer = match feature.take_codes() {
-                arrowwood_table::Codes::U8(codes) => Buffer::U8(arranger.arrange(codes.into())),
-                arrowwood_table::Codes::U16(codes) => Buffer::U16(arranger.arrange(codes.into())),
-                arrowwood_table::Codes::U32(codes) => Buffer::U32(arranger.arrange(codes.into())),
+        let arrange = |(index, feature): (usize, &mut arrowwood_table::Column)| { let codes = match feature.take_codes() {
+                arrowwood_table::Codes::U8(codes) => StoredCodes::U8(arranger.arrange(codes.into())),
+                arrowwood_table::Codes::U16(codes) => StoredCodes::U16(arranger.arrange(codes.into())),
+                arrowwood_table::Codes::U32(codes) => StoredCodes::U32(arranger.arrange(codes.into())),
             };
-            (buffer, (feature.cardinality() + usize::from(feature.has_missing())) as u32)
+            let missing = feature.cardinality() as u32;
+            StoredColumn { feature: index as u32, slots: missing + u32::from(feature.has_missing()), missing, codes }
         };
         let (ids, columns) = rayon::join(
             || if has_bins { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
-            || features.par_iter_mut().map(arrange).collect(),
+            || features.par_iter_mut().enumerate().map(arrange).collect(),
         );
         let (masses, unit) =
             weights.map_or((Vec::new(), 1.0), |weights| quantise(&arranger.arrange(weights)));
@@ -118,13 +126,12 @@ impl Store {
         if !(labels.weight() * self.unit).is_finite() {
             return Err(Error::WeightOverflow);
         }
-        let columns = (0..).zip(&mut self.columns).map(|(feature, (buffer, slots))| {
-            let codes = match buffer {
-                Buffer::U8(codes) => Codes::U8(codes),
-                Buffer::U16(codes) => Codes::U16(codes),
-                Buffer::U32(codes) => Codes::U32(codes),
+        let columns = self.columns.iter_mut().map(|&mut StoredColumn { feature, slots, missing, ref mut codes }| { let codes = match codes {
+                StoredCodes::U8(codes) => Codes::U8(codes),
+                StoredCodes::U16(codes) => Codes::U16(codes),
+                StoredCodes::U32(codes) => Codes::U32(codes),
             };
-            Column { feature, slots: *slots, codes, table: Vec::new() }
+            Column { feature, slots, missing, codes, table: Vec::new() }
         });
         Ok(Rows { depth: 0, labels, ids: &mut self.ids, columns: columns.collect() })
     }

@@ -101,11 +101,11 @@ pub(crate) struct TallyBuffers {
 
 impl<'a, L: Lanes> Tally<'a, L> {
     /// Reads the column's table, or failing that tallies its rows, for which a numeric target's `moments`
-    /// are needed. Rows with the code `missing` have no value.
+    /// are needed. 
     #[inline]
     pub fn new(
         column: &'a Column,
-        missing: u32,
+        
         labels: &Labels,
         moments: &[Moments],
         buffers: &'a mut TallyBuffers,
@@ -126,7 +126,7 @@ impl<'a, L: Lanes> Tally<'a, L> {
             let TallyBuffers { codes, cells, spans, entries, .. } = buffers;
             tally = Self { codes, cells, spans, entries, known: codes.len(), ..tally };
         }
-        if tally.code(tally.known - 1) == missing {
+        if tally.code(tally.known - 1) == column.missing {
             tally.known -= 1;
             tally.has_missing = !tally.group(tally.known).is_empty();
         }

@@ -20,7 +20,7 @@ pub(crate) fn apply<'a>(
 ) -> Split {
     let Choice { feature, rule, missing, branch_weights } = choice;
     let column = &rows.columns[rows.columns.partition_point(|column| column.feature < feature)];
-    let missing_code = search.features[feature as usize].cardinality() as u32;
+    let missing_code = column.missing;
     let mut mask = hands.run(|workspace| std::mem::take(&mut workspace.mask));
     let mut select = |first: &mut dyn Iterator<Item = u32>| {
         let set =
@@ -76,37 +76,49 @@ fn branches<C: Code>(codes: &[C], slots: u32, levels: &[u32]) -> Vec<u32> {
 impl Search<'_> {
     /// The value midway between the node's values either side of a cut. Where the cut is inside a bin, adds
     /// that bin's lower rows to `mask`.
-    fn threshold(
-        &self,
-        column: &Column,
-        ids: &[u32],
-        cut: Cut,
-        mask: &mut Mask,
-        buffers: &mut Buffers,
-    ) -> Value {
+    pub(super) fn threshold(&self, column: &Column, ids: &[u32], cut: Cut, mask: &mut Mask, buffers: &mut Buffers) -> Value {
         let (source, codes) = (&self.features[column.feature as usize], column.codes.bytes());
-        // A known row lies either side, so these find the nearest codes and never that for missing.
-        let below =
-            codes.iter().fold(0, |nearest, &code| nearest.max(if code <= cut.code { code } else { 0 }));
-        let above =
-            codes.iter().fold(255, |nearest, &code| nearest.min(if code > cut.code { code } else { 255 }));
+        let [below, above] = self.kernel.vectorise(#[inline(always)] || nearest_codes(codes, cut.code));
         let Some(bins) = source.bins() else { return source.threshold(below.into(), above.into()) };
 
-        let nearest =
-            [below, above].map(u32::from).into_iter().filter(|&code| code < source.cardinality() as u32);
         let Buffers { positions, lookup, .. } = buffers;
-        positions.clear();
-        self.kernel.positions(codes, &CodeSet::of(256, nearest), positions);
-        let (mut below, mut above) = (u64::MIN, u64::MAX);
-        for (&position, &key) in positions.iter().zip(lookup.keys(bins, ids, positions)) {
-            let position = position as usize;
-            if cut.key.map_or(codes[position] <= cut.code, |last| key <= last) {
-                below = below.max(key);
-                mask.set(position);
+        let mut neighbours = (u64::MIN, None);
+        for code in [below, above] {
+            positions.clear();
+            if bins.is_single(code) && (cut.key.is_none() || code != cut.code) {
+                positions.extend(codes.iter().position(|&other| other == code).map(|position| position as u32));
             } else {
-                above = above.min(key);
+                self.kernel.positions(codes, &CodeSet::of(256, [code.into()]), positions);
+            }
+            for (&position, &key) in positions.iter().zip(lookup.keys(bins, ids, positions)) {
+                if cut.key.map_or(code <= cut.code, |last| key <= last) {
+                    neighbours.0 = key.max(neighbours.0);
+                    mask.set(position as usize);
+                } else {
+                    neighbours.1 = Some(key.min(neighbours.1.unwrap_or(key)));
+                }
+            }
+            if neighbours.1.is_some() {
+                break;
             }
         }
-        source.threshold(below, above)
+        source.threshold(neighbours.0, neighbours.1.unwrap_or(neighbours.0))
     }
+}
+
+/// The greatest code that is at most `last`, and the least that is above it.
+#[inline(always)]
+fn nearest_codes(codes: &[u8], last: u8) -> [u8; 2] {
+    // Distances wrap round, which makes a code on the wrong side further than any on the right one.
+    let next = last.wrapping_add(1);
+    let (mut down, mut up) = (u8::MAX, u8::MAX);
+    for block in codes.chunks(1024) {
+        for &code in block {
+            (down, up) = (down.min(last.wrapping_sub(code)), up.min(code.wrapping_sub(next)));
+        }
+        if down == 0 && up == 0 {
+            break;
+        }
+    }
+    [last.wrapping_sub(down), next.wrapping_add(up)]
 }

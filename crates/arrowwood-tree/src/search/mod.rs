@@ -202,7 +202,7 @@ impl<O: Objective> NodeSearch<'_, O> {
     ) {
         let source = &self.search.features[column.feature as usize];
         let tally =
-            Tally::new(column, source.cardinality() as u32, self.labels, self.moments, &mut workspace.tally);
+            Tally::new(column, self.labels, self.moments, &mut workspace.tally);
         let mut present = tally.present();
         let varies = present.next().is_some_and(|first| {
             tally.has_missing

@@ -15,6 +15,9 @@ use super::unsorted::{Contents, Unsorted};
 use super::{Candidates, NodeSearch, Rule};
 use crate::rows::{Column, Group, Labels, Lanes, Tally, Targets};
 
+/// In a node this small, nearly every row has a bin to itself.
+const FEW_ROWS: usize = 16;
+
 /// A place in an ordered column: the first child takes lower codes, and values of this code up to `key`.
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
@@ -133,8 +136,8 @@ impl<O: Objective> NodeSearch<'_, O> {
         let mut cuts = self.cuts(candidates.heat());
         for stretch in passes(self.objective, &tally.missing()) {
             cuts.part_missing(&stretch, None);
-            if bins.is_some() && tally.is_sparse() {
-                // With so few rows of each class, bounding the bins would cost more than sorting the rows.
+            if bins.is_some() && (tally.is_sparse() || self.ids.len() <= FEW_ROWS) {
+                // With so few rows, or so few of each class, bounding the bins would cost more than sorting the rows.
                 deferred.push(Deferred { feature, code: None, stretch });
             } else {
                 cuts.search(&mut ByCode { feature, tally, bins, deferred }, 0..tally.known, stretch);
@@ -154,10 +157,10 @@ impl<O: Objective> NodeSearch<'_, O> {
         let source = &self.search.features[column.feature as usize];
         let hopeful = deferred.iter().take_while(|bin| candidates.could_admit(bin.stretch.bound)).count();
         let (Some(bins), deferred @ [first, ..]) = (source.bins(), &deferred[..hopeful]) else { return };
-        let (codes, known) = (column.codes.bytes(), source.cardinality());
+        let (codes, known) = (column.codes.bytes(), column.missing);
         let wanted = match first.code {
             Some(_) => CodeSet::of(256, deferred.iter().filter_map(|bin| bin.code.map(u32::from))),
-            None => CodeSet::of(256, 0..known as u32),
+            None => CodeSet::of(256, 0..known),
         };
         buffers.positions.clear();
         self.search.kernel.positions(codes, &wanted, &mut buffers.positions);
