@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use arrowwood::{Algorithm, CategoricalSplit, ClassWeight, Criterion, ExportFormat, Task};
+use arrowwood::{Algorithm, CategoricalSplit, ClassWeight, Criterion, ExportFormat, Pruning, Task};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use strum::{ParseError, VariantNames};
@@ -28,6 +28,8 @@ pub enum Command {
     Predict(Predict),
     /// Score a model on a table that has its target
     Evaluate(Evaluate),
+    /// Cut a model's tree back
+    Prune(Prune),
     /// Print a model's tree
     Export(Export),
 }
@@ -56,6 +58,46 @@ pub struct Train {
     pub columns: Columns,
     #[command(flatten)]
     pub tree: Tree,
+    #[command(flatten)]
+    pub pruning: PruneBy,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Pruning")]
+pub struct PruneBy {
+    /// How to prune [default: implied by the options below, else the algorithm's]
+    #[arg(long, value_name = "METHOD", value_parser = choice::<Pruning>())]
+    pub prune: Option<Pruning>,
+    /// The price of a leaf, for cost-complexity and entropy-loss [default: chosen by validation]
+    #[arg(long, value_name = "A")]
+    pub alpha: Option<f64>,
+    /// The confidence of pessimistic pruning; less prunes more [default: 0.25]
+    #[arg(long, value_name = "C")]
+    pub confidence: Option<f64>,
+    /// Validate on this table
+    #[arg(long, value_name = "DATA")]
+    pub validation: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Prune {
+    /// A model saved by `train`
+    pub model: PathBuf,
+    /// Save the pruned model to this file
+    #[arg(short, long = "out", value_name = "MODEL")]
+    pub out: PathBuf,
+    /// Keep at most this many leaves: the last to go as the price of a leaf rises
+    #[arg(long, value_name = "N")]
+    pub max_leaves: Option<usize>,
+    /// The column that holds each validation row's weight
+    #[arg(long, value_name = "COL", requires = "validation")]
+    pub weight: Option<String>,
+    /// Print one JSON document instead of a line of text
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub pruning: PruneBy,
 }
 
 #[derive(Args)]

@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 
 use arrowwood::{
-    Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, TableFormat, TestData,
-    TrainOptions,
+    Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, PruneOptions, TableFormat,
+    TestData, TrainOptions, ValidationData,
 };
 
 use crate::progress::watch;
@@ -12,7 +12,7 @@ use crate::terminal::{note_all, print, print_json};
 use crate::{args, scores, summary};
 
 pub fn train(args: args::Train) -> Result<(), Error> {
-    let args::Train { data, target, out, test, holdout, json, columns, tree } = args;
+    let args::Train { data, target, out, test, holdout, json, columns, tree, pruning } = args;
     let options = TrainOptions {
         target,
         features: columns.features,
@@ -31,7 +31,11 @@ pub fn train(args: args::Train) -> Result<(), Error> {
             max_leaves: tree.max_leaves,
             class_weight: tree.class_weight,
             seed: tree.seed,
+            prune: pruning.prune,
+            alpha: pruning.alpha,
+            confidence: pruning.confidence,
         },
+        validation: pruning.validation.map(Into::into),
         test: test.map(|path| TestData::Table(path.into())).or(holdout.map(TestData::Holdout)),
         save_to: out,
     };
@@ -75,6 +79,21 @@ pub fn evaluate(args: args::Evaluate) -> Result<(), Error> {
     let evaluation = watch(|progress| arrowwood::evaluate(&model, args.data, &options, progress))?;
     note_all("note", &evaluation.notes);
     if args.json { print_json(&evaluation) } else { print(|out| scores::write(&evaluation, &model, out)) }
+}
+
+pub fn prune(args: args::Prune) -> Result<(), Error> {
+    let args::PruneBy { prune, alpha, confidence, validation } = args.pruning;
+    // Pruning can't be undone, so even the model itself is not overwritten.
+    let inputs: Vec<_> = validation.iter().chain([&args.model]).map(AsRef::as_ref).collect();
+    let file = OutputFile::new(args.out, &inputs)?;
+    let model = arrowwood::load(&args.model)?;
+    let leaves_before = model.tree().leaves();
+    let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
+    let validation = validation.map(|path| ValidationData { data: path.into(), weight: args.weight });
+    let model = watch(|progress| arrowwood::prune(model, &options, validation, progress))?;
+    file.write(|out| out.write_all(&model.to_json()))?;
+    let report = summary::Pruned::new(&model, leaves_before);
+    if args.json { print_json(&report) } else { print(|out| report.write(&model, out)) }
 }
 
 pub fn export(args: args::Export) -> Result<(), Error> {

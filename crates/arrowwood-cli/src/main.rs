@@ -30,6 +30,7 @@ fn main() -> ExitCode {
         Command::Train(args) => commands::train(*args),
         Command::Predict(args) => commands::predict(args),
         Command::Evaluate(args) => commands::evaluate(args),
+        Command::Prune(args) => commands::prune(args),
         Command::Export(args) => commands::export(args),
     });
     match outcome {

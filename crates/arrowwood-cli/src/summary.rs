@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use arrowwood::words::{amount, count, name};
-use arrowwood::{ColumnSummary, Kind, Model, Trained};
+use arrowwood::words::{amount, count, name, rounded};
+use arrowwood::{Algorithm, ColumnSummary, Kind, Model, Trained, Validation};
+use serde::Serialize;
 
 use crate::scores;
 use crate::terminal::aligned;
@@ -26,6 +27,7 @@ pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Re
         model.algorithm(),
         model.criterion(),
     )?;
+    write_tuning(model, out)?;
     writeln!(out, "\nColumns")?;
     write_columns(model, &report.columns, out)?;
 
@@ -38,6 +40,59 @@ pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Re
         scores::write_overall(test, out)?;
     }
     Ok(())
+}
+
+/// What pruning left.
+#[derive(Serialize)]
+pub struct Pruned {
+    leaves_before: usize,
+    nodes: usize,
+    leaves: usize,
+    depth: usize,
+}
+
+impl Pruned {
+    pub fn new(model: &Model, leaves_before: usize) -> Self {
+        let tree = model.tree();
+        Self { leaves_before, nodes: tree.nodes().len(), leaves: tree.leaves(), depth: tree.depth() }
+    }
+
+    pub fn write(&self, model: &Model, out: &mut dyn Write) -> io::Result<()> {
+        let before = count(self.leaves_before as f64, "leaf", "leaves");
+        writeln!(out, "Kept {} of {before}, to depth {}", amount(self.leaves as f64), self.depth)?;
+        write_tuning(model, out)
+    }
+}
+
+fn write_tuning(model: &Model, out: &mut dyn Write) -> io::Result<()> {
+    let Some(tuning) = model.tuning() else { return Ok(()) };
+    let method = match tuning.validation {
+        Validation::Table => "on the validation table".to_owned(),
+        Validation::Folds { times, of } if times < of => format!("on {times} of {of} folds of the rows"),
+        Validation::Folds { of, .. } => format!("by {of}-fold cross-validation"),
+    };
+    let largest = tuning.curve.last().map_or(1, |point| point.leaves);
+    write!(
+        out,
+        "\nChose {} of {} {method}",
+        amount(model.tree().leaves() as f64),
+        count(largest as f64, "leaf", "leaves")
+    )?;
+    match model.shrinkage() {
+        0.0 if model.algorithm() != Algorithm::Auto => writeln!(out, ", at alpha {}", rounded(tuning.alpha))?,
+        shrinkage => writeln!(out, ", with shrinkage {}", rounded(shrinkage))?,
+    }
+    let (loss, baseline) =
+        if model.target().is_classes() { ("Brier score", "majority baseline") } else { ("RMSE", "the mean") };
+    let accuracy =
+        tuning.accuracy.zip(tuning.baseline_accuracy).map(|(own, baseline)| ("accuracy", own, baseline));
+    let figures = accuracy.into_iter().chain([(loss, tuning.loss, tuning.baseline_loss)]);
+    let rows = figures.map(|(name, own, baseline)| vec![name.to_owned(), rounded(own), rounded(baseline)]);
+    writeln!(
+        out,
+        "{}",
+        aligned([["", "validated", baseline].map(str::to_owned).to_vec()].into_iter().chain(rows))
+    )
 }
 
 fn write_columns(model: &Model, columns: &[ColumnSummary], out: &mut dyn Write) -> io::Result<()> {

@@ -1,7 +1,9 @@
 //! Sets of codes.
 
+use std::ops::Range;
+
 use crate::backend::BYTE_CODES;
-use crate::mask::WORD;
+use crate::mask::{WORD, low_bits};
 
 /// The words that cover every one-byte code.
 const BYTE_WORDS: usize = BYTE_CODES / WORD;
@@ -42,12 +44,18 @@ impl CodeSet {
     #[inline]
     pub fn insert(&mut self, code: u32) {
         let code = code as usize;
-        let words = match &mut self.bits {
-            Bits::Inline(words) => &mut words[..],
-            Bits::Heap(words) => words,
-        };
         if code < self.slots {
-            words[code / WORD] |= 1 << (code % WORD);
+            self.words_mut()[code / WORD] |= 1 << (code % WORD);
+        }
+    }
+
+    /// Adds those of `codes` that are below the slots.
+    #[inline]
+    pub fn insert_range(&mut self, codes: Range<u32>) {
+        let (start, end) = (codes.start as usize, self.slots.min(codes.end as usize));
+        for (index, word) in self.words_mut().iter_mut().enumerate().take(end.div_ceil(WORD)) {
+            let below = |limit: usize| low_bits(limit.saturating_sub(index * WORD));
+            *word |= below(end) & !below(start);
         }
     }
 
@@ -63,6 +71,14 @@ impl CodeSet {
     #[inline]
     pub(crate) fn byte_codes(&self) -> [u64; BYTE_WORDS] {
         std::array::from_fn(|word| self.words()[word])
+    }
+
+    #[inline]
+    fn words_mut(&mut self) -> &mut [u64] {
+        match &mut self.bits {
+            Bits::Inline(words) => words,
+            Bits::Heap(words) => words,
+        }
     }
 
     /// One bit a code, for at least the one-byte codes.

@@ -16,6 +16,9 @@ struct NodeEntry<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     counts: Vec<Number>,
     prediction: Option<Scalar>,
+    /// Where shrinkage makes them differ from the shares of `counts`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    probabilities: Vec<f64>,
     #[serde(flatten)]
     split: Option<SplitEntry<'a>>,
 }
@@ -69,11 +72,16 @@ fn node_entry<'a>(id: usize, node: &Node, model: &'a Model, classes: &[Scalar]) 
     for &(class, weight) in node.class_weights() {
         counts[class as usize] = Number(weight);
     }
+    let mut probabilities = vec![0.0; if model.shrinkage() > 0.0 { classes.len() } else { 0 }];
+    for (class, probability) in node.probabilities().take(probabilities.len()) {
+        probabilities[class as usize] = probability;
+    }
     let class = node.class().map(|class| classes[class as usize].clone());
     NodeEntry {
         id,
         weight: Number(node.weight),
         counts,
+        probabilities,
         prediction: class.or(node.value().map(|mean| Scalar::Number(Number(mean)))),
         split: node.split.as_ref().map(|split| split_entry(split, &model.features()[split.feature])),
     }

@@ -28,11 +28,16 @@ pub(crate) fn write(model: &Model, out: &mut dyn Write) -> io::Result<()> {
 
 /// Says where rows go when the branches themselves don't.
 fn write_legend(model: &Model, out: &mut dyn Write) -> io::Result<()> {
-    let any = |is: fn(&Split) -> bool| model.tree().nodes().iter().filter_map(|node| node.split.as_deref()).any(is);
+    let any =
+        |is: fn(&Split) -> bool| model.tree().nodes().iter().filter_map(|node| node.split.as_deref()).any(is);
     let lines = [
         (
             any(|split| matches!(split.missing, Missing::Heavier(_))),
             "* Missing values take this branch, though no training row here had one.",
+        ),
+        (
+            any(|split| split.missing == Missing::Shared),
+            "A row with a missing value takes every branch, each in proportion to its rows.",
         ),
         (
             any(|split| matches!(split.test, Test::Subset(_))),
@@ -67,7 +72,8 @@ impl Printer<'_> {
 
         let mut deferred = Vec::new();
         // The splits from the top down to the current line, each with the position of its next branch.
-        let mut path: Vec<(&Split, usize)> = nodes[top].split.as_deref().into_iter().map(|split| (split, 0)).collect();
+        let mut path: Vec<(&Split, usize)> =
+            nodes[top].split.as_deref().into_iter().map(|split| (split, 0)).collect();
         while let Some((split, position)) = path.pop() {
             let branches_left = split.children.len() - position;
             if branches_left == 0 {

@@ -119,7 +119,7 @@ impl Labels {
 
 impl Dataset {
     /// Refuses uneven columns, infinite targets, and weights that are not weights.
-    pub(crate) fn validate(&self) -> Result<(), Error> {
+    pub fn validated(mut self) -> Result<Self, Error> {
         let expected = self.labels.len();
         let lengths = (self.features.iter().map(|feature| (feature.name(), feature.len())))
             .chain(self.weights.iter().map(|weights| (weights.name.as_str(), weights.values.len())))
@@ -140,7 +140,18 @@ impl Dataset {
             let value = if values[row].is_nan() { "missing".to_owned() } else { values[row].to_string() };
             return Err(Error::BadWeight { column: name.clone(), row: row + 1, value });
         }
-        Ok(())
+        if let Labels::Classes(column) = self.labels {
+            self.labels = Labels::Classes(column.into_levels());
+        }
+        Ok(self)
+    }
+
+    /// The same, less some more rows.
+    pub(crate) fn without(&self, rows: &BooleanBuffer) -> Self {
+        Self {
+            held_out: Some(self.held_out.as_ref().map_or_else(|| rows.clone(), |others| others | rows)),
+            ..self.clone()
+        }
     }
 
     /// The rows that have a target and some weight and are not held out, unless that is all of them.

@@ -20,6 +20,18 @@ pub enum Error {
     )]
     UnknownClass { label: String, target: String, examples: Vec<String> },
     #[error(
+        "--{option} would have no effect on this {pruning} pruning; drop it, or change the other options"
+    )]
+    Unused { option: &'static str, pruning: crate::Pruning },
+    #[error("{0}")]
+    NothingToPruneBy(&'static str),
+    #[error("the validation table has no rows with a value in {target:?}")]
+    NoValidationRows { target: String },
+    #[error("the validation table has no column {column:?}")]
+    NoValidationColumn { column: String },
+    #[error(transparent)]
+    Mismatch(#[from] crate::TypeMismatch),
+    #[error(
         "column {column:?}, row {row}: the weight is {value}; weights must be present, finite and 0 or more"
     )]
     BadWeight { column: String, row: usize, value: String },
@@ -39,6 +51,8 @@ impl Error {
         matches!(
             self,
             Self::OutOfRange { .. }
+                | Self::Unused { .. }
+                | Self::NothingToPruneBy(_)
                 | Self::NeedsClasses { .. }
                 | Self::NeedsNumbers { .. }
                 | Self::UnknownClass { .. }

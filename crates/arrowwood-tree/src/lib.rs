@@ -1,22 +1,40 @@
 //! Exact decision trees: split search, growth, the model and prediction.
 
+mod c45;
 mod dataset;
 mod error;
+mod fit;
 mod float;
 mod grow;
+mod impurity;
 mod model;
 mod options;
 mod predict;
+mod prune;
 mod rows;
 mod search;
 mod settings;
 mod train;
+mod tune;
 
 pub use dataset::{Dataset, Labels, Numbers};
 pub use error::Error;
+pub use fit::{Cut, best_cuts};
 pub use model::{
-    Feature, FileError, Missing, Model, Node, Number, Outcome, Scalar, Split, Target, Test, Tree,
+    CurvePoint, Feature, FileError, Missing, Model, Node, Number, Outcome, Scalar, Split, Target, Test, Tree,
+    Tuning, Validation,
 };
-pub use options::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Options};
-pub use predict::{LevelMatcher, Router, Routes, Surprise, Tally, TypeMismatch};
-pub use train::{Fit, train};
+pub use options::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Options, Pruning};
+pub use predict::{Blend, LevelMatcher, Router, Routes, Surprise, Tally, TypeMismatch};
+pub use prune::{PathStep, PruneOptions, prune};
+pub use train::{Fit, train, train_with_validation};
+pub use tune::draw;
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    ALL.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
+}

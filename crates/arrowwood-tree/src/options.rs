@@ -12,9 +12,14 @@ use crate::Error;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Algorithm {
-    /// Binary splits by Gini or squared error, with subsets of levels.
+    /// The best single tree with no tuning: binary splits corrected for chance, with the size and the
+    /// shrinkage of predictions chosen by validation.
     #[default]
+    Auto,
+    /// Binary splits by Gini or squared error, with subsets of levels.
     Cart,
+    /// C4.5, as Weka's J48 computes it.
+    C45,
     /// One branch a level, by information gain.
     Id3,
 }
@@ -44,6 +49,22 @@ pub enum CategoricalSplit {
     OneVsRest,
     /// One branch a level.
     Multiway,
+}
+
+/// A way to cut a grown tree back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Pruning {
+    /// Keep every split.
+    None,
+    /// Keep the splits that lower an upper confidence limit on the errors.
+    Pessimistic,
+    /// Minimise the leaves' mean impurity plus α a leaf.
+    CostComplexity,
+    /// Minimise the leaves' total entropy, in bits, plus α a leaf.
+    EntropyLoss,
+    /// Keep the splits that lower the errors on validation rows.
+    ReducedError,
 }
 
 /// Factors by which the rows of each class are weighted.
@@ -76,24 +97,61 @@ pub struct Options {
     pub max_leaves: Option<usize>,
     /// Factors by which the rows of each class are weighted.
     pub class_weight: Option<ClassWeight>,
+    /// How to prune. An `alpha` alone implies cost-complexity, and a `confidence` alone pessimistic pruning.
+    pub prune: Option<Pruning>,
+    /// The price of a leaf. Without it, validation chooses.
+    pub alpha: Option<f64>,
+    /// The confidence of pessimistic pruning, 0.25 by default. Less prunes more.
+    pub confidence: Option<f64>,
     /// Seeds every random draw.
     pub seed: u64,
 }
 
 impl Options {
+    /// The pruning that is asked for or implied, given whether there are validation rows.
+    pub(crate) fn pruning(&self, has_validation: bool) -> Result<Option<Pruning>, Error> {
+        use Pruning::{CostComplexity, EntropyLoss, Pessimistic, ReducedError};
+        let is_auto = self.algorithm == Algorithm::Auto;
+        let settings: [(_, _, &[Pruning]); 3] = [
+            ("alpha", self.alpha.is_some(), &[CostComplexity, EntropyLoss]),
+            ("confidence", self.confidence.is_some(), &[Pessimistic]),
+            (
+                "validation",
+                has_validation && !is_auto,
+                if self.alpha.is_some() { &[] } else { &[ReducedError, CostComplexity, EntropyLoss] },
+            ),
+        ];
+        let mut pruning = self.prune;
+        for (option, _, methods) in settings.into_iter().filter(|setting| setting.1) {
+            pruning = pruning.or(methods.first().copied());
+            if let Some(pruning) = pruning.filter(|pruning| !methods.contains(pruning)) {
+                return Err(Error::Unused { option, pruning });
+            }
+        }
+        Ok(pruning)
+    }
     /// Refuses values that no table could satisfy, so that it can be done before reading one.
     pub fn validate(&self) -> Result<(), Error> {
         let given = match &self.class_weight {
             Some(ClassWeight::Given(weights)) => weights.as_slice(),
             _ => &[],
         };
-        let sizes = [("min-leaf", self.min_leaf), ("min-split", self.min_split), ("min-gain", self.min_gain)];
+        let sizes = [
+            ("min-leaf", self.min_leaf),
+            ("min-split", self.min_split),
+            ("min-gain", self.min_gain),
+            ("alpha", self.alpha),
+        ];
         for (option, value) in sizes.into_iter().chain(given.iter().map(|&(_, x)| ("class-weight", Some(x))))
         {
             if let Some(value) = value.filter(|value| !(value.is_finite() && *value >= 0.0)) {
                 return Err(Error::OutOfRange { option, value, expected: "a finite number, 0 or more" });
             }
         }
+        if let Some(value) = self.confidence.filter(|confidence| !(*confidence > 0.0 && *confidence < 1.0)) {
+            return Err(Error::OutOfRange { option: "confidence", value, expected: "between 0 and 1" });
+        }
+        self.pruning(false)?;
         if self.max_leaves == Some(0) {
             return Err(Error::OutOfRange { option: "max-leaves", value: 0.0, expected: "1 or more" });
         }

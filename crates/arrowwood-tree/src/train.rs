@@ -1,14 +1,17 @@
-//! From a dataset to a model.
+//! From a dataset to a finished model: tuning, growth and pruning, as the options ask.
 
-use arrow::array::BooleanArray;
-use arrow::compute::filter;
-use arrowwood_count::Kernel;
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Progress};
+use rayon::prelude::*;
 
-use crate::grow::{Counting, Crew, Hands, grow};
-use crate::rows::{Census, Response, Store};
+use crate::fit::Prepared;
 use crate::settings::Settings;
-use crate::{Dataset, Error, Feature, Labels, Model, Options, Outcome, Target, Test, Tree};
+use crate::tune::{Trial, Validator, auto};
+use crate::{Algorithm, Dataset, Error, Labels, Model, Options, Pruning};
+
+/// Without a validation table, reduced-error pruning holds out one row in this many.
+const REDUCED_ERROR_FOLDS: usize = 3;
 
 /// A trained model, and what became of the rows.
 #[derive(Clone, Debug)]
@@ -19,109 +22,94 @@ pub struct Fit {
     pub rows: usize,
     /// The number of rows left out for want of a target.
     pub unlabelled_rows: usize,
-    /// Things that the user should know, each a sentence.
+    /// Things that the user should know.
     pub notes: Vec<String>,
 }
 
-/// Grows a tree on the current rayon pool. The same rows give the same model, in any order.
-pub fn train(mut data: Dataset, options: &Options, progress: &Progress) -> Result<Fit, Error> {
-    if let Labels::Classes(column) = data.labels {
-        data.labels = Labels::Classes(column.into_levels());
+/// Trains a tree on the current rayon pool. The same rows in the same order give the same model.
+pub fn train(data: Dataset, options: &Options, progress: &Progress) -> Result<Fit, Error> {
+    train_with_validation(data, None, options, progress)
+}
+
+/// As [`train`], but whatever is chosen by validation is chosen on `validation`, if it is given, and not on
+/// folds of `data`. It needs the same columns, under the same names.
+pub fn train_with_validation(
+    data: Dataset,
+    validation: Option<Dataset>,
+    options: &Options,
+    progress: &Progress,
+) -> Result<Fit, Error> {
+    let is_classes = matches!(data.labels, Labels::Classes(_));
+    let mut settings = Settings::new(options, data.labels.name(), is_classes, validation.is_some())?;
+    let (mut data, validation) = (data.validated()?, validation.map(Dataset::validated).transpose()?);
+    if settings.algorithm == Algorithm::C45 {
+        data.features = data.features.into_par_iter().map(Column::into_ranks).collect();
     }
-    let settings = Settings::new(options, data.labels.name(), matches!(data.labels, Labels::Classes(_)))?;
-    data.validate()?;
-    let factors = options.class_weight.as_ref().map(|weight| data.labels.factors(weight)).transpose()?;
-    let kept = data.kept(factors.as_ref());
+    let factors = settings.class_weight.as_ref().map(|weight| data.labels.factors(weight)).transpose()?;
+    let kept = data.kept(factors.as_ref()).unwrap_or_else(|| BooleanBuffer::new_set(data.labels.len()));
     let unlabelled_rows = data.labels.labelled().map_or(0, |rows| rows.len() - rows.count_set_bits());
+    let rows = kept.count_set_bits();
 
-    let Dataset { mut features, labels, weights, .. } = data;
-    let (name, data_type, classes) = (labels.name().to_owned(), labels.data_type().clone(), labels.classes());
-    let response = match labels {
-        Labels::Classes(mut column) => {
-            Response::Classes { codes: column.take_codes(), classes: classes.len() }
-        }
-        Labels::Numbers(numbers) => Response::Numbers(numbers.values),
+    let (is_auto, pruning) = (settings.algorithm == Algorithm::Auto, settings.pruning);
+    let seeks_alpha =
+        matches!(pruning, Pruning::CostComplexity | Pruning::EntropyLoss) && options.alpha.is_none();
+    let validator = match &validation {
+        Some(table) => Validator::Table(table),
+        None if is_auto || seeks_alpha => Validator::folds(&data, &kept, options.seed),
+        None => Validator::Folds { folds: Vec::new(), of: 1 },
     };
-    let mut store = Store::new(&mut features, response, weights.map(|weights| weights.values), kept.as_ref());
-    let rows = store.rows;
-    if rows == 0 {
-        return Err(Error::NoRows { target: name });
+    let plan = is_auto
+        .then(|| auto(&mut data, rows, settings.clone(), options.criterion.is_none(), &validator, progress));
+    let plan = plan.transpose()?;
+    if let Some(plan) = &plan {
+        settings = plan.settings.clone();
     }
-    let class_weights = factors.map_or(Vec::new(), |factors| store.weight_classes(&factors));
-    let present: Vec<u32> = store.runs.iter().map(|run| run.class).collect();
-    let classes = present.iter().map(|&class| classes[class as usize].clone()).collect();
+    let grow = |data| {
+        progress.begin("growing", rows as u64);
+        let model = Prepared::new(data, &settings)?.grow(&settings, progress);
+        Ok::<_, Error>(Model { shrinkage: plan.as_ref().map_or(0.0, |plan| plan.shrinkage), ..model })
+    };
 
-    progress.begin("growing", rows as u64);
-    let strategy = Counting::new(&features, &settings, store.unit);
-    let mut root = store.root()?;
-    root.count(Kernel::detect(), &mut Hands::All(&Crew::default()));
-    let census = root.census();
-    let mut tree = grow(&strategy, root, settings.max_leaves, progress);
-
-    renumber_classes(&mut tree, &present);
-    let features = used_features(&mut tree, &features, &census);
-    let target = Target { name, data_type, classes, class_weights };
-    let model = Model { algorithm: options.algorithm, criterion: settings.criterion, target, features, tree };
-    Ok(Fit { model, rows, unlabelled_rows, notes: Vec::new() })
+    let model = match (pruning, options.alpha, &validation) {
+        (Pruning::None, ..) => match &plan {
+            Some(plan) if options.prune.is_none() => plan.size(grow(data)?, &validator),
+            _ => grow(data)?,
+        },
+        (Pruning::Pessimistic, ..) if settings.algorithm == Algorithm::C45 => grow(data)?,
+        (Pruning::Pessimistic, ..) => grow(data)?.pruned_pessimistically(settings.confidence),
+        (Pruning::ReducedError, _, Some(table)) => Trial::new(grow(data)?, table, None)?.reduce_errors(),
+        (Pruning::ReducedError, _, None) => {
+            match Validator::one_fold(&data, &kept, REDUCED_ERROR_FOLDS, options.seed) {
+                Some(fold) => Trial::new(grow(data.without(&fold))?, &data, Some(&fold))?.reduce_errors(),
+                None => grow(data)?,
+            }
+        }
+        (_, Some(alpha), _) => grow(data)?.pruned_at(pruning, alpha),
+        (_, None, _) => {
+            let trials = validator.trials(&data, &settings, progress)?;
+            grow(data)?.pruned_by_trials(pruning, &trials, validator.describe())
+        }
+    };
+    // Only the nodes that survive pruning need their estimates.
+    let shrinkage = model.shrinkage;
+    let model = model.shrunk(shrinkage);
+    let notes = plan.into_iter().flat_map(|plan| plan.notes).chain(timestamp_notes(&model)).collect();
+    Ok(Fit { model, rows, unlabelled_rows, notes })
 }
 
-/// Replaces each class's code by its position among those `present`.
-fn renumber_classes(tree: &mut Tree, present: &[u32]) {
-    if present.last().is_none_or(|&last| last as usize + 1 == present.len()) {
-        return;
-    }
-    for node in &mut tree.nodes {
-        if let Outcome::Classes(weights) = &mut node.outcome {
-            weights
-                .iter_mut()
-                .for_each(|(class, _)| *class = present.partition_point(|code| code < class) as u32);
-        }
-    }
-}
-
-/// Describes the columns that the tree tests, and makes it refer to them and to the levels that they hold.
-/// Nothing then shows of the columns and dictionary entries that played no part.
-fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<Feature> {
-    let mut is_used = vec![false; columns.len()];
-    tree.splits_mut().for_each(|split| is_used[split.feature] = true);
-    let features = positions(&is_used);
-    let has_gaps = |column: usize| is_used[column] && census[column].is_present.contains(&false);
-    let levels: Vec<_> = (0..columns.len())
-        .map(|column| has_gaps(column).then(|| positions(&census[column].is_present)))
-        .collect();
-    for split in tree.splits_mut() {
-        let codes = match &mut split.test {
-            Test::Subset(sides) => sides.as_mut_slice(),
-            Test::Multiway(codes) => std::slice::from_mut(codes),
-            Test::Threshold(_) | Test::IsKnown => &mut [],
-        };
-        if let Some(levels) = &levels[split.feature] {
-            codes.iter_mut().flatten().for_each(|code| *code = levels[*code as usize]);
-        }
-        split.feature = features[split.feature] as usize;
-    }
-
-    let describe = |(column, census): (&Column, &Census)| Feature {
-        name: column.name().to_owned(),
-        data_type: column.data_type().clone(),
-        kind: column.kind(),
-        levels: column.levels().and_then(|levels| match column.kind() {
-            Kind::Categorical => filter(levels, &BooleanArray::from(census.is_present.clone())).ok(),
-            Kind::Ordinal => Some(levels.clone()),
-            Kind::Ordered => None,
-        }),
-        missing_share: census.missing_share,
+fn timestamp_notes(model: &Model) -> impl Iterator<Item = String> {
+    let is_instant = |data_type: &DataType| {
+        matches!(data_type, DataType::Timestamp(..) | DataType::Date32 | DataType::Date64)
     };
-    columns
+    let instants = model
+        .features
         .iter()
-        .zip(census)
-        .zip(is_used)
-        .filter(|&(_, is_used)| is_used)
-        .map(|(column, _)| describe(column))
-        .collect()
-}
-
-/// For each flag, the number of set ones before it.
-fn positions(flags: &[bool]) -> Vec<u32> {
-    flags.iter().scan(0, |count, &flag| Some(std::mem::replace(count, *count + u32::from(flag)))).collect()
+        .filter(move |feature| feature.kind == Kind::Ordered && is_instant(&feature.data_type));
+    instants.map(|feature| {
+        format!(
+            "the tree splits on the raw timestamp {:?}, which won't carry into the future: every later row takes the same \
+             branch; derive parts that recur, such as the hour or weekday, or --exclude it",
+            feature.name
+        )
+    })
 }

@@ -27,6 +27,7 @@ mod error;
 mod evaluate;
 mod output;
 mod predict;
+mod prune;
 mod store;
 mod threads;
 mod train;
@@ -37,8 +38,9 @@ pub use arrowwood_export::{ExportFormat, export, outline, words};
 pub use arrowwood_measure as measure;
 pub use arrowwood_table::{Kind, Progress, Value};
 pub use arrowwood_tree::{
-    Algorithm, CategoricalSplit, ClassWeight, Criterion, Feature, FileError, Missing, Model, Node, Number,
-    Options, Outcome, Scalar, Split, Surprise, Target, Test, Tree,
+    Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,
+    Node, Number, Options, Outcome, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test,
+    Tree, Tuning, Validation,
 };
 
 pub use data::Data;
@@ -49,6 +51,7 @@ pub use evaluate::{
 };
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
+pub use prune::{ValidationData, prune};
 pub use store::{load, save};
 pub use threads::with_threads;
 pub use train::{ColumnSummary, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train};

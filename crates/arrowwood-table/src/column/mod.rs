@@ -186,6 +186,17 @@ impl Column {
             .expect("any text is in one dictionary already")
     }
 
+    /// The column with a code for each value, in its own order, in place of any bins.
+    pub fn into_ranks(self) -> Self {
+        match self.meaning {
+            Meaning::Levels(_) => self,
+            Meaning::RankBins { ranks, levels, .. } => {
+                Self { codes: ranks, meaning: Meaning::Levels(levels), ..self }
+            }
+            Meaning::Bins(..) => Self { kind: Kind::Ordered, ..self.into_levels() },
+        }
+    }
+
     fn pieces(&self) -> Vec<Piece> {
         let coded =
             |codes: &Codes, levels: &ArrayRef| Piece::Coded { codes: codes.clone(), values: levels.clone() };

@@ -2,17 +2,13 @@
 
 use std::marker::PhantomData;
 
-use arrowwood_count::Kernel;
 use arrowwood_table::Column;
 
 use super::{Hands, Strategy, Worth};
 use crate::rows::{Labels, Rows, Workspace};
 use crate::search::{self, Choice, Search};
-use crate::settings::Settings;
+use crate::settings::{Settings, in_units};
 use crate::{Node, Split};
-
-/// Sizes within this share of a minimum meet it, so that ten weights of 0.1 make 1.
-const SIZE_TOLERANCE: f64 = 1e-12;
 
 pub(crate) struct Counting<'a, 'rows> {
     search: Search<'a>,
@@ -26,10 +22,8 @@ pub(crate) struct Counting<'a, 'rows> {
 
 impl<'a> Counting<'a, '_> {
     pub fn new(features: &'a [Column], settings: &'a Settings, unit: f64) -> Self {
-        let in_units = |size: f64| size / unit * (1.0 - SIZE_TOLERANCE);
-        let min_leaf = in_units(settings.min_leaf).max(f64::MIN_POSITIVE);
-        let search = Search { kernel: Kernel::detect(), features, settings, min_leaf };
-        let min_split = in_units(settings.min_split).max(2.0 * min_leaf);
+        let search = Search::new(features, settings, unit);
+        let min_split = in_units(settings.min_split, unit).max(2.0 * search.min_leaf);
         Self { search, settings, unit, min_split, rows: PhantomData }
     }
 

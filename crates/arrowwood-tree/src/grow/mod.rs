@@ -173,9 +173,10 @@ impl<S: Strategy> Builder<'_, S> {
         hands: &mut Hands<S::Workspace>,
     ) -> Node {
         match self.strategy.choose(&mut rows, hands) {
-            Some((choice, _)) => {
-                Node { split: Some(Box::new(self.strategy.divide(rows, choice, children, hands))), ..Node::default() }
-            }
+            Some((choice, _)) => Node {
+                split: Some(Box::new(self.strategy.divide(rows, choice, children, hands))),
+                ..Node::default()
+            },
             None => self.strategy.leaf(&rows),
         }
     }

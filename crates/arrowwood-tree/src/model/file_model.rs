@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file_scalar::{Number, Scalar};
 use super::file_tree::StoredTree;
-use super::{Feature, Model, Target};
+use super::{Feature, Model, Target, Tuning};
 use crate::{Algorithm, Criterion};
 
 /// Longer than any flat type's name. Arrow parses nested types by recursion, which this bounds.
@@ -35,6 +35,10 @@ pub(super) struct StoredModel {
     targets: Vec<StoredTarget>,
     features: Vec<StoredFeature>,
     trees: Vec<StoredTree>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shrinkage: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tuning: Option<Tuning>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,6 +78,8 @@ impl StoredModel {
             targets: vec![StoredTarget::new(&model.target)],
             features: model.features.iter().map(StoredFeature::new).collect(),
             trees: vec![StoredTree::new(&model.tree, &model.features)],
+            shrinkage: Some(model.shrinkage).filter(|&shrinkage| shrinkage > 0.0),
+            tuning: model.tuning.clone(),
         }
     }
 
@@ -85,7 +91,10 @@ impl StoredModel {
         let features: Vec<_> =
             self.features.into_iter().map(StoredFeature::into_feature).collect::<Result<_, _>>()?;
         let tree = only(self.trees)?.into_tree(&target, &features)?;
-        Ok(Model { algorithm: self.algorithm, criterion: self.criterion, target, features, tree })
+        let shrinkage = self.shrinkage.unwrap_or(0.0);
+        require(shrinkage >= 0.0, "the shrinkage is negative")?;
+        let Self { algorithm, criterion, tuning, .. } = self;
+        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning }.shrunk(shrinkage))
     }
 }
 

@@ -57,6 +57,7 @@ enum StoredMissing {
     Learned(usize),
     Heavier(usize),
     Stops,
+    Shared,
 }
 
 impl StoredTree {
@@ -89,7 +90,7 @@ impl StoredTree {
         {
             require(nodes.len() < placed, "a node has no parent")?;
             require(children <= count - placed, "a node's children are absent")?;
-            let mut node = Node { weight, outcome, split: None };
+            let mut node = Node::leaf(weight, outcome);
             check_weights(&node)?;
             if children > 0 {
                 let ((feature, test), missing) = splits.next().ok_or(UNEVEN)?;
@@ -97,6 +98,10 @@ impl StoredTree {
                 let split =
                     Split { feature, test, missing: missing.into(), children: placed..placed + children };
                 check_branches(&split)?;
+                require(
+                    target.is_classes() || split.missing != Missing::Shared,
+                    "a regression split shares missing rows",
+                )?;
                 node.split = Some(Box::new(split));
                 placed += children;
             }
@@ -116,8 +121,11 @@ fn check_weights(node: &Node) -> Result<(), Flaw> {
 
 fn check_branches(split: &Split) -> Result<(), Flaw> {
     let (children, missing) = (split.children.len(), split.missing.child());
+    let is_shared = split.missing == Missing::Shared;
     let fits = match &split.test {
-        Test::Threshold(_) | Test::Subset(_) => children == 2 && matches!(missing, Some(0 | 1)),
+        Test::Threshold(_) | Test::Subset(_) => {
+            children == 2 && (is_shared || matches!(missing, Some(0 | 1)))
+        }
         Test::IsKnown => children == 2 && missing == Some(1),
         Test::Multiway(levels) if missing.is_none() => children == levels.len(),
         Test::Multiway(levels) => children == levels.len() + 1 && missing == Some(levels.len()),
@@ -223,6 +231,7 @@ impl From<Missing> for StoredMissing {
             Missing::Learned(child) => Self::Learned(child),
             Missing::Heavier(child) => Self::Heavier(child),
             Missing::Stops => Self::Stops,
+            Missing::Shared => Self::Shared,
         }
     }
 }
@@ -233,6 +242,7 @@ impl From<StoredMissing> for Missing {
             StoredMissing::Learned(child) => Self::Learned(child),
             StoredMissing::Heavier(child) => Self::Heavier(child),
             StoredMissing::Stops => Self::Stops,
+            StoredMissing::Shared => Self::Shared,
         }
     }
 }

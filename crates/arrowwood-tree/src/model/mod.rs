@@ -5,7 +5,9 @@ mod file_gaps;
 mod file_model;
 mod file_scalar;
 mod file_tree;
+mod shrink;
 mod tree;
+mod tuning;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
@@ -14,6 +16,9 @@ use arrowwood_table::{Kind, Value};
 pub use file::FileError;
 pub use file_scalar::{Number, Scalar};
 pub use tree::{Missing, Node, Outcome, Split, Test, Tree};
+
+pub(crate) use tree::likeliest;
+pub use tuning::{CurvePoint, Tuning, Validation};
 
 use crate::{Algorithm, Criterion};
 
@@ -25,6 +30,8 @@ pub struct Model {
     pub(crate) target: Target,
     pub(crate) features: Vec<Feature>,
     pub(crate) tree: Tree,
+    pub(crate) shrinkage: f64,
+    pub(crate) tuning: Option<Tuning>,
 }
 
 /// The column that a model predicts.
@@ -81,15 +88,33 @@ impl Model {
         &self.tree
     }
 
+    /// The weight with which each prediction is drawn towards those above it; 0 if none is.
+    pub fn shrinkage(&self) -> f64 {
+        self.shrinkage
+    }
+
+    /// How validation chose the tree's size, if it did.
+    pub fn tuning(&self) -> Option<&Tuning> {
+        self.tuning.as_ref()
+    }
+
+    /// Replaces the tree by one pruned from it, and forgets the features that it no longer tests.
+    pub(crate) fn pruned(mut self, prune: impl FnOnce(Tree) -> Tree) -> Self {
+        self.tree = prune(self.tree);
+        let mut is_used = vec![false; self.features.len()];
+        self.tree.splits_mut().for_each(|split| is_used[split.feature] = true);
+        let positions = positions(&is_used);
+        self.tree.splits_mut().for_each(|split| split.feature = positions[split.feature] as usize);
+        let mut is_used = is_used.into_iter();
+        self.features.retain(|_| is_used.next() == Some(true));
+        self
+    }
+
     /// Each feature's share of the impurity that the tree removes. All are zero if it removes none.
     pub fn importances(&self) -> Vec<f64> {
-        let nodes = self.tree.nodes();
-        let costs: Vec<f64> = nodes.iter().map(|node| node.cost(self.criterion)).collect();
         let mut gains = vec![0.0; self.features.len()];
-        for (node, cost) in nodes.iter().zip(&costs) {
-            if let Some(split) = &node.split {
-                gains[split.feature] += (cost - costs[split.children.clone()].iter().sum::<f64>()).max(0.0);
-            }
+        for (node, gain) in self.tree.nodes.iter().zip(self.tree.gains(self.criterion)) {
+            node.split.iter().for_each(|split| gains[split.feature] += gain.max(0.0));
         }
         let total: f64 = gains.iter().sum();
         gains.iter().map(|gain| if total > 0.0 { gain / total } else { 0.0 }).collect()
@@ -101,4 +126,9 @@ impl Target {
     pub fn is_classes(&self) -> bool {
         !self.classes.is_empty()
     }
+}
+
+/// For each flag, the number of set ones before it.
+pub(crate) fn positions(flags: &[bool]) -> Vec<u32> {
+    flags.iter().scan(0, |count, &flag| Some(std::mem::replace(count, *count + u32::from(flag)))).collect()
 }

@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use arrowwood_measure::{entropy_cost, gini_cost};
 use arrowwood_table::Value;
+use rayon::iter::Either;
 
 use crate::Criterion;
 use crate::float::{bits, power_of_two};
+use crate::impurity::Impurity;
+
+/// Probabilities this close differ only by the rounding of their weights.
+const TIED_PROBABILITIES: f64 = 1e-12;
 
 /// Nodes in breadth-first order: the root is node 0, siblings are adjacent, and children follow their
 /// parent. A plain loop therefore walks down the tree and a reversed one walks up, at any depth.
@@ -24,6 +28,8 @@ pub struct Node {
     pub outcome: Outcome,
     /// `None` for a leaf.
     pub split: Option<Box<Split>>,
+    /// Where the model shrinks its predictions: each class's probability, or the one number.
+    pub(crate) estimate: Option<Box<[f64]>>,
 }
 
 /// A summary of a node's targets.
@@ -77,6 +83,8 @@ pub enum Missing {
     Heavier(usize),
     /// Nowhere: the row gets this node's own prediction.
     Stops,
+    /// To every child: the row gets the mean of their predictions, weighted by their training weights.
+    Shared,
 }
 
 impl Missing {
@@ -84,7 +92,7 @@ impl Missing {
     pub fn child(self) -> Option<usize> {
         match self {
             Self::Learned(child) | Self::Heavier(child) => Some(child),
-            Self::Stops => None,
+            Self::Stops | Self::Shared => None,
         }
     }
 }
@@ -115,6 +123,29 @@ impl Tree {
         depths
     }
 
+    /// A power of two near the deviation of a numeric target, or else 1.
+    pub(crate) fn unit(&self) -> f64 {
+        match self.nodes[0].outcome {
+            Outcome::Numbers { deviation, .. } => power_of_two(bits(deviation)),
+            Outcome::Classes(_) => 1.0,
+        }
+    }
+
+    /// The fall in cost at each node, with a numeric target measured in [`Self::unit`].
+    pub(crate) fn gains(&self, criterion: Criterion) -> Vec<f64> {
+        let unit = self.unit();
+        self.falls(&self.nodes.iter().map(|node| node.cost_in(criterion, unit)).collect::<Vec<_>>())
+    }
+
+    /// For each split, its node's figure less the sum of its children's; 0 for a leaf.
+    pub(crate) fn falls(&self, figures: &[f64]) -> Vec<f64> {
+        let fall = |(node, own): (&Node, &f64)| match &node.split {
+            Some(split) => own - figures[split.children.clone()].iter().sum::<f64>(),
+            None => 0.0,
+        };
+        self.nodes.iter().zip(figures).map(fall).collect()
+    }
+
     pub(crate) fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
         self.nodes.iter_mut().filter_map(|node| node.split.as_deref_mut())
     }
@@ -137,12 +168,22 @@ impl Tree {
         Self { nodes: ordered }
     }
 
+    /// The tree with only the splits, given by node number, that `is_kept`, and none below a dropped one.
+    pub(crate) fn keeping(mut self, is_kept: impl Fn(usize) -> bool) -> Self {
+        self.nodes
+            .iter_mut()
+            .enumerate()
+            .filter(|&(id, _)| !is_kept(id))
+            .for_each(|(_, node)| node.split = None);
+        Self::renumbered(self.nodes)
+    }
+
     /// Works out every inner node's weight and outcome from its children's.
     pub(crate) fn sum_up_branches(&mut self) {
         for id in (0..self.nodes.len()).rev() {
             let children = &self.nodes[self.nodes[id].children()];
             if !children.is_empty() {
-                let Node { weight, outcome, .. } = Node::merged(children);
+                let Node { weight, outcome, .. } = Node::merged(children.iter());
                 (self.nodes[id].weight, self.nodes[id].outcome) = (weight, outcome);
             }
         }
@@ -158,39 +199,43 @@ impl Default for Node {
 
 impl Node {
     pub(crate) fn of_classes(weights: Vec<(u32, f64)>) -> Self {
-        Self {
-            weight: weights.iter().map(|&(_, weight)| weight).sum(),
-            outcome: Outcome::Classes(weights),
-            split: None,
-        }
+        Self::leaf(weights.iter().fold(0.0, |total, &(_, weight)| total + weight), Outcome::Classes(weights))
+    }
+
+    /// As [`Self::of_classes`], but a class may come in any place, and more than once.
+    pub(crate) fn of_unsorted_classes(mut weights: Vec<(u32, f64)>) -> Self {
+        weights.sort_by_key(|&(class, _)| class);
+        weights.dedup_by(|next, kept| {
+            kept.1 += if next.0 == kept.0 { next.1 } else { 0.0 };
+            next.0 == kept.0
+        });
+        Self::of_classes(weights)
+    }
+
+    pub(crate) fn leaf(weight: f64, outcome: Outcome) -> Self {
+        Self { weight, outcome, split: None, estimate: None }
     }
 
     /// A leaf with the rows of all of `parts`.
-    fn merged(parts: &[Self]) -> Self {
-        let numbers = parts.iter().filter_map(|part| match part.outcome {
+    pub(crate) fn merged<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let numbers = parts.clone().filter_map(|part| match part.outcome {
             Outcome::Numbers { mean, deviation } => Some((part.weight, mean, deviation)),
             Outcome::Classes(_) => None,
         });
         if numbers.clone().next().is_none() {
-            let mut weights: Vec<_> = parts.iter().flat_map(Self::class_weights).copied().collect();
-            weights.sort_by_key(|&(class, _)| class);
-            weights.dedup_by(|next, kept| {
-                kept.1 += if next.0 == kept.0 { next.1 } else { 0.0 };
-                next.0 == kept.0
-            });
-            return Self::of_classes(weights);
+            return Self::of_unsorted_classes(parts.flat_map(Self::class_weights).copied().collect());
         }
         // Everything is taken relative to the largest figure, so that no product overflows.
         let largest =
             numbers.clone().fold(0.0, |largest, (_, mean, deviation)| mean.abs().max(deviation).max(largest));
         let unit = power_of_two(bits(largest));
-        let weight: f64 = parts.iter().map(|part| part.weight).sum();
+        let weight: f64 = parts.map(|part| part.weight).sum();
         let mean = numbers.clone().map(|(weight, mean, _)| weight * (mean / unit)).sum::<f64>() / weight;
         let squares = numbers.map(|(part, own, deviation)| {
             part / weight * ((own / unit - mean).powi(2) + (deviation / unit).powi(2))
         });
         let outcome = Outcome::Numbers { mean: mean * unit, deviation: squares.sum::<f64>().sqrt() * unit };
-        Self { weight, outcome, split: None }
+        Self::leaf(weight, outcome)
     }
 
     /// The children's node numbers; none for a leaf.
@@ -208,29 +253,55 @@ impl Node {
 
     /// The predicted probability of each class that has any, by ascending class index.
     pub fn probabilities(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
-        self.class_weights().iter().map(|&(class, weight)| (class, weight / self.weight))
+        match (&self.estimate, &self.outcome) {
+            (Some(shares), Outcome::Classes(_)) => {
+                Either::Left((0..).zip(shares.iter().copied()).filter(|&(_, share)| share > 0.0))
+            }
+            _ => Either::Right(
+                self.class_weights().iter().map(|&(class, weight)| (class, weight / self.weight)),
+            ),
+        }
     }
 
     /// The index of the predicted class, the earliest of any tied; `None` for regression.
     pub fn class(&self) -> Option<u32> {
-        self.probabilities().reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|best| best.0)
+        likeliest(self.probabilities())
     }
 
     /// The predicted number; `None` for classification.
     pub fn value(&self) -> Option<f64> {
         match self.outcome {
             Outcome::Classes(_) => None,
-            Outcome::Numbers { mean, .. } => Some(mean),
+            Outcome::Numbers { mean, .. } => {
+                Some(self.estimate.as_ref().map_or(mean, |estimate| estimate[0]))
+            }
         }
     }
 
     /// Weight times impurity: Gini, entropy in bits, or variance.
     pub fn cost(&self, criterion: Criterion) -> f64 {
-        let weights = self.class_weights().iter().map(|&(_, weight)| weight);
-        match (&self.outcome, criterion) {
-            (Outcome::Numbers { deviation, .. }, _) => self.weight * deviation * deviation,
-            (_, Criterion::Entropy | Criterion::GainRatio) => entropy_cost(weights, self.weight),
-            _ => gini_cost(weights, self.weight),
+        self.cost_in(criterion, 1.0)
+    }
+
+    /// The cost with a numeric target measured in `unit`, which keeps its square in range.
+    pub(crate) fn cost_in(&self, criterion: Criterion, unit: f64) -> f64 {
+        match &self.outcome {
+            Outcome::Numbers { deviation, .. } => self.weight * (deviation / unit).powi(2),
+            Outcome::Classes(weights) => {
+                Impurity::of(criterion).cost(weights.iter().map(|&(_, weight)| weight))
+            }
         }
     }
+
+    /// The weight outside the heaviest class.
+    pub(crate) fn errors(&self) -> f64 {
+        self.weight - self.class_weights().iter().fold(0.0, |heaviest, &(_, weight)| weight.max(heaviest))
+    }
+}
+
+/// The class of greatest probability, the earliest of any tied.
+pub(crate) fn likeliest(probabilities: impl Iterator<Item = (u32, f64)>) -> Option<u32> {
+    probabilities
+        .reduce(|best, next| if next.1 > best.1 + TIED_PROBABILITIES { next } else { best })
+        .map(|best| best.0)
 }

@@ -4,6 +4,7 @@
 //! those keys (`step`). The rows of a run are then divided node by node, so that the loop over rows
 //! holds one test and no branch.
 
+mod blend;
 mod input;
 mod levels;
 mod step;
@@ -14,6 +15,7 @@ use std::ops::Range;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, comparable};
 
+pub use blend::Blend;
 use input::Input;
 pub use levels::LevelMatcher;
 use step::{Step, contains};
@@ -52,6 +54,8 @@ pub struct Router<'a> {
     inputs: Vec<Input<'a>>,
     /// One for each node.
     steps: Vec<Step<'a>>,
+    /// Whether any split shares missing values.
+    shares: bool,
 }
 
 /// Where a block's rows ended.
@@ -59,6 +63,8 @@ pub struct Router<'a> {
 pub struct Routes {
     /// Each row's last node: a leaf, or a multiway split that has no branch for it.
     pub nodes: Vec<u32>,
+    /// The rows that met a split that shares missing values, ascending. Their last node is that split.
+    pub blends: Vec<Blend>,
     /// The missing values and unseen levels that were met.
     pub tally: Tally,
 }
@@ -74,8 +80,9 @@ impl<'a> Router<'a> {
             TypeMismatch::check(&feature.name, &feature.data_type, found)?;
         }
         let inputs = Input::all(model, types);
-        let steps = model.tree.nodes.iter().map(|node| Step::new(node, &inputs)).collect();
-        Ok(Self { model, inputs, steps })
+        let steps: Vec<_> = model.tree.nodes.iter().map(|node| Step::new(node, &inputs)).collect();
+        let shares = steps.iter().any(|step| matches!(step, Step::Sharing { .. }));
+        Ok(Self { model, inputs, steps, shares })
     }
 
     /// Routes a block whose first pieces are the model's features, in order. Later pieces are ignored.
@@ -83,7 +90,8 @@ impl<'a> Router<'a> {
     /// # Panics
     /// If the block has too few pieces, or they are not of the types that [`Self::new`] was given.
     pub fn route(&self, block: &Block) -> Routes {
-        let mut routes = Routes { nodes: vec![0; block.rows], tally: Tally::new(self.model) };
+        let mut routes =
+            Routes { nodes: vec![0; block.rows], blends: Vec::new(), tally: Tally::new(self.model) };
         routes.tally.rows = block.rows as u64;
         let columns: Vec<_> =
             self.inputs.iter().zip(&block.pieces).map(|(input, piece)| input.open(piece)).collect();
@@ -94,6 +102,17 @@ impl<'a> Router<'a> {
                 column.read(rows.clone(), block.first_row, keys, tally);
             }
             self.descend(&keys, nodes);
+            if self.shares {
+                let stopped = nodes
+                    .iter()
+                    .enumerate()
+                    .filter(|&(_, &node)| matches!(self.steps[node as usize], Step::Sharing { .. }));
+                let blend = |(row, &node): (usize, &u32)| Blend {
+                    row: rows.start + row,
+                    parts: self.parts(node as usize, &keys, row),
+                };
+                routes.blends.extend(stopped.map(blend));
+            }
         }
         routes
     }
@@ -107,8 +126,17 @@ impl<'a> Router<'a> {
         while let Some((node, stretch)) = open.pop() {
             let rows = &mut order[stretch.clone()];
             let mut stop = |rows: &[u16]| rows.iter().for_each(|&row| ends[usize::from(row)] = node as u32);
-            let (passed, children) = match &self.steps[node] {
-                Step::Leaf => {
+            let (step, rows, stretch) = match &self.steps[node] {
+                Step::Sharing { feature, step } => {
+                    let routed = divide(rows, &mut spare, &keys[*feature], |key| !self.is_shared(node, key));
+                    let (rows, shared) = rows.split_at_mut(routed);
+                    stop(shared);
+                    (&**step, rows, stretch.start..stretch.start + routed)
+                }
+                step => (step, rows, stretch),
+            };
+            let (passed, children) = match step {
+                Step::Leaf | Step::Sharing { .. } => {
                     stop(rows);
                     continue;
                 }

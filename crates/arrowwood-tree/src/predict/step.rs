@@ -1,7 +1,7 @@
 //! Splits as tests on keys.
 
 use super::input::{Input, MISSING};
-use crate::{Node, Test};
+use crate::{Missing, Node, Split, Test};
 
 /// What a node does with a key. Of two `children`, the first takes the keys that pass.
 pub(super) enum Step<'a> {
@@ -26,6 +26,11 @@ pub(super) enum Step<'a> {
         children: [usize; 2],
     },
     Multiway(Branches<'a>),
+    /// Stops the rows that are missing, to be shared among the children, and takes the step with the rest.
+    Sharing {
+        feature: usize,
+        step: Box<Step<'a>>,
+    },
 }
 
 /// The children of a multiway split.
@@ -38,7 +43,16 @@ pub(super) struct Branches<'a> {
 
 impl<'a> Step<'a> {
     pub(super) fn new(node: &'a Node, inputs: &[Input]) -> Self {
-        let Some(split) = &node.split else { return Self::Leaf };
+        match &node.split {
+            None => Self::Leaf,
+            Some(split) if split.missing == Missing::Shared => {
+                Self::Sharing { feature: split.feature, step: Box::new(Self::of(split, inputs)) }
+            }
+            Some(split) => Self::of(split, inputs),
+        }
+    }
+
+    fn of(split: &'a Split, inputs: &[Input]) -> Self {
         let (feature, first, missing) = (split.feature, split.children.start, split.missing.child());
         let missing_goes_first = missing == Some(0);
         match &split.test {

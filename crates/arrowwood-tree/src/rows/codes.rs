@@ -10,10 +10,13 @@ pub(crate) enum Codes<'a> {
 /// Evaluates an expression with `$slice` bound to the codes, at their own width.
 macro_rules! with_codes {
     ($codes:expr, $slice:ident => $body:expr) => {
+        $crate::rows::with_codes!(Codes, $codes, $slice => $body)
+    };
+    ($owner:ident, $codes:expr, $slice:ident => $body:expr) => {
         match $codes {
-            $crate::rows::Codes::U8($slice) => $body,
-            $crate::rows::Codes::U16($slice) => $body,
-            $crate::rows::Codes::U32($slice) => $body,
+            $crate::rows::$owner::U8($slice) => $body,
+            $crate::rows::$owner::U16($slice) => $body,
+            $crate::rows::$owner::U32($slice) => $body,
         }
     };
 }

@@ -61,6 +61,11 @@ pub(super) fn placed(runs: &[Run]) -> impl Iterator<Item = (&Run, Range<usize>)>
     })
 }
 
+/// What `mask` holds of each run. The masses are left to be filled in.
+fn runs_in(runs: &[Run], mask: &Mask) -> Runs {
+    placed(runs).map(|(run, rows)| Run { len: mask.count_in(rows) as u32, ..*run }).collect()
+}
+
 fn mass_of(weights: &[i64], rows: Range<usize>) -> i64 {
     if weights.is_empty() { rows.len() as i64 } else { weights[rows].iter().sum() }
 }
@@ -95,6 +100,14 @@ impl<'a> Labels<'a> {
         }
     }
 
+    /// The classes; none for a numeric target.
+    pub fn runs(&self) -> &[Run] {
+        match &self.targets {
+            Targets::Classes(runs) => runs,
+            Targets::Numbers { .. } => &[],
+        }
+    }
+
     pub fn lanes(&self) -> usize {
         match &self.targets {
             Targets::Classes(runs) => runs.len(),
@@ -124,10 +137,7 @@ impl<'a> Labels<'a> {
 
     /// Pairs each of some ascending positions with its class's lane.
     pub fn with_lanes(&self, positions: &[u32]) -> impl Iterator<Item = (u32, u32)> {
-        let runs: &[Run] = match &self.targets {
-            Targets::Classes(runs) => runs,
-            Targets::Numbers { .. } => &[],
-        };
+        let runs = self.runs();
         let (mut lane, mut end) = (0, runs.first().map_or(u32::MAX, |run| run.len));
         positions.iter().map(move |&position| {
             while position >= end {
@@ -178,6 +188,21 @@ impl<'a> Labels<'a> {
             }
             Targets::Numbers { values, extent, mass, .. } => {
                 moments::leaf(values, |row| self.mass_at(row), *extent, *mass, unit)
+            }
+        }
+    }
+
+    /// The leaf that the rows in `mask` would make.
+    pub fn leaf_of(&self, mask: &Mask, unit: f64) -> Node {
+        fn chosen<T: Copy>(values: &[T], mask: &Mask) -> Vec<T> {
+            values.iter().enumerate().filter(|&(row, _)| mask.get(row)).map(|(_, &value)| value).collect()
+        }
+        let mut weights = chosen(self.weights, mask);
+        match &self.targets {
+            _ if mask.count() == 0 => Node::default(),
+            Targets::Classes(runs) => Labels::classes(runs_in(runs, mask), &mut weights).to_leaf(unit),
+            Targets::Numbers { values, .. } => {
+                Labels::numbers(&mut chosen(values, mask), &mut weights, None).to_leaf(unit)
             }
         }
     }
@@ -286,9 +311,7 @@ impl<'a> Labels<'a> {
         let other_weights = split_off(&mut self.weights, length);
         match self.targets {
             Targets::Classes(mut others) => {
-                let chosen: Runs = placed(&others)
-                    .map(|(run, rows)| Run { len: mask.count_in(rows) as u32, ..*run })
-                    .collect();
+                let chosen = runs_in(&others, mask);
                 others.iter_mut().zip(&chosen).for_each(|(other, chosen)| other.len -= chosen.len);
                 [Self::classes(chosen, self.weights), Self::classes(others, other_weights)]
             }

@@ -20,7 +20,7 @@ pub(crate) use census::Census;
 pub(crate) use codes::{Codes, with_codes};
 pub(crate) use divide::concatenate;
 pub(crate) use labels::{Labels, Run, Targets};
-pub(crate) use store::{Response, Store};
+pub(crate) use store::{Response, Store, StoredCodes, StoredColumn};
 pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
 
 use crate::grow::Hands;
@@ -68,7 +68,11 @@ impl Column<'_> {
     }
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    /// The column of a feature that is still in play.
+    pub fn column(&self, feature: u32) -> &Column<'a> {
+        &self.columns[self.columns.partition_point(|column| column.feature < feature)]
+    }
     /// Readies the rows for a search: drops absent classes, and counts the tables that were not inherited.
     pub fn count(&mut self, kernel: Kernel, hands: &mut Hands<Workspace>) {
         if let Some(kept) = self.labels.drop_absent_classes() {

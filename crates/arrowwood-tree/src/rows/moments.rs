@@ -130,5 +130,5 @@ pub(super) fn leaf(
         let [mean, deviation] = [mean, deviation].map(|normalised| normalised * 4.0 / normaliser);
         Outcome::Numbers { mean: mean.clamp(extent.low, extent.high), deviation }
     };
-    Node { weight: mass as f64 * unit, outcome, split: None }
+    Node::leaf(mass as f64 * unit, outcome)
 }

@@ -5,7 +5,7 @@ use arrowwood_count::{Element, Grouping, Kernel, Scratch};
 use rayon::prelude::*;
 
 use super::{Codes, Column, Labels, Rows, Run};
-use crate::Error;
+
 use crate::dataset::ClassFactors;
 use crate::float::{bits, power_of_two};
 use crate::grow::Crew;
@@ -51,6 +51,21 @@ pub(crate) enum StoredCodes {
     U32(Vec<u32>),
 }
 
+impl StoredColumn {
+    /// A copy of some rows.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        fn take<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| values[row as usize]).collect()
+        }
+        let codes = match &self.codes {
+            StoredCodes::U8(codes) => StoredCodes::U8(take(codes, rows)),
+            StoredCodes::U16(codes) => StoredCodes::U16(take(codes, rows)),
+            StoredCodes::U32(codes) => StoredCodes::U32(take(codes, rows)),
+        };
+        Self { codes, ..*self }
+    }
+}
+
 impl Store {
     /// Takes the features' codes, in place unless they are shared. `kept` must leave out every row that has
     /// no weight or no numeric target.
@@ -75,13 +90,19 @@ impl Store {
         let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: Crew::default() };
 
         let has_bins = features.iter().any(|feature| feature.bins().is_some());
-        let arrange = |(index, feature): (usize, &mut arrowwood_table::Column)| { let codes = match feature.take_codes() {
+        let arrange = |(index, feature): (usize, &mut arrowwood_table::Column)| {
+            let codes = match feature.take_codes() {
                 arrowwood_table::Codes::U8(codes) => StoredCodes::U8(arranger.arrange(codes.into())),
                 arrowwood_table::Codes::U16(codes) => StoredCodes::U16(arranger.arrange(codes.into())),
                 arrowwood_table::Codes::U32(codes) => StoredCodes::U32(arranger.arrange(codes.into())),
             };
             let missing = feature.cardinality() as u32;
-            StoredColumn { feature: index as u32, slots: missing + u32::from(feature.has_missing()), missing, codes }
+            StoredColumn {
+                feature: index as u32,
+                slots: missing + u32::from(feature.has_missing()),
+                missing,
+                codes,
+            }
         };
         let (ids, columns) = rayon::join(
             || if has_bins { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
@@ -102,6 +123,17 @@ impl Store {
         store
     }
 
+    /// A store of columns whose rows are already grouped into `classes`, each given with its number of rows.
+    pub fn of_classes(
+        columns: Vec<StoredColumn>,
+        classes: impl Iterator<Item = (u32, u32)>,
+        weights: &[f64],
+    ) -> Self {
+        let (masses, unit) = quantise(weights);
+        let runs = classes.map(|(class, len)| Run { class, len, mass: 0, factor: 1.0 }).collect();
+        Self { columns, ids: Vec::new(), masses, runs, values: Vec::new(), rows: weights.len(), unit }
+    }
+
     /// Weights each class by a factor, and returns the factors of the classes present.
     pub fn weight_classes(&mut self, factors: &ClassFactors) -> Vec<f64> {
         let mean_mass = self.runs.iter().map(|run| run.mass).sum::<i64>() as f64 / self.runs.len() as f64;
@@ -118,22 +150,22 @@ impl Store {
     }
 
     /// The rows of the root.
-    pub fn root(&mut self) -> Result<Rows<'_>, Error> {
+    pub fn root(&mut self) -> Rows<'_> {
         let labels = match self.runs.is_empty() {
             true => Labels::numbers(&mut self.values, &mut self.masses, None),
             false => Labels::classes(self.runs.as_slice().into(), &mut self.masses),
         };
-        if !(labels.weight() * self.unit).is_finite() {
-            return Err(Error::WeightOverflow);
-        }
-        let columns = self.columns.iter_mut().map(|&mut StoredColumn { feature, slots, missing, ref mut codes }| { let codes = match codes {
-                StoredCodes::U8(codes) => Codes::U8(codes),
-                StoredCodes::U16(codes) => Codes::U16(codes),
-                StoredCodes::U32(codes) => Codes::U32(codes),
-            };
-            Column { feature, slots, missing, codes, table: Vec::new() }
-        });
-        Ok(Rows { depth: 0, labels, ids: &mut self.ids, columns: columns.collect() })
+
+        let columns =
+            self.columns.iter_mut().map(|&mut StoredColumn { feature, slots, missing, ref mut codes }| {
+                let codes = match codes {
+                    StoredCodes::U8(codes) => Codes::U8(codes),
+                    StoredCodes::U16(codes) => Codes::U16(codes),
+                    StoredCodes::U32(codes) => Codes::U32(codes),
+                };
+                Column { feature, slots, missing, codes, table: Vec::new() }
+            });
+        Rows { depth: 0, labels, ids: &mut self.ids, columns: columns.collect() }
     }
 }
 

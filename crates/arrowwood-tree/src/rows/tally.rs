@@ -101,11 +101,11 @@ pub(crate) struct TallyBuffers {
 
 impl<'a, L: Lanes> Tally<'a, L> {
     /// Reads the column's table, or failing that tallies its rows, for which a numeric target's `moments`
-    /// are needed. 
+    /// are needed.
     #[inline]
     pub fn new(
         column: &'a Column,
-        
+
         labels: &Labels,
         moments: &[Moments],
         buffers: &'a mut TallyBuffers,

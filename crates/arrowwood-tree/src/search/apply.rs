@@ -7,7 +7,7 @@ use super::ordered::Cut;
 use super::{Buffers, Choice, Rule, Search};
 use crate::grow::Hands;
 use crate::rows::{Column, Labels, Rows, Workspace, with_codes};
-use crate::{Missing, Split, Test};
+use crate::{Missing, Node, Split, Test};
 
 /// Adds each branch's rows to `children`. The split names features and levels as the table does.
 pub(crate) fn apply<'a>(
@@ -19,32 +19,11 @@ pub(crate) fn apply<'a>(
     hands: &mut Hands<Workspace>,
 ) -> Split {
     let Choice { feature, rule, missing, branch_weights } = choice;
-    let column = &rows.columns[rows.columns.partition_point(|column| column.feature < feature)];
-    let missing_code = column.missing;
+    let column = rows.column(feature);
     let mut mask = hands.run(|workspace| std::mem::take(&mut workspace.mask));
-    let mut select = |first: &mut dyn Iterator<Item = u32>| {
-        let set =
-            CodeSet::of(column.slots as usize, first.chain((missing == Some(0)).then_some(missing_code)));
-        with_codes!(&column.codes, codes => search.kernel.select(codes, &set, &mut mask));
-    };
-    let test =
-        match rule {
-            Rule::Cut(cut) => {
-                select(&mut (0..u32::from(cut.code) + u32::from(cut.key.is_none())));
-                Test::Threshold(hands.run(|workspace| {
-                    search.threshold(column, rows.ids, cut, &mut mask, &mut workspace.search)
-                }))
-            }
-            Rule::IsKnown => {
-                select(&mut (0..missing_code));
-                Test::IsKnown
-            }
-            Rule::Subset(sides) => {
-                select(&mut sides[0].iter().copied());
-                Test::Subset(sides)
-            }
-            Rule::Multiway(levels) => Test::Multiway(levels),
-        };
+    let test = hands.run(|workspace| {
+        search.test(&rows, column, rule, missing == Some(0), &mut mask, &mut workspace.search)
+    });
 
     let unlearned = if let Test::Multiway(levels) = &test {
         let branches = with_codes!(&column.codes, codes => branches(codes, column.slots, levels));
@@ -74,11 +53,73 @@ fn branches<C: Code>(codes: &[C], slots: u32, levels: &[u32]) -> Vec<u32> {
 }
 
 impl Search<'_> {
+    /// A cut among a column's known rows: its threshold, and the rows below it, above it and without a value.
+    pub fn branches(&self, rows: &Rows, choice: Choice, unit: f64) -> Option<(Value, [Node; 3])> {
+        let (column, mut masks) = (rows.column(choice.feature), [(); 3].map(|()| Mask::default()));
+        let [below, above, missing] = &mut masks;
+        let buffers = &mut Buffers::default();
+        let Test::Threshold(threshold) = self.test(rows, column, choice.rule, false, below, buffers) else {
+            return None;
+        };
+        self.test(rows, column, Rule::IsKnown, false, missing, buffers);
+        missing.invert();
+        above.clone_from(below);
+        missing.words().iter().enumerate().filter(|&(_, &word)| word != 0).for_each(|(index, _)| {
+            (64 * index..64 * (index + 1)).filter(|&row| missing.get(row)).for_each(|row| above.set(row));
+        });
+        above.invert();
+        Some((threshold, masks.map(|mask| rows.labels.leaf_of(&mask, unit))))
+    }
+
+    /// States a rule as a test, and unless it is multiway, marks the rows of its first child in `mask`.
+    fn test(
+        &self,
+        rows: &Rows,
+        column: &Column,
+        rule: Rule,
+        missing_first: bool,
+        mask: &mut Mask,
+        buffers: &mut Buffers,
+    ) -> Test {
+        let mut select = |low_codes: u32, levels: &[u32]| {
+            let mut set = CodeSet::of(
+                column.slots as usize,
+                levels.iter().copied().chain(missing_first.then_some(column.missing)),
+            );
+            set.insert_range(0..low_codes);
+            with_codes!(&column.codes, codes => self.kernel.select(codes, &set, mask));
+        };
+        match rule {
+            Rule::Cut(cut) => {
+                select(u32::from(cut.code) + u32::from(cut.key.is_none()), &[]);
+                Test::Threshold(self.threshold(column, rows.ids, cut, mask, buffers))
+            }
+            Rule::IsKnown => {
+                select(column.missing, &[]);
+                Test::IsKnown
+            }
+            Rule::Subset(sides) => {
+                select(0, &sides[0]);
+                Test::Subset(sides)
+            }
+            Rule::Multiway(levels) => Test::Multiway(levels),
+        }
+    }
     /// The value midway between the node's values either side of a cut. Where the cut is inside a bin, adds
     /// that bin's lower rows to `mask`.
-    pub(super) fn threshold(&self, column: &Column, ids: &[u32], cut: Cut, mask: &mut Mask, buffers: &mut Buffers) -> Value {
+    fn threshold(
+        &self,
+        column: &Column,
+        ids: &[u32],
+        cut: Cut,
+        mask: &mut Mask,
+        buffers: &mut Buffers,
+    ) -> Value {
         let (source, codes) = (&self.features[column.feature as usize], column.codes.bytes());
-        let [below, above] = self.kernel.vectorise(#[inline(always)] || nearest_codes(codes, cut.code));
+        let [below, above] = self.kernel.vectorise(
+            #[inline(always)]
+            || nearest_codes(codes, cut.code),
+        );
         let Some(bins) = source.bins() else { return source.threshold(below.into(), above.into()) };
 
         let Buffers { positions, lookup, .. } = buffers;
@@ -86,7 +127,8 @@ impl Search<'_> {
         for code in [below, above] {
             positions.clear();
             if bins.is_single(code) && (cut.key.is_none() || code != cut.code) {
-                positions.extend(codes.iter().position(|&other| other == code).map(|position| position as u32));
+                positions
+                    .extend(codes.iter().position(|&other| other == code).map(|position| position as u32));
             } else {
                 self.kernel.positions(codes, &CodeSet::of(256, [code.into()]), positions);
             }

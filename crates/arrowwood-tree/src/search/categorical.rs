@@ -155,7 +155,7 @@ impl<O: Objective> Levels<'_, O> {
         &self,
         previous: Option<&O::Sums>,
         min_leaf: f64,
-        contest: Contest<Place, Placed<(LevelKey, u32)>>,
+        contest: Contest<Place, Placed<LevelKey>>,
     ) -> Option<(f64, Sides)> {
         let objective = self.node.objective;
         let keys = objective.level_keys(self.tally, &self.levels, previous);
@@ -164,11 +164,15 @@ impl<O: Objective> Levels<'_, O> {
         let mut items: SmallVec<[_; 16]> = keyed().collect();
         let mut cuts = Cuts { objective, min_leaf, contest };
         for stretch in passes(objective, &self.tally.missing()) {
-            cuts.part_missing(&stretch, (LevelKey::MAX, 0));
-            cuts.search(&mut Unsorted { items: &mut items, contents: self.tally }, 0..keys.len(), stretch);
+            cuts.part_missing(&stretch, LevelKey::MAX);
+            cuts.search(
+                &mut Unsorted { items: &mut items, contents: self.tally, name: |(key, _)| key },
+                0..keys.len(),
+                stretch,
+            );
         }
         let winner = cuts.contest.winner()?;
-        let ((last, _), _) = winner.item;
+        let (last, _) = winner.item;
         let mut sides = self.sides_where(|_| winner.rank.missing_left);
         keyed().for_each(|(key, level)| sides[level as usize] = key <= last);
         Some((winner.gain, sides))

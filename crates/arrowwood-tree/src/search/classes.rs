@@ -1,10 +1,10 @@
 //! Gini and entropy.
 
-use arrowwood_measure::{entropy_cost, gini_cost};
 use smallvec::SmallVec;
 
+use super::chance::Chance;
 use super::objective::{Objective, Walk};
-use crate::Criterion;
+use crate::impurity::Impurity;
 use crate::rows::{Group, Lanes, Run, Tally};
 
 /// Above this many classes, a walk keeps running terms, so that a step doesn't cost a pass over them all.
@@ -18,21 +18,24 @@ const POWER_ROUNDS: usize = 6;
 pub(super) struct Classes<S> {
     total: S,
     factors: SmallVec<[f64; 8]>,
-    is_gini: bool,
+    impurity: Impurity,
     weight: f64,
     cost: f64,
+    cost_a_weight: f64,
 }
 
 impl<S: Lanes> Classes<S> {
-    pub fn new(runs: &[Run], criterion: Criterion) -> Self {
+    pub fn new(runs: &[Run], impurity: Impurity) -> Self {
         let mut total = S::zeroed(runs.len());
         total.as_mut().iter_mut().zip(runs).for_each(|(sum, run)| *sum = run.mass);
-        let factors = runs.iter().map(|run| run.factor).collect();
-        let mut classes =
-            Self { total, factors, is_gini: criterion == Criterion::Gini, weight: 0.0, cost: 0.0 };
+        Self::with_total(total, runs.iter().map(|run| run.factor).collect(), impurity)
+    }
+
+    fn with_total(total: S, factors: SmallVec<[f64; 8]>, impurity: Impurity) -> Self {
+        let mut classes = Self { total, factors, impurity, weight: 0.0, cost: 0.0, cost_a_weight: 0.0 };
         let weight = classes.weights(&classes.total).sum();
-        classes.cost = classes.cost_of(classes.weights(&classes.total));
-        classes.weight = weight;
+        let cost = impurity.cost(classes.weights(&classes.total));
+        (classes.weight, classes.cost, classes.cost_a_weight) = (weight, cost, cost / weight);
         classes
     }
 
@@ -59,29 +62,37 @@ impl<S: Lanes> Classes<S> {
         group.entries().map(|(lane, sum)| (lane, sum as f64 * factors[lane]))
     }
 
-    #[inline]
-    fn cost_of(&self, weights: impl Iterator<Item = f64> + Clone) -> f64 {
-        let total = weights.clone().sum();
-        if self.is_gini { gini_cost(weights, total) } else { entropy_cost(weights, total) }
+    /// The gain for any impurity and number of classes.
+    #[inline(never)]
+    fn fall_in_cost(&self, left: &S) -> f64 {
+        self.cost - (self.impurity.cost(self.weights(left)) + self.impurity.cost(self.other_weights(left)))
     }
 
-    /// Both costs are a function of the total weight and of the sum of this term over the classes.
+    #[inline(never)]
+    fn cost_of(&self, group: Group) -> f64 {
+        self.impurity.cost(self.group_weights(group).map(|(_, weight)| weight))
+    }
+
+    /// The weights of the two classes, if there are two and the impurity is Gini: the commonest case by
+    /// far, and worth formulas of its own.
+    #[inline(always)]
+    fn gini_pair(&self, sums: &[i64]) -> Option<[f64; 2]> {
+        match (S::FIXED, self.impurity, sums, self.factors()) {
+            (Some(2), Impurity::Gini, &[a, b], &[factor_a, factor_b]) => {
+                Some([a as f64 * factor_a, b as f64 * factor_b])
+            }
+            _ => None,
+        }
+    }
+
     #[inline]
     fn term(&self, weight: f64) -> f64 {
-        match self.is_gini {
-            true => weight * weight,
-            false if weight > 0.0 => weight * libm::log2(weight),
-            false => 0.0,
-        }
+        self.impurity.term(weight)
     }
 
     #[inline]
     fn cost_from_terms(&self, weight: f64, terms: f64) -> f64 {
-        match self.is_gini {
-            true if weight > 0.0 => weight - terms / weight,
-            true => 0.0,
-            false => self.term(weight) - terms,
-        }
+        self.impurity.cost_from_terms(weight, self.term(weight), terms)
     }
 
     fn totals(&self, weights: impl Iterator<Item = f64>) -> (f64, f64) {
@@ -99,7 +110,7 @@ impl<S: Lanes> Classes<S> {
                 let cost = self.cost_from_terms(total, terms);
                 let empty = self.cost_from_terms(total + moved, terms) - cost;
                 // Cost is linear in the sum of terms, with this slope.
-                let slope = if self.is_gini { 1.0 / (total + moved) } else { 1.0 };
+                let slope = if self.impurity == Impurity::Gini { 1.0 / (total + moved) } else { 1.0 };
                 (cost, move |weight: f64| empty - slope * (self.term(weight + moved) - self.term(weight)))
             });
         let classes = between.zip(left.zip(right)).filter(|&(weight, _)| weight > 0.0);
@@ -146,6 +157,14 @@ impl<S: Lanes> Objective for Classes<S> {
         &self.total
     }
 
+    fn of_part(&self, sums: S) -> Self {
+        Self::with_total(sums, self.factors.clone(), self.impurity)
+    }
+
+    fn chance(&self, row_weight: f64) -> Chance {
+        Chance::of_classes(self.impurity, self.weights(&self.total), row_weight)
+    }
+
     fn cost(&self) -> f64 {
         self.cost
     }
@@ -169,23 +188,26 @@ impl<S: Lanes> Objective for Classes<S> {
         self.group_weights(group).map(|(_, weight)| weight).sum()
     }
 
-    #[inline]
+    #[inline(always)]
     fn gain(&self, left: &S) -> f64 {
-        if let (true, Some(2), &[a, b], &[total_a, total_b], &[factor_a, factor_b]) =
-            (self.is_gini, S::FIXED, left.as_ref(), self.total.as_ref(), self.factors())
+        let (sums, total) = (left.as_ref(), self.total.as_ref());
+        match self
+            .gini_pair(sums)
+            .and_then(|left| Some((left, self.gini_pair(&[total[0] - sums[0], total[1] - sums[1]])?)))
         {
-            // For two classes, the same with one division.
-            let (c, d) = ((total_a - a) as f64 * factor_a, (total_b - b) as f64 * factor_b);
-            let (a, b) = (a as f64 * factor_a, b as f64 * factor_b);
-            return 2.0 * (a * d - b * c).powi(2) / ((a + b) * (c + d) * self.weight);
+            Some(([a, b], [c, d])) => 2.0 * (a * d - b * c).powi(2) / ((a + b) * (c + d) * self.weight),
+            None => self.fall_in_cost(left),
         }
-        self.cost - (self.cost_of(self.weights(left)) + self.cost_of(self.other_weights(left)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn merit(&self, part: Group) -> f64 {
-        let weights = self.group_weights(part).map(|(_, weight)| weight);
-        weights.clone().sum::<f64>() * (self.cost / self.weight) - self.cost_of(weights)
+        if let Group::Dense(sums) = part
+            && let Some([a, b]) = self.gini_pair(sums)
+        {
+            return (a + b) * self.cost_a_weight - 2.0 * a * b / (a + b + f64::MIN_POSITIVE);
+        }
+        self.weight(part) * self.cost_a_weight - self.cost_of(part)
     }
 
     #[inline]

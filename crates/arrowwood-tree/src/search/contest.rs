@@ -19,34 +19,41 @@ pub(super) struct Contest<R, T> {
     /// The least gain that ties with the best so far.
     floor: f64,
     cost: f64,
+    /// Taken off the gain of every candidate that is offered while it is set.
+    pub handicap: f64,
     entries: SmallVec<[Entry<R, T>; 1]>,
 }
 
 impl<R: Ord, T> Contest<R, T> {
     /// A contest at a node of the given cost, for gains that tie or beat `least`.
     pub fn new(cost: f64, least: f64) -> Self {
-        Self { floor: least - TIE * cost, cost, entries: SmallVec::new() }
+        Self { floor: least - TIE * cost, cost, handicap: 0.0, entries: SmallVec::new() }
     }
 
     /// An empty contest for candidates that could enter this one.
     pub fn heat<Q, U>(&self) -> Contest<Q, U> {
-        Contest { floor: self.floor, cost: self.cost, entries: SmallVec::new() }
+        Contest {
+            floor: self.floor + self.handicap,
+            cost: self.cost,
+            handicap: 0.0,
+            entries: SmallVec::new(),
+        }
     }
 
     /// A heat whose winner, if it could enter this contest, doesn't depend on who has entered so far.
     pub fn qualifier<Q: Ord, U>(&self) -> Contest<Q, U> {
-        Contest::new(self.cost, self.floor)
+        Contest::new(self.cost, self.floor + self.handicap)
     }
 
     #[inline]
     pub fn admits(&self, gain: f64) -> bool {
-        gain >= self.floor
+        gain - self.handicap >= self.floor
     }
 
     /// Whether candidates whose gain is at most `bound` are worth a look.
     #[inline]
     pub fn could_admit(&self, bound: f64) -> bool {
-        bound + BOUND_SLACK * self.cost >= self.floor
+        self.admits(bound + BOUND_SLACK * self.cost)
     }
 
     /// Whether an entry leaves no impurity, so that only a lower rank could displace it.
@@ -55,7 +62,8 @@ impl<R: Ord, T> Contest<R, T> {
     }
 
     pub fn offer(&mut self, gain: f64, rank: R, item: T) {
-        if !self.admits(gain) || self.entries.iter().any(|entry| entry.gain >= gain && entry.rank <= rank) {
+        let (is_admitted, gain) = (self.admits(gain), gain - self.handicap);
+        if !is_admitted || self.entries.iter().any(|entry| entry.gain >= gain && entry.rank <= rank) {
             return;
         }
         self.floor = self.floor.max(gain - TIE * self.cost);

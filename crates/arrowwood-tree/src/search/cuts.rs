@@ -19,7 +19,8 @@ pub(super) trait Sequence<S: Lanes> {
     fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, Self::Cut)>;
 
     /// Visits a range's items in order, each with the cut that follows it, if that is inside the range.
-    fn walk(&mut self, range: Range<usize>, visit: impl FnMut(Group, Option<Self::Cut>));
+    /// Bins are never walked.
+    fn walk(&mut self, _range: Range<usize>, _visit: impl FnMut(Group, Option<Self::Cut>)) {}
 
     /// Whether the items are bins, which may hide cuts of their own.
     fn is_binned(&self) -> bool {

@@ -1,5 +1,6 @@
 //! What a search needs to know about a criterion.
 
+use super::chance::Chance;
 use crate::rows::{Group, Lanes, Tally};
 
 /// Scores divisions of one node's rows. A *cost* is weight times impurity, and a *gain* is a fall in cost.
@@ -8,6 +9,12 @@ pub(super) trait Objective: Sync {
 
     /// The sums of all the node's rows.
     fn total(&self) -> &Self::Sums;
+
+    /// The objective for some of the node's rows.
+    fn of_part(&self, sums: Self::Sums) -> Self;
+
+    /// What a useless column gains, where an average row weighs `row_weight`.
+    fn chance(&self, row_weight: f64) -> Chance;
 
     /// The node's cost.
     fn cost(&self) -> f64;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use arrowwood_count::CodeSet;
 use arrowwood_table::Bins;
+use smallvec::{SmallVec, smallvec};
 
 use super::cuts::{Cuts, Sequence, Stretch, passes};
 use super::objective::Objective;
@@ -32,17 +33,26 @@ pub(super) struct Deferred<S> {
     /// `None` stands for all of the column's bins at once.
     code: Option<u8>,
     pub stretch: Stretch<S>,
+    /// What is taken off the column's gains.
+    pub handicap: f64,
+}
+
+impl<S> Deferred<S> {
+    pub fn promise(&self) -> f64 {
+        self.stretch.bound - self.handicap
+    }
 }
 
 /// A row of a reopened bin: its position in the node, and its class's lane.
-type Row = (u32, u32);
+pub(super) type Row = (u32, u32);
 
 #[derive(Default)]
 pub(crate) struct Buffers {
     pub(super) positions: Vec<u32>,
     pub(super) lookup: Lookup,
-    by_code: Vec<u32>,
     items: Vec<(u64, Row)>,
+    buckets: Vec<u32>,
+    ordered: Vec<(u64, Row)>,
 }
 
 /// Fetches exact values from the source table.
@@ -66,6 +76,7 @@ impl Lookup {
 /// A column's codes as a sequence.
 struct ByCode<'a, S> {
     feature: u32,
+    handicap: f64,
     tally: &'a Tally<'a, S>,
     bins: Option<&'a Bins>,
     deferred: &'a mut Vec<Deferred<S>>,
@@ -104,7 +115,12 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
     fn defer(&mut self, bin: usize, stretch: Stretch<S>) {
         let code = self.tally.code(bin) as u8;
         if self.bins.is_some_and(|bins| !bins.is_single(code)) {
-            self.deferred.push(Deferred { feature: self.feature, code: Some(code), stretch });
+            self.deferred.push(Deferred {
+                feature: self.feature,
+                code: Some(code),
+                stretch,
+                handicap: self.handicap,
+            });
         }
     }
 }
@@ -132,15 +148,19 @@ impl<O: Objective> NodeSearch<'_, O> {
         candidates: &mut Candidates,
         deferred: &mut Vec<Deferred<O::Sums>>,
     ) {
-        let bins = self.search.features[feature as usize].bins();
+        let (bins, handicap) = (self.search.features[feature as usize].bins(), candidates.handicap);
         let mut cuts = self.cuts(candidates.heat());
         for stretch in passes(self.objective, &tally.missing()) {
             cuts.part_missing(&stretch, None);
             if bins.is_some() && (tally.is_sparse() || self.ids.len() <= FEW_ROWS) {
                 // With so few rows, or so few of each class, bounding the bins would cost more than sorting the rows.
-                deferred.push(Deferred { feature, code: None, stretch });
+                deferred.push(Deferred { feature, code: None, stretch, handicap });
             } else {
-                cuts.search(&mut ByCode { feature, tally, bins, deferred }, 0..tally.known, stretch);
+                cuts.search(
+                    &mut ByCode { feature, handicap, tally, bins, deferred },
+                    0..tally.known,
+                    stretch,
+                );
             }
         }
         enter(cuts, feature, tally.has_missing, |cut| cut.map_or(Rule::IsKnown, Rule::Cut), candidates);
@@ -154,58 +174,76 @@ impl<O: Objective> NodeSearch<'_, O> {
         candidates: &mut Candidates,
         buffers: &mut Buffers,
     ) {
-        let source = &self.search.features[column.feature as usize];
         let hopeful = deferred.iter().take_while(|bin| candidates.could_admit(bin.stretch.bound)).count();
-        let (Some(bins), deferred @ [first, ..]) = (source.bins(), &deferred[..hopeful]) else { return };
-        let (codes, known) = (column.codes.bytes(), column.missing);
-        let wanted = match first.code {
-            Some(_) => CodeSet::of(256, deferred.iter().filter_map(|bin| bin.code.map(u32::from))),
-            None => CodeSet::of(256, 0..known),
-        };
-        buffers.positions.clear();
-        self.search.kernel.positions(codes, &wanted, &mut buffers.positions);
-        let starts = (deferred.len() > 2).then(|| buffers.order_by_code(codes));
+        let bins = self.search.features[column.feature as usize].bins();
+        let (Some(bins), deferred @ [first, ..]) = (bins, &deferred[..hopeful]) else { return };
+        let Buffers { positions, lookup, items, buckets, ordered } = buffers;
+        let mut rows = Reopened { items, buckets, codes: SmallVec::new(), stretches: SmallVec::new() };
+
+        let (mut wanted, mut bucket_of) = (CodeSet::new(256), [0_u8; 256]);
+        for Deferred { code, stretch, .. } in deferred {
+            let codes = code.map_or(0..column.missing, |code| code.into()..u32::from(code) + 1);
+            if !wanted.contains(codes.start) {
+                bucket_of[codes.start as usize] = rows.codes.len() as u8;
+                rows.codes.push(codes.start as u8);
+                wanted.insert_range(codes.clone());
+            }
+            rows.stretches.push((bucket_of[codes.start as usize].into(), stretch.clone()));
+        }
+        let codes = column.codes.bytes();
+        positions.clear();
+        self.search.kernel.positions(codes, &wanted, positions);
+        let keys = lookup.keys(bins, self.ids, positions);
+        rows.items.clear();
+        rows.items.extend(keys.iter().copied().zip(self.labels.with_lanes(positions)));
+        rows.buckets.clear();
+        rows.buckets.extend(
+            positions.iter().map(|&position| u32::from(bucket_of[usize::from(codes[position as usize])])),
+        );
 
         let mut cuts = self.cuts(candidates.heat());
-        for Deferred { code, stretch, .. } in deferred {
-            if !cuts.contest.could_admit(stretch.bound) {
-                break;
+        // Parts of unequal rows may need refining again, but each round has far fewer bits of key to tell apart.
+        while first.code.is_some() && !rows.stretches.is_empty() && rows.refine(&mut cuts, self.labels) {}
+        let starts = rows.order_by_bucket(ordered);
+        for (bucket, stretch) in rows.stretches {
+            if cuts.contest.could_admit(stretch.bound) {
+                let name =
+                    |(key, (position, _)): (u64, Row)| Cut { code: codes[position as usize], key: Some(key) };
+                let mut sequence = Unsorted { items: rows.items, contents: self.labels, name };
+                cuts.search(&mut sequence, starts[bucket]..starts[bucket + 1], stretch);
             }
-            let Buffers { positions, by_code, lookup, items } = &mut *buffers;
-            let positions = match (code, &starts) {
-                (None, _) => &positions[..],
-                (Some(code), Some(starts)) => &by_code[starts[*code as usize]..starts[*code as usize + 1]],
-                (Some(code), None) => {
-                    by_code.clear();
-                    by_code.extend(positions.iter().filter(|&&position| codes[position as usize] == *code));
-                    by_code
-                }
-            };
-            let keys = lookup.keys(bins, self.ids, positions);
-            items.clear();
-            items.extend(keys.iter().copied().zip(self.labels.with_lanes(positions)));
-            cuts.search(&mut Unsorted { items, contents: self.labels }, 0..positions.len(), stretch.clone());
         }
-        let rule = |(key, (position, _)): (u64, Row)| {
-            Rule::Cut(Cut { code: codes[position as usize], key: Some(key) })
-        };
-        enter(cuts, column.feature, first.stretch.pass.has_missing(self.objective), rule, candidates);
+        enter(cuts, column.feature, first.stretch.pass.has_missing(self.objective), Rule::Cut, candidates);
     }
 }
 
-impl Buffers {
-    /// Sorts `positions` by code into `by_code`, and returns where each code starts.
-    fn order_by_code(&mut self, codes: &[u8]) -> [usize; 258] {
-        let code_at = |position: u32| usize::from(codes[position as usize]);
-        let mut starts = [0; 258];
-        self.positions.iter().for_each(|&position| starts[code_at(position) + 2] += 1);
-        (1..starts.len()).for_each(|code| starts[code] += starts[code - 1]);
-        self.by_code.resize(self.positions.len(), 0);
-        for &position in &self.positions {
-            let next = &mut starts[code_at(position) + 1];
-            self.by_code[*next] = position;
+/// The rows of a column's reopened bins, in buckets that each hold a range of values.
+pub(super) struct Reopened<'a, S> {
+    pub items: &'a mut Vec<(u64, Row)>,
+    /// Each item's bucket.
+    pub buckets: &'a mut Vec<u32>,
+    /// The bin that each bucket lies in.
+    pub codes: SmallVec<[u8; 16]>,
+    /// What is left to search, most promising first: a bucket, and the sums either side of it.
+    pub stretches: SmallVec<[(usize, Stretch<S>); 2]>,
+}
+
+impl<S> Reopened<'_, S> {
+    /// Sorts the items by bucket, by way of `spare`, and returns where each bucket starts.
+    fn order_by_bucket(&mut self, spare: &mut Vec<(u64, Row)>) -> SmallVec<[usize; 8]> {
+        if self.codes.len() == 1 {
+            return smallvec![0, self.items.len()];
+        }
+        let mut starts = smallvec![0; self.codes.len() + 2];
+        self.buckets.iter().for_each(|&bucket| starts[bucket as usize + 2] += 1);
+        (1..starts.len()).for_each(|bucket| starts[bucket] += starts[bucket - 1]);
+        spare.resize(self.items.len(), Default::default());
+        for (&item, &bucket) in self.items.iter().zip(self.buckets.iter()) {
+            let next = &mut starts[bucket as usize + 1];
+            spare[*next] = item;
             *next += 1;
         }
+        self.items.copy_from_slice(spare);
         starts
     }
 }

@@ -10,16 +10,20 @@ pub(super) trait Contents<T> {
     fn with_group<R>(&self, item: T, then: impl FnOnce(Group) -> R) -> R;
 }
 
-/// Keyed items in any order. A cut lies between distinct keys, and is named by the last item before it.
-pub(super) struct Unsorted<'a, K, T, C> {
+/// Keyed items in any order. A cut lies between distinct keys.
+pub(super) struct Unsorted<'a, K, T, C, N> {
     pub items: &'a mut [(K, T)],
     pub contents: C,
+    /// Names a cut by the last item before it.
+    pub name: N,
 }
 
-impl<S: Lanes, K: Ord + Copy, T: Copy, C: Contents<T>> Sequence<S> for Unsorted<'_, K, T, C> {
-    type Cut = (K, T);
+impl<S: Lanes, K: Ord + Copy, T: Copy, C: Contents<T>, Cut: Copy, N: Fn((K, T)) -> Cut> Sequence<S>
+    for Unsorted<'_, K, T, C, N>
+{
+    type Cut = Cut;
 
-    fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, (K, T))> {
+    fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, Cut)> {
         let items = &mut self.items[range.clone()];
         let mut last = pivot(items);
         let mut length = partition(items, |key| key <= last.0);
@@ -30,16 +34,17 @@ impl<S: Lanes, K: Ord + Copy, T: Copy, C: Contents<T>> Sequence<S> for Unsorted<
         items[..length]
             .iter()
             .for_each(|&(_, item)| self.contents.with_group(item, |group| group.add_to(sums, 1)));
-        Some((range.start + length, last))
+        Some((range.start + length, (self.name)(last)))
     }
 
     #[inline]
-    fn walk(&mut self, range: Range<usize>, mut visit: impl FnMut(Group, Option<(K, T)>)) {
+    fn walk(&mut self, range: Range<usize>, mut visit: impl FnMut(Group, Option<Cut>)) {
         let items = &mut self.items[range];
         items.sort_unstable_by_key(|item| item.0);
         for (index, &(key, item)) in items.iter().enumerate() {
             let is_last_of_key = items.get(index + 1).is_some_and(|next| next.0 != key);
-            self.contents.with_group(item, |group| visit(group, is_last_of_key.then_some((key, item))));
+            self.contents
+                .with_group(item, |group| visit(group, is_last_of_key.then(|| (self.name)((key, item)))));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Squared error.
 
+use super::chance::Chance;
 use super::objective::Objective;
 use crate::rows::moments::{Moments, Scale};
 use crate::rows::{Group, Tally};
@@ -38,6 +39,14 @@ impl Objective for Variance {
 
     fn total(&self) -> &Moments {
         &self.total
+    }
+
+    fn of_part(&self, sums: Moments) -> Self {
+        Self::new(sums, self.scale)
+    }
+
+    fn chance(&self, row_weight: f64) -> Chance {
+        Chance::of_numbers(self.cost / self.weight * row_weight)
     }
 
     fn cost(&self) -> f64 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use arrowwood_tree::{Model, Node, Number, Scalar};
+use arrowwood_tree::{Blend, Model, Node, Number, Scalar, Tree};
 use hashbrown::HashMap;
 use serde::{Serialize, Serializer};
 
@@ -76,17 +76,30 @@ impl Serialize for Confusion {
 
 /// The weight of each true class at each node. The index past the last class stands for unseen ones.
 #[derive(Default)]
-pub(super) struct Arrivals(HashMap<(u32, u32), f64>);
+pub(super) struct Arrivals {
+    weights: HashMap<(u32, u32), f64>,
+    /// The predictions of rows that end at several nodes, which are numbered after the tree's own.
+    blends: Vec<Node>,
+    numbers: HashMap<Vec<(u32, u64)>, u32>,
+}
 
 impl Arrivals {
+    /// The number that stands for a blend's nodes.
+    pub(super) fn number(&mut self, blend: &Blend, tree: &Tree) -> u32 {
+        let parts = blend.parts.iter().map(|&(node, share)| (node, share.to_bits())).collect();
+        *self.numbers.entry(parts).or_insert_with(|| {
+            self.blends.push(blend.to_leaf(tree));
+            (tree.nodes().len() + self.blends.len() - 1) as u32
+        })
+    }
     pub(super) fn add(&mut self, node: u32, class: u32, weight: f64) {
-        *self.0.entry((node, class)).or_default() += weight;
+        *self.weights.entry((node, class)).or_default() += weight;
     }
 
     pub(super) fn scores(&self, model: &Model) -> ClassificationScores {
         let target = model.target();
         let classes = target.classes.len();
-        let mut cells: Vec<_> = self.0.iter().map(|(&place, &weight)| (place, weight)).collect();
+        let mut cells: Vec<_> = self.weights.iter().map(|(&place, &weight)| (place, weight)).collect();
         cells.sort_unstable_by_key(|&(place, _)| place);
 
         let mut confusion = Confusion { classes, cells: BTreeMap::new() };
@@ -96,7 +109,8 @@ impl Arrivals {
         let (mut log_loss, mut brier) = (0.0, 0.0);
         for arrived in cells.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             let id = arrived[0].0.0;
-            let node = &model.tree().nodes()[id as usize];
+            let nodes = model.tree().nodes();
+            let node = nodes.get(id as usize).unwrap_or_else(|| &self.blends[id as usize - nodes.len()]);
             let prediction = node.class().unwrap_or(0) as usize;
             let squares: f64 = node.probabilities().map(|(_, p)| p * p).sum();
             let probabilities: Vec<_> = node.probabilities().collect();
@@ -112,7 +126,7 @@ impl Arrivals {
             }
             predicted[prediction] += node_weight;
             for (class, probability) in probabilities {
-                let positive = self.0.get(&(id, class)).copied().unwrap_or(0.0);
+                let positive = self.weights.get(&(id, class)).copied().unwrap_or(0.0);
                 rankings[class as usize].push(Rank {
                     probability,
                     positive,

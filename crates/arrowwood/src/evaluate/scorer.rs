@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType;
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, Piece, array_of};
-use arrowwood_tree::{LevelMatcher, Model, Router, Tally};
+use arrowwood_tree::{Blend, LevelMatcher, Model, Router, Tally};
 
 use super::classification::Arrivals;
 use super::regression::Residuals;
@@ -22,6 +22,7 @@ pub(crate) struct Observer<'a> {
 pub(crate) struct Observed {
     pub(crate) first_row: u64,
     pub(crate) nodes: Vec<u32>,
+    blends: Vec<Blend>,
     pub(crate) tally: Option<Tally>,
     pub(crate) weights: Option<Vec<f64>>,
     /// Each row's number or class index, and NaN if it has none.
@@ -51,6 +52,7 @@ impl<'a> Observer<'a> {
         Observed {
             first_row: block.first_row,
             nodes: routes.nodes,
+            blends: routes.blends,
             tally: Some(routes.tally),
             weights,
             targets,
@@ -95,7 +97,12 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, seen: Observed) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, mut seen: Observed) -> Result<(), Error> {
+        if let Sums::Classes(arrivals) = &mut self.sums {
+            seen.blends
+                .iter()
+                .for_each(|blend| seen.nodes[blend.row] = arrivals.number(blend, self.model.tree()));
+        }
         for (index, (&node, &target)) in seen.nodes.iter().zip(&seen.targets).enumerate() {
             let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
             let row = seen.first_row as usize + index + 1;

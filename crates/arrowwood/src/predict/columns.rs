@@ -8,7 +8,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrowwood_table::{Piece, array_of, value_type};
-use arrowwood_tree::{Model, Node};
+use arrowwood_tree::{Blend, Model, Node, Tree};
 use hashbrown::HashSet;
 
 use super::PredictOptions;
@@ -19,7 +19,7 @@ const BATCH_CELLS: usize = 1 << 20;
 
 /// Makes the output's batches.
 pub(super) struct Columns<'a> {
-    nodes: &'a [Node],
+    tree: &'a Tree,
     schema: SchemaRef,
     /// The classes; or for regression, each node's value.
     answers: ArrayRef,
@@ -55,7 +55,14 @@ impl<'a> Columns<'a> {
             return Err(Error::DuplicateOutput { column });
         }
         let schema = Arc::new(Schema::new(fields));
-        Ok(Self { nodes, schema, answers, answer_of, probabilities: classes.len(), leaf: options.leaf })
+        Ok(Self {
+            tree: model.tree(),
+            schema,
+            answers,
+            answer_of,
+            probabilities: classes.len(),
+            leaf: options.leaf,
+        })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
@@ -66,22 +73,40 @@ impl<'a> Columns<'a> {
     pub(super) fn batches(
         &self,
         ends: &[u32],
+        blends: &[Blend],
         kept: &[Piece],
     ) -> impl Iterator<Item = Result<RecordBatch, Error>> {
         let rows = BATCH_CELLS.div_ceil(self.schema.fields().len());
         ends.chunks(rows).enumerate().map(move |(index, ends)| {
             let kept = kept.iter().map(|piece| piece.slice(index * rows, ends.len()).to_arrow());
-            self.batch(ends, kept.collect()).map_err(|cause| Error::writing(io::Error::other(cause)))
+            let first = index * rows;
+            let blends = blends[blends.partition_point(|blend| blend.row < first)..].iter();
+            let blends = blends
+                .take_while(|blend| blend.row < first + rows)
+                .map(|blend| (blend.row - first, blend.to_leaf(self.tree)));
+            self.batch(ends, &blends.collect::<Vec<_>>(), kept.collect())
+                .map_err(|cause| Error::writing(io::Error::other(cause)))
         })
     }
 
-    fn batch(&self, ends: &[u32], mut columns: Vec<ArrayRef>) -> Result<RecordBatch, ArrowError> {
-        let answers = UInt32Array::from_iter_values(ends.iter().map(|&node| self.answer_of[node as usize]));
-        columns.push(take(&self.answers, &answers, None)?);
+    /// The rows in `blends` get the predictions of the leaves there, in place of their last nodes'.
+    fn batch(
+        &self,
+        ends: &[u32],
+        blends: &[(usize, Node)],
+        mut columns: Vec<ArrayRef>,
+    ) -> Result<RecordBatch, ArrowError> {
+        let mut answers: Vec<u32> = ends.iter().map(|&node| self.answer_of[node as usize]).collect();
+        blends.iter().for_each(|(row, leaf)| answers[*row] = leaf.class().unwrap_or(0));
+        columns.push(take(&self.answers, &UInt32Array::from(answers), None)?);
         if self.probabilities > 0 {
             let mut shares = vec![vec![0.0; ends.len()]; self.probabilities];
+            let mut blends = blends.iter().peekable();
             for (row, &node) in ends.iter().enumerate() {
-                for (class, probability) in self.nodes[node as usize].probabilities() {
+                let node = blends
+                    .next_if(|blend| blend.0 == row)
+                    .map_or(&self.tree.nodes()[node as usize], |blend| &blend.1);
+                for (class, probability) in node.probabilities() {
                     shares[class as usize][row] = probability;
                 }
             }

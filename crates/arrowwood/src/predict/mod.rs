@@ -95,7 +95,10 @@ impl Predictions<'_> {
             |mut block: Block| Ok((router.route(&block), block.pieces.split_off(model.features().len())));
         let scanned = source.scan(&inputs, progress, route, |(routes, kept)| {
             tally.merge(routes.tally);
-            outputs.batches(&routes.nodes, &kept).try_for_each(|batch| sink(batch?)).map_err(Stop)
+            outputs
+                .batches(&routes.nodes, &routes.blends, &kept)
+                .try_for_each(|batch| sink(batch?))
+                .map_err(Stop)
         });
         scanned.map_err(|Stop(error)| error)?;
 

@@ -2,7 +2,7 @@
 
 use arrow::buffer::BooleanBuffer;
 use arrowwood_table::{Block, Column, Progress};
-use arrowwood_tree::{Model, Numbers, Router};
+use arrowwood_tree::{Model, Numbers, Router, draw};
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
@@ -37,8 +37,8 @@ impl Holdout {
         target: &Column,
         weights: Option<&Numbers>,
     ) -> Result<Self, Error> {
-        let (stream, limit) = (split_mix(seed, 0), (share * u64::MAX as f64) as u64);
-        let rows = BooleanBuffer::collect_bool(target.len(), |row| split_mix(stream, row as u64) < limit);
+        let limit = (share * u64::MAX as f64) as u64;
+        let rows = BooleanBuffer::collect_bool(target.len(), |row| draw(seed, row as u64) < limit);
         let held = rows.count_set_bits();
         if !target.is_empty() && (held == 0 || held == rows.len()) {
             return Err(Error::EmptyHoldout {
@@ -86,12 +86,4 @@ impl Holdout {
         }
         scorer.finish().map_err(|_| Error::EmptyHoldout { share, purpose: "test on" })
     }
-}
-
-/// The output at `position` of the SplitMix64 generator.
-fn split_mix(seed: u64, position: u64) -> u64 {
-    let mut bits = seed.wrapping_add((position + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ (bits >> 31)
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use arrowwood_table::{Progress, Source};
-use arrowwood_tree::{Dataset, Model, Numbers, Options};
+use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options};
 
 use columns::Plan;
 use holdout::Holdout;
@@ -18,7 +18,8 @@ pub use target::Task;
 
 use crate::data::needed;
 use crate::evaluate::{evaluate_as_trained, unlabelled_note};
-use crate::{Data, Error, OutputFile};
+use crate::prune::Wanted;
+use crate::{Data, Error, OutputFile, ValidationData};
 
 /// What to learn, from which columns, and how.
 ///
@@ -41,6 +42,9 @@ pub struct TrainOptions {
     pub tree: Options,
     /// Rows on which to score the finished tree.
     pub test: Option<TestData>,
+    /// Rows on which to choose whatever validation chooses, in place of folds of the training table. They
+    /// are weighted if they have the training table's weight column.
+    pub validation: Option<Data>,
     /// Where to save the model. The path is checked before training, and written before testing.
     pub save_to: Option<PathBuf>,
 }
@@ -87,7 +91,12 @@ impl TrainOptions {
     fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
         self.tree.validate().map_err(Error::Options)?;
         self.holdout().map(Holdout::check).transpose()?;
-        let inputs: Vec<_> = data.path().into_iter().chain(self.test_path()).collect();
+        let inputs: Vec<_> = data
+            .path()
+            .into_iter()
+            .chain(self.test_path())
+            .chain(self.validation.as_ref().and_then(Data::path))
+            .collect();
         self.save_to.as_ref().map(|path| OutputFile::new(path, &inputs)).transpose()
     }
 }
@@ -114,10 +123,18 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
         .map(|share| Holdout::draw(share, options.tree.seed, &features, &target, weights.as_ref()));
     let holdout = holdout.transpose()?;
     let labels = target::labels(target, plan.task, weights.as_ref())?;
+    let validation = options.validation.map(|data| {
+        let features =
+            features.iter().map(|column| (column.name().to_owned(), column.data_type().clone())).collect();
+        let classes = if let Labels::Classes(column) = &labels { Some(column.data_type()) } else { None };
+        let rows = ValidationData { data, weight: plan.weight.clone() };
+        Wanted { features, target: &plan.target, classes }.read(rows, false, progress).map(|(_, rows)| rows)
+    });
+    let validation = validation.transpose()?;
     let read = start.elapsed().as_secs_f64();
 
     let dataset = Dataset { features, labels, weights, held_out: holdout.as_ref().map(Holdout::rows) };
-    let fit = arrowwood_tree::train(dataset, &options.tree, progress)
+    let fit = arrowwood_tree::train_with_validation(dataset, validation, &options.tree, progress)
         .map_err(|cause| Error::training(&file, cause))?;
     let grow = start.elapsed().as_secs_f64() - read;
 
@@ -138,6 +155,7 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
         leaves: model.tree().leaves(),
         depth: model.tree().depth(),
         columns,
+        tuning: model.tuning().cloned(),
         test,
         notes: plan
             .notes

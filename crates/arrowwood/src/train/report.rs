@@ -3,7 +3,7 @@
 use arrowwood_table::{Column, Kind};
 use serde::Serialize;
 
-use crate::Evaluation;
+use crate::{Evaluation, Tuning};
 
 /// How a model came about. It serialises as `arrowwood train --json` prints it.
 #[derive(Clone, Debug, Serialize)]
@@ -21,6 +21,9 @@ pub struct TrainReport {
     /// The columns that the tree could choose from, in the table's order.
     #[serde(skip)]
     pub columns: Vec<ColumnSummary>,
+    /// How validation chose the tree's size, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
     /// The scores on test rows, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Evaluation>,

@@ -2,5 +2,5 @@
 
 mod mistakes;
 mod outputs;
-mod session;
 mod trees;
+mod workdir;

@@ -8,24 +8,24 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 
 /// Starts with a copy of `weather.csv`.
-pub struct Session(TempDir);
+pub struct Workdir(TempDir);
 
 pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata").join(name)
 }
 
-impl Session {
+impl Workdir {
     pub fn new() -> Self {
-        let session = Self(tempfile::tempdir().unwrap());
-        fs::copy(testdata("weather.csv"), session.path("weather.csv")).unwrap();
-        session
+        let dir = Self(tempfile::tempdir().unwrap());
+        fs::copy(testdata("weather.csv"), dir.path("weather.csv")).unwrap();
+        dir
     }
 
     /// Also has the ID3 tree of the weather, as `model.json`.
     pub fn with_model() -> Self {
-        let session = Self::new();
-        session.run("train weather.csv --target play --algorithm id3 -o model.json");
-        session
+        let dir = Self::new();
+        dir.run("train weather.csv --target play --algorithm id3 -o model.json");
+        dir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -65,6 +65,7 @@ pub fn chunked(batch: &RecordBatch, rows: usize) -> Data {
 /// Trains on the target `y`.
 pub fn try_train(data: impl Into<Data>, adjust: impl FnOnce(&mut TrainOptions)) -> Result<Trained, Error> {
     let mut options = TrainOptions::new("y");
+    options.tree.algorithm = arrowwood::Algorithm::Cart;
     adjust(&mut options);
     arrowwood::train(data, options, &Progress::default())
 }

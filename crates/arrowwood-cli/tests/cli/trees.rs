@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::session::{Session, testdata};
+use crate::workdir::{Workdir, testdata};
 
 #[test]
 fn id3_grows_the_textbook_tree() {
@@ -16,15 +16,15 @@ play: yes (64.3% of 14 rows)
    ├─ humidity = high: no (100.0% of 3 rows)
    └─ humidity = normal: yes (100.0% of 2 rows)
 ";
-    let text = Session::with_model().run("export model.json --format text");
+    let text = Workdir::with_model().run("export model.json --format text");
     assert!(text.starts_with(expected), "{text}");
 }
 
 #[test]
 fn cart_first_splits_off_overcast_days() {
-    let session = Session::new();
-    session.run("train weather.csv --target play --algorithm cart -o model.json");
-    let export = session.json("export model.json --format nodes");
+    let dir = Workdir::new();
+    dir.run("train weather.csv --target play --algorithm cart -o model.json");
+    let export = dir.json("export model.json --format nodes");
     assert_eq!((&export["target"], &export["classes"]), (&json!("play"), &json!(["no", "yes"])));
     assert_eq!(export["nodes"][0]["values"], json!([["overcast"], ["rainy", "sunny"]]));
     let impurity = |id: usize| {
@@ -36,7 +36,7 @@ fn cart_first_splits_off_overcast_days() {
 
 #[test]
 fn every_tree_option_reaches_the_builder() {
-    let session = Session::new();
+    let dir = Workdir::new();
     for (options, leaves) in [
         ("--algorithm id3 --min-gain 0.25", 1),
         ("--algorithm id3 --min-gain 0.24", 5),
@@ -49,8 +49,9 @@ fn every_tree_option_reaches_the_builder() {
         ("--exclude outlook,humidity --exclude windy", 3),
         ("--class-weight no=0", 1),
     ] {
+        let cart = if options.contains("--algorithm") { "" } else { "--algorithm cart" };
         assert_eq!(
-            session.json(&format!("train weather.csv --target play --json {options}"))["leaves"],
+            dir.json(&format!("train weather.csv --target play --json {cart} {options}"))["leaves"],
             leaves,
             "{options}"
         );
@@ -59,16 +60,16 @@ fn every_tree_option_reaches_the_builder() {
 
 #[test]
 fn class_labels_may_hold_signs_and_commas() {
-    let session = Session::new();
-    session.write("pay.csv", "x,y\n1,<=50K\n2,\">50,000\"\n");
-    session.run("train pay.csv --target y --class-weight <=50K=2,>50,000=0.5 -o model.json");
-    assert_eq!(session.json("export model.json --format nodes")["nodes"][0]["counts"], json!([2, 0.5]));
+    let dir = Workdir::new();
+    dir.write("pay.csv", "x,y\n1,<=50K\n2,\">50,000\"\n");
+    dir.run("train pay.csv --target y --class-weight <=50K=2,>50,000=0.5 -o model.json");
+    assert_eq!(dir.json("export model.json --format nodes")["nodes"][0]["counts"], json!([2, 0.5]));
 }
 
 #[test]
 fn json_reports_have_the_documented_fields() {
-    let session = Session::with_model();
-    let report = session.json("train weather.csv --target play --algorithm id3 --test weather.csv --json");
+    let dir = Workdir::with_model();
+    let report = dir.json("train weather.csv --target play --algorithm id3 --test weather.csv --json");
     assert_eq!(
         ["rows", "nodes", "leaves", "depth"].map(|field| report[field].as_u64().unwrap()),
         [14, 8, 5, 2]
@@ -83,27 +84,27 @@ fn json_reports_have_the_documented_fields() {
                       {"class": "yes", "weight": 9, "precision": 1.0, "recall": 1.0}],
     });
     assert_eq!(report["test"], expected);
-    assert_eq!(session.json("evaluate model.json weather.csv --json"), expected);
-    assert!(session.run("evaluate model.json weather.csv").contains("baseline accuracy  0.6429"));
+    assert_eq!(dir.json("evaluate model.json weather.csv --json"), expected);
+    assert!(dir.run("evaluate model.json weather.csv").contains("baseline accuracy  0.6429"));
 }
 
 #[test]
 fn regression_is_weighted_in_training_and_scoring() {
-    let session = Session::new();
-    session.write("sales.csv", "w,y\n3,1\n1,5\n");
-    session.run_noting("train sales.csv --target y --task regression --weight w -o model.json");
-    assert_eq!(session.run("predict model.json sales.csv"), "prediction\n2.0\n2.0\n");
-    let scores = session.json("evaluate model.json sales.csv --weight w --json");
+    let dir = Workdir::new();
+    dir.write("sales.csv", "w,y\n3,1\n1,5\n");
+    dir.run_noting("train sales.csv --target y --task regression --weight w -o model.json");
+    assert_eq!(dir.run("predict model.json sales.csv"), "prediction\n2.0\n2.0\n");
+    let scores = dir.json("evaluate model.json sales.csv --weight w --json");
     assert_eq!(["rmse", "mae", "r2"].map(|score| scores[score].as_f64().unwrap()), [3_f64.sqrt(), 1.5, 0.0]);
 }
 
 #[test]
 fn the_summary_is_brief_for_a_wide_table() {
-    let session = Session::new();
+    let dir = Workdir::new();
     let row = |cell: &dyn Fn(usize) -> String| (0..2000).map(cell).collect::<Vec<_>>().join(",");
     let (header, first, second) = (row(&|at| format!("c{at}")), row(&|_| "p".into()), row(&|_| "q".into()));
-    session.write("wide.csv", format!("{header},n,y\n{first},1,a\n{second},2,\u{1b}[2J\n"));
-    let summary = session.run("train wide.csv --target y");
+    dir.write("wide.csv", format!("{header},n,y\n{first},1,a\n{second},2,\u{1b}[2J\n"));
+    let summary = dir.run("train wide.csv --target y --algorithm cart");
     for part in ["c0 (2 levels)", "and 1,992 more", "ordered      n", "├─ c0 = p: a", "c0  100.0%"] {
         assert!(summary.contains(part), "{summary}");
     }
@@ -112,13 +113,13 @@ fn the_summary_is_brief_for_a_wide_table() {
 
 #[test]
 fn threads_and_instruction_sets_leave_the_same_bytes() {
-    let session = Session::new();
+    let dir = Workdir::new();
     let train = |options: &str, simd, threads| {
         let mut command =
-            session.command(&format!("train {options} --max-depth 6 -o model.json --threads {threads}"));
+            dir.command(&format!("train {options} --max-depth 6 -o model.json --threads {threads}"));
         let output = command.arg(testdata("flights.parquet")).env("ARROWWOOD_SIMD", simd).output().unwrap();
         assert!(output.status.success());
-        session.read("model.json")
+        dir.read("model.json")
     };
     for options in ["--target late --holdout 0.2", "--target temperature"] {
         let expected = train(options, "scalar", 1);

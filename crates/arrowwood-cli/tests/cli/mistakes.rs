@@ -1,10 +1,10 @@
 //! Bad usage and bad data: one clear message, the right status, and nothing written.
 
-use crate::session::{Session, testdata};
+use crate::workdir::{Workdir, testdata};
 
 #[test]
 fn bad_usage_has_status_2() {
-    let session = Session::with_model();
+    let dir = Workdir::with_model();
     for (options, part) in [
         ("", "--target"),
         ("--target paly", "did you mean \"play\"?"),
@@ -19,40 +19,40 @@ fn bad_usage_has_status_2() {
         ("--target play --class-weight maybe=2", "\"maybe\""),
         ("--target play --criterion squared-error", "needs a numeric target"),
     ] {
-        session.refuses(&format!("train weather.csv {options} -o new.json"), 2, part);
+        dir.refuses(&format!("train weather.csv {options} -o new.json"), 2, part);
     }
-    session.refuses("predict model.json weather.csv -o out.xlsx", 2, ".parquet");
-    session.refuses("predict model.json weather.csv --keep windey", 2, "\"windy\"");
-    session.write("stars.csv", "x,y\n1,1\n2,2\n3,3\n");
-    session.refuses("train stars.csv --target y", 2, "--task");
+    dir.refuses("predict model.json weather.csv -o out.xlsx", 2, ".parquet");
+    dir.refuses("predict model.json weather.csv --keep windey", 2, "\"windy\"");
+    dir.write("stars.csv", "x,y\n1,1\n2,2\n3,3\n");
+    dir.refuses("train stars.csv --target y", 2, "--task");
 
-    let output = session.command("export model.json").env("ARROWWOOD_SIMD", "avx1024").output().unwrap();
+    let output = dir.command("export model.json").env("ARROWWOOD_SIMD", "avx1024").output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("ARROWWOOD_SIMD"));
 }
 
 #[test]
 fn an_input_is_never_overwritten() {
-    let session = Session::with_model();
-    std::fs::hard_link(session.path("weather.csv"), session.path("alias.csv")).unwrap();
-    session.write("test.csv", session.read("weather.csv"));
+    let dir = Workdir::with_model();
+    std::fs::hard_link(dir.path("weather.csv"), dir.path("alias.csv")).unwrap();
+    dir.write("test.csv", dir.read("weather.csv"));
     for line in [
         "train weather.csv --target play -o ./weather.csv",
         "train weather.csv --target play --test test.csv -o test.csv",
         "predict model.json weather.csv -o alias.csv",
         "export model.json -o model.json",
     ] {
-        session.refuses(line, 2, "is also an input");
+        dir.refuses(line, 2, "is also an input");
     }
 }
 
 #[test]
 fn bad_data_has_status_1() {
-    let session = Session::with_model();
+    let dir = Workdir::with_model();
     let flights = std::fs::read(testdata("flights.parquet")).unwrap();
-    session.write("cut.parquet", &flights[..flights.len() / 2]);
-    session.write("empty.csv", "x,y\n");
-    session.write("weights.csv", "x,w,y\n1,1,a\n2,-1,b\n");
+    dir.write("cut.parquet", &flights[..flights.len() / 2]);
+    dir.write("empty.csv", "x,y\n");
+    dir.write("weights.csv", "x,w,y\n1,1,a\n2,-1,b\n");
     for (line, part) in [
         ("train absent.csv --target y -o model.json", "absent.csv"),
         ("train cut.parquet --target late -o model.json", "cut.parquet"),
@@ -65,17 +65,17 @@ fn bad_data_has_status_1() {
         ("predict model.json weights.csv", "no column \"outlook\""),
         ("predict model.json cut.parquet -o out.csv", "cut.parquet"),
     ] {
-        session.refuses(line, 1, part);
+        dir.refuses(line, 1, part);
     }
 }
 
 #[test]
 fn a_bad_model_file_is_refused_by_name() {
-    let session = Session::with_model();
-    let model = String::from_utf8(session.read("model.json")).unwrap();
-    session.write("cut.json", &model[..model.len() - 1]);
-    session.write("edited.json", model.replace("sunny", "snowy"));
-    session.write("newer.json", model.replace("\"version\":1", "\"version\":99"));
+    let dir = Workdir::with_model();
+    let model = String::from_utf8(dir.read("model.json")).unwrap();
+    dir.write("cut.json", &model[..model.len() - 1]);
+    dir.write("edited.json", model.replace("sunny", "snowy"));
+    dir.write("newer.json", model.replace("\"version\":1", "\"version\":99"));
     for (file, part) in [
         ("absent.json", "cannot read absent.json"),
         ("weather.csv", "weather.csv: not an Arrowwood model"),
@@ -83,6 +83,6 @@ fn a_bad_model_file_is_refused_by_name() {
         ("edited.json", "fails its checksum"),
         ("newer.json", "upgrade"),
     ] {
-        session.refuses(&format!("evaluate {file} weather.csv"), 1, part);
+        dir.refuses(&format!("evaluate {file} weather.csv"), 1, part);
     }
 }

@@ -1,0 +1,168 @@
+//! Growing one tree: from a dataset to the builder's rows, and from its nodes to a model.
+
+use arrow::array::BooleanArray;
+use arrow::compute::filter;
+use arrowwood_count::Kernel;
+use arrowwood_table::{Column, Kind, Progress, Value};
+use rayon::prelude::*;
+
+use crate::grow::{Counting, Crew, Hands, grow};
+use crate::model::positions;
+use crate::rows::{Census, Response, Store};
+use crate::search::Search;
+use crate::settings::Settings;
+use crate::{
+    Algorithm, Criterion, Dataset, Error, Feature, Labels, Model, Node, Options, Outcome, Target, Test, Tree,
+    c45,
+};
+
+/// A dataset's rows, ready for the builder.
+pub(crate) struct Prepared {
+    pub features: Vec<Column>,
+    pub store: Store,
+    target: Target,
+    /// The code of each of the target's classes.
+    classes: Vec<u32>,
+}
+
+impl Prepared {
+    /// `data` must be valid.
+    pub fn new(data: Dataset, settings: &Settings) -> Result<Self, Error> {
+        let factors = settings.class_weight.as_ref().map(|weight| data.labels.factors(weight)).transpose()?;
+        let kept = data.kept(factors.as_ref());
+        let Dataset { mut features, labels, weights, .. } = data;
+        let (name, data_type, values) =
+            (labels.name().to_owned(), labels.data_type().clone(), labels.classes());
+        let response = match labels {
+            Labels::Classes(mut column) => {
+                Response::Classes { codes: column.take_codes(), classes: values.len() }
+            }
+            Labels::Numbers(numbers) => Response::Numbers(numbers.values),
+        };
+        let mut store =
+            Store::new(&mut features, response, weights.map(|weights| weights.values), kept.as_ref());
+        if store.rows == 0 {
+            return Err(Error::NoRows { target: name });
+        }
+        let class_weights = factors.map_or(Vec::new(), |factors| store.weight_classes(&factors));
+        if !(store.root().labels.weight() * store.unit).is_finite() {
+            return Err(Error::WeightOverflow);
+        }
+        let classes: Vec<u32> = store.runs.iter().map(|run| run.class).collect();
+        let values = classes.iter().map(|&class| values[class as usize].clone()).collect();
+        Ok(Self {
+            features,
+            store,
+            target: Target { name, data_type, classes: values, class_weights },
+            classes,
+        })
+    }
+
+    /// Grows the tree. Only C4.5's own pruning is done, since that needs the rows.
+    pub fn grow(self, settings: &Settings, progress: &Progress) -> Model {
+        let Self { features, mut store, target, classes } = self;
+        let unit = store.unit;
+        let mut root = store.root();
+        root.count(Kernel::detect(), &mut Hands::All(&Crew::default()));
+        let census = root.census();
+        let mut tree = if settings.algorithm == Algorithm::C45 {
+            drop(root);
+            c45::build(store, &features, &census, settings, progress)
+        } else {
+            grow(&Counting::new(&features, settings, unit), root, settings.max_leaves, progress)
+        };
+        renumber_classes(&mut tree, &classes);
+        let features = used_features(&mut tree, &features, &census);
+        let Settings { algorithm, criterion, .. } = *settings;
+        Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None }
+    }
+}
+
+/// A threshold, and the rows that it parts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cut {
+    /// Values up to this are below the cut. For an ordinal column it is a position in the levels.
+    pub threshold: Value,
+    /// The rows below the cut, above it, and without a value; the last may have no weight. Their classes
+    /// are numbered as the target column's codes.
+    pub branches: [Node; 3],
+}
+
+/// Each ordered feature's exact cut of greatest information gain, or fall in variance, among the rows that
+/// have a value. A categorical or constant feature has none.
+pub fn best_cuts(mut data: Dataset) -> Result<Vec<Option<Cut>>, Error> {
+    data = data.validated()?;
+    let is_classes = matches!(data.labels, Labels::Classes(_));
+    let options = Options { criterion: is_classes.then_some(Criterion::Entropy), ..Options::default() };
+    let settings = Settings::new(&options, data.labels.name(), is_classes, false)?;
+    let is_ordered: Vec<bool> =
+        data.features.iter().map(|feature| feature.kind() != Kind::Categorical).collect();
+    data.features.retain(|feature| feature.kind() != Kind::Categorical);
+
+    let Prepared { features, mut store, .. } = Prepared::new(data, &settings)?;
+    let (search, unit) = (Search::new(&features, &settings, store.unit), store.unit);
+    let mut root = store.root();
+    let choices = search.each_best(&mut root, true, &mut Hands::All(&Crew::default()));
+    let cut = |choice: Option<_>| {
+        let (threshold, branches) = choice.and_then(|(choice, _)| search.branches(&root, choice, unit))?;
+        Some(Cut { threshold, branches })
+    };
+    let mut cuts = choices.into_par_iter().map(cut).collect::<Vec<_>>().into_iter();
+    Ok(is_ordered.into_iter().map(|is_ordered| is_ordered.then(|| cuts.next()).flatten().flatten()).collect())
+}
+
+/// Replaces each class's code by its position among those `present`.
+fn renumber_classes(tree: &mut Tree, present: &[u32]) {
+    if present.last().is_none_or(|&last| last as usize + 1 == present.len()) {
+        return;
+    }
+    for node in &mut tree.nodes {
+        if let Outcome::Classes(weights) = &mut node.outcome {
+            weights
+                .iter_mut()
+                .for_each(|(class, _)| *class = present.partition_point(|code| code < class) as u32);
+        }
+    }
+}
+
+/// Describes the columns that the tree tests, and makes it refer to them and to the levels that they hold.
+/// Nothing then shows of the columns and dictionary entries that played no part.
+fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<Feature> {
+    let mut is_used = vec![false; columns.len()];
+    tree.splits_mut().for_each(|split| is_used[split.feature] = true);
+    let features = positions(&is_used);
+    let has_gaps = |column: usize| is_used[column] && census[column].is_present.contains(&false);
+    let levels: Vec<_> = (0..columns.len())
+        .map(|column| has_gaps(column).then(|| positions(&census[column].is_present)))
+        .collect();
+    for split in tree.splits_mut() {
+        let codes = match &mut split.test {
+            Test::Subset(sides) => sides.as_mut_slice(),
+            Test::Multiway(codes) => std::slice::from_mut(codes),
+            Test::Threshold(_) | Test::IsKnown => &mut [],
+        };
+        if let Some(levels) = &levels[split.feature] {
+            codes.iter_mut().flatten().for_each(|code| *code = levels[*code as usize]);
+        }
+        split.feature = features[split.feature] as usize;
+    }
+
+    let describe = |(column, census): (&Column, &Census)| Feature {
+        name: column.name().to_owned(),
+        data_type: column.data_type().clone(),
+        kind: column.kind(),
+        levels: column.levels().and_then(|levels| match column.kind() {
+            Kind::Categorical => filter(levels, &BooleanArray::from(census.is_present.clone())).ok(),
+            Kind::Ordinal => Some(levels.clone()),
+            Kind::Ordered => None,
+        }),
+        missing_share: census.missing_share,
+    };
+    columns
+        .iter()
+        .zip(census)
+        .zip(is_used)
+        .filter(|&(_, is_used)| is_used)
+        .map(|(column, _)| describe(column))
+        .collect()
+}
