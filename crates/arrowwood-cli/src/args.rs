@@ -32,6 +32,8 @@ pub enum Command {
     Prune(Prune),
     /// Print a model's tree
     Export(Export),
+    #[command(flatten)]
+    Measure(crate::measures::Command),
 }
 
 #[derive(Args)]
@@ -208,7 +210,7 @@ pub struct Export {
 }
 
 /// Parses one of an enum's names, and lists them all in help and errors.
-fn choice<T>() -> impl TypedValueParser<Value = T>
+pub fn choice<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static,
 {

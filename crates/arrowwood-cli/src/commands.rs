@@ -37,6 +37,7 @@ pub fn train(args: args::Train) -> Result<(), Error> {
         },
         validation: pruning.validation.map(Into::into),
         test: test.map(|path| TestData::Table(path.into())).or(holdout.map(TestData::Holdout)),
+        screen: !json,
         save_to: out,
     };
     let trained = watch(|progress| arrowwood::train(data, options, progress))?;

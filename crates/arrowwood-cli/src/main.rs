@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod measures;
 mod progress;
 mod scores;
 mod summary;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Command::Evaluate(args) => commands::evaluate(args),
         Command::Prune(args) => commands::prune(args),
         Command::Export(args) => commands::export(args),
+        Command::Measure(command) => measures::run(command),
     });
     match outcome {
         Err(error) if !error.is_closed_pipe() => {

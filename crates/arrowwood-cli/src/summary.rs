@@ -6,8 +6,8 @@ use arrowwood::words::{amount, count, name, rounded};
 use arrowwood::{Algorithm, ColumnSummary, Kind, Model, Trained, Validation};
 use serde::Serialize;
 
-use crate::scores;
 use crate::terminal::aligned;
+use crate::{measures, scores};
 
 const TREE_DEPTH: usize = 3;
 /// A multiway tree of full depth would fill several screens.
@@ -35,6 +35,7 @@ pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Re
     let is_bushy = model.tree().nodes().iter().any(|node| node.children().len() > 2);
     arrowwood::outline(model, if is_bushy { BUSHY_TREE_DEPTH } else { TREE_DEPTH }, out)?;
     write_importances(model, out)?;
+    measures::write_notes(&report.noted, out)?;
     if let Some(test) = &report.test {
         writeln!(out)?;
         scores::write_overall(test, out)?;

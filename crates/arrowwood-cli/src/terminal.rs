@@ -34,11 +34,16 @@ pub fn note_all(label: &str, notes: &[String]) {
 
 /// Lines up rows of cells: the first column to the left, and the others, which hold figures, to the right.
 pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    aligned_with(rows, |column| column == 0)
+}
+
+/// Lines up rows of cells: the columns that hold text to the left, and the others to the right.
+pub fn aligned_with(rows: impl IntoIterator<Item = Vec<String>>, is_text: impl Fn(usize) -> bool) -> String {
     let mut table = Table::new();
     table.load_style(NOTHING).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((2, 0));
-        column.set_cell_alignment(if index == 0 { CellAlignment::Left } else { CellAlignment::Right });
+        column.set_cell_alignment(if is_text(index) { CellAlignment::Left } else { CellAlignment::Right });
     }
     table.trim_fmt()
 }

@@ -5,7 +5,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Count every feature against a class | [`class_tables`] |
+//! | Count every feature against a class | [`class_tables`], [`ClassCounter`] |
 //! | Count or add up rows that are grouped already | [`Kernel::histogram`], [`Kernel::sum`], [`Kernel::sum_lanes`] |
 //! | Find the rows that hold certain codes | [`Kernel::select`], [`Kernel::positions`] |
 //! | Move rows into two groups, or many | [`Kernel::partition`], [`Grouping`] |
@@ -26,4 +26,4 @@ pub use kernel::decode::MalformedRuns;
 pub use kernel::{Kernel, UnknownInstructionSet};
 pub use mask::Mask;
 pub use set::CodeSet;
-pub use tables::{ClassTable, LengthMismatch, class_tables};
+pub use tables::{ClassCounter, ClassTable, LengthMismatch, class_tables};

@@ -14,10 +14,14 @@
 //! assert!((outlook.information_gain() - 0.246750).abs() < 1e-6);
 //! ```
 
+mod chance;
 mod contingency;
 mod impurity;
+mod intervals;
 mod unit;
 
+pub use chance::{Sample, expected_gain, expected_variance_explained};
 pub use contingency::Contingency;
 pub use impurity::{entropy, entropy_cost, gini, gini_cost, self_information};
+pub use intervals::{best_cut, mdl_cuts};
 pub use unit::Unit;

@@ -2,8 +2,11 @@
 
 use std::f64::consts::{LN_2, LOG10_2};
 
+use strum::{Display, EnumString, VariantNames};
+
 /// A unit of information, which is a choice of base for the logarithm.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Unit {
     /// Base 2.
     #[default]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, UInt8Array, UInt16Array, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
-use arrowwood_count::Kernel;
+use arrowwood_count::{CodeSlice, Kernel};
 
 /// One dictionary code for each row.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,13 +71,29 @@ impl Codes {
         with_codes!(self, codes => codes[row].as_usize() as u32)
     }
 
+    /// The codes, as the kernel takes them.
+    pub fn as_slice(&self) -> CodeSlice<'_> {
+        with_codes!(self, codes => CodeSlice::new(codes))
+    }
+
+    /// Each row's code, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = u32> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// Calls `visit` with each row's position and code, which is faster than [`Self::iter`].
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
+        with_codes!(self, codes => codes.iter().enumerate().for_each(|(row, code)| visit(row, code.as_usize())));
+    }
+
     /// A run of rows, sharing this memory.
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
         with_codes!(self, codes => Code::wrap(codes.slice(offset, len)))
     }
 
     /// Collects codes of at most `largest`.
-    pub(crate) fn collect(codes: impl Iterator<Item = usize>, largest: usize) -> Self {
+    pub fn collect(codes: impl Iterator<Item = usize>, largest: usize) -> Self {
         with_width!(largest, C => C::wrap(codes.map(C::usize_as).collect::<Vec<_>>().into()))
     }
 

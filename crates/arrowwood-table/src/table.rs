@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use crate::column::{Fault, numbers};
+use crate::column::numbers;
 use crate::source::Selected;
 use crate::{Column, Error, Kind, Piece, Place, Progress, Source, is_numeric, value_type};
 
@@ -82,11 +82,5 @@ fn encode(
     }
     let column =
         Column::encode(request.name(), value_type(selected.field.data_type()), selected.kind, pieces);
-    column.map(Either::Left).map_err(|fault| {
-        let place = Place::column(file, request.name());
-        match fault {
-            Fault::TooMuchText => Error::TooMuchText { place },
-            Fault::ConflictingOrder => Error::ConflictingOrder { place },
-        }
-    })
+    column.map(Either::Left).map_err(|fault| fault.at(Place::column(file, request.name())))
 }

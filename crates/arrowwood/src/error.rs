@@ -22,6 +22,10 @@ pub enum Error {
     Rows { file: String, cause: arrowwood_tree::Error },
     #[error("{}: {cause}", shown(file))]
     Mismatch { file: String, cause: Box<TypeMismatch> },
+    #[error("{}: {cause}", shown(file))]
+    Ranking { file: String, cause: arrowwood_rank::Error },
+    #[error("name at least one column to measure, with --of")]
+    NothingToMeasure,
     #[error("the model needs a column: {cause}")]
     NeededColumn { cause: Box<arrowwood_table::Error> },
     #[error("{}: no rows to score: a row needs a value in {target:?}, and a weight above 0", shown(file))]
@@ -65,7 +69,9 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self {
             Self::Read(cause) => cause.is_usage(),
+            Self::Ranking { cause, .. } => cause.is_usage(),
             Self::Options(_)
+            | Self::NothingToMeasure
             | Self::AmbiguousTask { .. }
             | Self::TemporalTarget { .. }
             | Self::TwoRoles { .. }
@@ -90,6 +96,13 @@ impl Error {
 
     pub(crate) fn training(file: &str, cause: arrowwood_tree::Error) -> Self {
         if cause.is_usage() { Self::Options(cause) } else { Self::Rows { file: file.to_owned(), cause } }
+    }
+
+    pub(crate) fn ranking(file: &str, cause: arrowwood_rank::Error) -> Self {
+        match cause {
+            arrowwood_rank::Error::Rows(cause) => Self::training(file, cause),
+            cause => Self::Ranking { file: file.to_owned(), cause },
+        }
     }
 
     pub(crate) fn mismatch(source: &Source, cause: TypeMismatch) -> Self {

@@ -2,7 +2,8 @@
 //!
 //! [`train`] grows a [`Model`] from [`Data`]: a Parquet, Arrow or CSV file, or record batches.
 //! [`predict`] and [`evaluate`] stream other data through it, [`export`] prints it, and [`save`] and
-//! [`load`] keep it. All work runs on the current rayon pool; [`with_threads`] makes one.
+//! [`load`] keep it. [`rank`], [`counts`] and [`entropy`] measure what columns tell about each other.
+//! All work runs on the current rayon pool; [`with_threads`] makes one.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -22,12 +23,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bench;
 mod data;
 mod error;
 mod evaluate;
 mod output;
 mod predict;
 mod prune;
+mod rank;
 mod store;
 mod threads;
 mod train;
@@ -36,6 +39,10 @@ pub use arrow;
 pub use arrowwood_count as count;
 pub use arrowwood_export::{ExportFormat, export, outline, words};
 pub use arrowwood_measure as measure;
+pub use arrowwood_rank::{
+    Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
+    Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
+};
 pub use arrowwood_table::{Kind, Progress, Value};
 pub use arrowwood_tree::{
     Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,
@@ -43,6 +50,7 @@ pub use arrowwood_tree::{
     Tree, Tuning, Validation,
 };
 
+pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};
 pub use data::Data;
 pub use error::Error;
 pub use evaluate::{
@@ -52,6 +60,7 @@ pub use evaluate::{
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use prune::{ValidationData, prune};
+pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, entropy, rank};
 pub use store::{load, save};
 pub use threads::with_threads;
 pub use train::{ColumnSummary, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train};

@@ -53,24 +53,65 @@ pub fn class_tables(
     if let Some(feature) = features.iter().position(|(codes, _)| codes.len() != labels.len()) {
         return Err(LengthMismatch { feature, rows: features[feature].0.len(), expected: labels.len() });
     }
-    // Counting rows with their labels costs about a scatter. Grouping may take half of that, and counting
-    // the groups the rest.
-    let blocks = (key_bits(classes) <= kernel.partitions_per_scatter().div_ceil(2))
-        .then(|| with_codes!(labels, |labels| plan_blocks(kernel, labels, classes)));
-    let count = |&(codes, levels): &(CodeSlice, usize)| match (codes, &blocks) {
-        _ if !ClassTable::is_dense(levels, classes, labels.len()) => {
-            with_codes!(codes, |codes| with_codes!(labels, |labels| count_sparse(
+    let counter = ClassCounter::new(kernel, labels, classes);
+    Ok(features.par_iter().map(|&(codes, levels)| counter.count(codes, levels)).collect())
+}
+
+/// A class column, prepared once for counting any number of features against it.
+#[derive(Debug)]
+pub struct ClassCounter<'a> {
+    kernel: Kernel,
+    labels: CodeSlice<'a>,
+    classes: usize,
+    /// How to group each block by class, if that pays.
+    blocks: Option<Vec<Grouping>>,
+}
+
+impl<'a> ClassCounter<'a> {
+    /// Prepares to count the rows whose label is below `classes`.
+    pub fn new(kernel: Kernel, labels: CodeSlice<'a>, classes: usize) -> Self {
+        // Counting rows with their labels costs about a scatter. Grouping may take half of that, and counting
+        // the groups the rest.
+        let blocks = (key_bits(classes) <= kernel.partitions_per_scatter().div_ceil(2))
+            .then(|| with_codes!(labels, |labels| plan_blocks(kernel, labels, classes)));
+        Self { kernel, labels, classes, blocks }
+    }
+
+    /// Each class that occurs, in order, and its number of rows.
+    pub fn class_sizes(&self) -> Vec<(u32, u64)> {
+        let mut sizes = vec![0; self.classes];
+        match &self.blocks {
+            Some(blocks) => blocks.iter().for_each(|block| {
+                sizes.iter_mut().zip(block.sizes()).for_each(|(size, &more)| *size += u64::from(more));
+            }),
+            None => with_codes!(self.labels, |labels| for &label in labels {
+                sizes.get_mut(slot(label)).into_iter().for_each(|size| *size += 1);
+            }),
+        }
+        (0..).zip(sizes).filter(|&(_, size)| size > 0).collect()
+    }
+
+    /// Counts the rows whose code is below `levels`.
+    ///
+    /// # Panics
+    /// If there is not one code for each label.
+    pub fn count(&self, codes: CodeSlice, levels: usize) -> ClassTable {
+        let Self { kernel, labels, classes, ref blocks } = *self;
+        assert_eq!(codes.len(), labels.len(), "there must be one code for each label");
+        match (codes, blocks) {
+            _ if !ClassTable::is_dense(levels, classes, labels.len()) => {
+                with_codes!(codes, |codes| with_codes!(labels, |labels| count_sparse(
+                    codes, levels, labels, classes
+                )))
+            }
+            (CodeSlice::U8(codes), Some(blocks)) if levels <= BYTE_CODES => {
+                count_grouped(kernel, codes, levels, blocks, classes)
+            }
+            _ => with_codes!(codes, |codes| with_codes!(labels, |labels| count_dense(
                 codes, levels, labels, classes
-            )))
+            ))),
         }
-        (CodeSlice::U8(codes), Some(blocks)) if levels <= BYTE_CODES => {
-            count_grouped(kernel, codes, levels, blocks, classes)
-        }
-        _ => with_codes!(codes, |codes| with_codes!(labels, |labels| count_dense(
-            codes, levels, labels, classes
-        ))),
-    };
-    Ok(features.par_iter().map(count).collect())
+    }
 }
 
 fn plan_blocks<L: Code>(kernel: Kernel, labels: &[L], classes: usize) -> Vec<Grouping> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::codes::{Code, largest, with_codes, with_width};
 use crate::piece::{count_rows, split_like};
-use crate::{Codes, Piece, hash};
+use crate::{Codes, Error, Piece, Place, hash};
 
 /// Rows are recoded in runs that are still in the cache when their largest code is sought.
 const RUN_ROWS: usize = 16 * 1024;
@@ -28,6 +28,15 @@ pub(super) enum Order {
 pub(crate) enum Fault {
     TooMuchText,
     ConflictingOrder,
+}
+
+impl Fault {
+    pub(crate) fn at(self, place: Place) -> Error {
+        match self {
+            Self::TooMuchText => Error::TooMuchText { place },
+            Self::ConflictingOrder => Error::ConflictingOrder { place },
+        }
+    }
 }
 
 /// A column coded by its distinct values.

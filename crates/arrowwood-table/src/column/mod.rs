@@ -4,6 +4,7 @@ mod bins;
 mod cuts;
 mod grid;
 mod levels;
+mod ranks;
 mod rows;
 
 use std::sync::Arc;
@@ -13,8 +14,7 @@ use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type};
 use rayon::prelude::*;
 
 pub use bins::Bins;
-pub(crate) use levels::Fault;
-use levels::{Levels, Order};
+use levels::{Fault, Levels, Order};
 
 use crate::key::Storage;
 use crate::piece::{count_rows, split_like};
@@ -155,11 +155,7 @@ impl Column {
 
     /// The column as a dictionary array, which shares the codes unless they are bins.
     pub fn to_arrow(&self) -> ArrayRef {
-        let (codes, levels) = match &self.meaning {
-            Meaning::Levels(levels) => (&self.codes, levels.clone()),
-            Meaning::RankBins { ranks, levels, .. } => (ranks, levels.clone()),
-            Meaning::Bins(..) => return self.clone().into_levels().to_arrow(),
-        };
+        let (codes, levels) = self.ranks();
         let keys = codes.to_arrow(levels.len());
         match codes {
             Codes::U8(_) => Arc::new(DictionaryArray::<UInt8Type>::new(keys.as_primitive().clone(), levels)),

@@ -157,7 +157,7 @@ impl Source {
     }
 
     /// Reads a column as text if it is numbers but for a few words, which would be an error.
-    pub(crate) fn admit_text(&mut self, name: &str) -> Result<(), Error> {
+    pub fn admit_text(&mut self, name: &str) -> Result<(), Error> {
         let position = self.position(name)?;
         if let Format::Csv(file) = &mut self.format
             && file.admit_text(position)

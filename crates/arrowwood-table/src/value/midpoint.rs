@@ -9,7 +9,7 @@ use crate::types::{NANOS_PER_DAY, tick_of};
 
 impl Value {
     /// The value `t` of the type with `self <= t < above` that is nearest to their midpoint.
-    pub(crate) fn midpoint(&self, above: &Self, data_type: &DataType) -> Self {
+    pub fn midpoint(&self, above: &Self, data_type: &DataType) -> Self {
         if let (&Self::Float(a), &Self::Float(b), Some(storage)) = (self, above, Storage::of(data_type)) {
             return Self::Float(between_floats(a, b, storage) + 0.0);
         }

@@ -74,8 +74,7 @@ pub(crate) fn evaluate_as_trained(
     Ok(evaluation)
 }
 
-pub(crate) fn unlabelled_note(rows: u64, model: &Model) -> Option<String> {
-    let target = &model.target().name;
+pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
     (rows > 0).then(|| format!("left out {} with no value in {target:?}", count(rows as f64, "row", "rows")))
 }
 

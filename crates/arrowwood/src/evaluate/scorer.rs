@@ -159,7 +159,7 @@ impl<'a> Scorer<'a> {
             Sums::Numbers(residuals) => Scores::Regression(residuals.scores()),
         };
         let mut notes = surprise_notes(&self.tally.surprises(model));
-        notes.extend(unlabelled_note(unlabelled_rows, model));
+        notes.extend(unlabelled_note(unlabelled_rows, &model.target().name));
         if unseen_class_rows > 0 {
             let rows = count(unseen_class_rows as f64, "row", "rows");
             notes.push(format!("counted as wrong {rows} whose class was unseen in training"));

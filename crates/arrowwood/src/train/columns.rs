@@ -10,17 +10,17 @@ use crate::data::{require_numbers, resolve_list};
 use crate::error::brief;
 
 /// The columns to read, under the table's own names.
-pub(super) struct Plan {
-    pub(super) target: String,
-    pub(super) weight: Option<String>,
+pub(crate) struct Plan {
+    pub(crate) target: String,
+    pub(crate) weight: Option<String>,
     /// The task, if the options settle it.
-    pub(super) task: Option<Task>,
-    pub(super) notes: Vec<String>,
+    pub(crate) task: Option<Task>,
+    pub(crate) notes: Vec<String>,
     features: Vec<Request>,
 }
 
 impl Plan {
-    pub(super) fn new(source: &Source, options: &TrainOptions) -> Result<Self, Error> {
+    pub(crate) fn new(source: &Source, options: &TrainOptions) -> Result<Self, Error> {
         let names = |list: &[String]| -> Result<HashSet<&String>, Error> {
             Ok(resolve_list(source, list)?.into_iter().map(Field::name).collect())
         };
@@ -67,15 +67,12 @@ impl Plan {
                 brief(unsupported.into_iter(), ", ")
             ));
         }
-        if features.is_empty() {
-            notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
-        }
         let task = options.task.or(categorical.contains(target).then_some(Task::Classification));
         Ok(Self { target: target.clone(), weight: weight.cloned(), task, notes, features })
     }
 
     /// The target, then the features, then any weight.
-    pub(super) fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         let target = match self.task {
             Some(Task::Classification) => Request::Levels(self.target.clone()),
             _ => Request::Feature(self.target.clone()),

@@ -11,14 +11,16 @@ use std::time::Instant;
 use arrowwood_table::{Progress, Source};
 use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options};
 
-use columns::Plan;
+pub(crate) use columns::Plan;
 use holdout::Holdout;
 pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
+pub(crate) use target::{MAX_AMBIGUOUS_VALUES, labels};
 
 use crate::data::needed;
 use crate::evaluate::{evaluate_as_trained, unlabelled_note};
 use crate::prune::Wanted;
+use crate::rank::screen;
 use crate::{Data, Error, OutputFile, ValidationData};
 
 /// What to learn, from which columns, and how.
@@ -45,6 +47,8 @@ pub struct TrainOptions {
     /// Rows on which to choose whatever validation chooses, in place of folds of the training table. They
     /// are weighted if they have the training table's weight column.
     pub validation: Option<Data>,
+    /// Whether to rank the features first, for [`TrainReport::noted`].
+    pub screen: bool,
     /// Where to save the model. The path is checked before training, and written before testing.
     pub save_to: Option<PathBuf>,
 }
@@ -108,7 +112,7 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let output = options.check(&data)?;
     let source = data.open(Vec::new())?;
     let file = source.name().to_owned();
-    let plan = Plan::new(&source, &options)?;
+    let mut plan = Plan::new(&source, &options)?;
     if let Some(path) = options.test_path() {
         needed(&Source::open(path, &Default::default())?, &plan.target)?;
     }
@@ -116,13 +120,16 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let mut table = source.read(&plan.requests(), progress)?;
     let target = table.columns.remove(0);
     let features = table.columns;
+    if features.is_empty() {
+        plan.notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
+    }
     let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
     let columns = features.iter().map(ColumnSummary::new).collect();
     let holdout = options
         .holdout()
         .map(|share| Holdout::draw(share, options.tree.seed, &features, &target, weights.as_ref()));
     let holdout = holdout.transpose()?;
-    let labels = target::labels(target, plan.task, weights.as_ref())?;
+    let labels = labels(target, plan.task, weights.as_ref())?;
     let validation = options.validation.map(|data| {
         let features =
             features.iter().map(|column| (column.name().to_owned(), column.data_type().clone())).collect();
@@ -131,6 +138,8 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
         Wanted { features, target: &plan.target, classes }.read(rows, false, progress).map(|(_, rows)| rows)
     });
     let validation = validation.transpose()?;
+    let noted =
+        if options.screen { screen(&features, &labels, weights.as_ref(), progress) } else { Vec::new() };
     let read = start.elapsed().as_secs_f64();
 
     let dataset = Dataset { features, labels, weights, held_out: holdout.as_ref().map(Holdout::rows) };
@@ -156,11 +165,12 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
         depth: model.tree().depth(),
         columns,
         tuning: model.tuning().cloned(),
+        noted,
         test,
         notes: plan
             .notes
             .into_iter()
-            .chain(unlabelled_note(fit.unlabelled_rows as u64, &model))
+            .chain(unlabelled_note(fit.unlabelled_rows as u64, &model.target().name))
             .chain(fit.notes)
             .collect(),
         seconds: Seconds { read, grow, total: start.elapsed().as_secs_f64() },

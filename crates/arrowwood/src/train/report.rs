@@ -3,7 +3,7 @@
 use arrowwood_table::{Column, Kind};
 use serde::Serialize;
 
-use crate::{Evaluation, Tuning};
+use crate::{Evaluation, FeatureScore, Tuning};
 
 /// How a model came about. It serialises as `arrowwood train --json` prints it.
 #[derive(Clone, Debug, Serialize)]
@@ -24,6 +24,9 @@ pub struct TrainReport {
     /// How validation chose the tree's size, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tuning: Option<Tuning>,
+    /// The features that ranking has notes on, best first, if they were screened.
+    #[serde(skip)]
+    pub noted: Vec<FeatureScore>,
     /// The scores on test rows, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Evaluation>,

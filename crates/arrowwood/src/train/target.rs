@@ -7,7 +7,7 @@ use strum::{Display, EnumString, VariantNames};
 use crate::Error;
 
 /// Up to this many different whole numbers could as well be classes as quantities.
-const MAX_AMBIGUOUS_VALUES: usize = 32;
+pub(crate) const MAX_AMBIGUOUS_VALUES: usize = 32;
 
 /// What a tree predicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
@@ -20,7 +20,7 @@ pub enum Task {
 }
 
 /// The target in the form that its task needs, which is guessed if it is not given.
-pub(super) fn labels(target: Column, task: Option<Task>, weights: Option<&Numbers>) -> Result<Labels, Error> {
+pub(crate) fn labels(target: Column, task: Option<Task>, weights: Option<&Numbers>) -> Result<Labels, Error> {
     let task = task.map_or_else(|| guess(&target, weights), Ok)?;
     if task == Task::Classification || target.data_type().is_null() {
         return Ok(Labels::Classes(target.into_levels()));

@@ -7,4 +7,5 @@ mod evaluation;
 mod exports;
 mod model_file;
 mod prediction;
+mod ranking;
 mod training;

@@ -1,0 +1,83 @@
+//! The commands that measure information: `rank`, `counts`, `entropy` and `bench`.
+
+mod args;
+mod bench;
+mod entropy;
+mod ranking;
+
+use std::io;
+
+use arrowwood::words::count;
+use arrowwood::{BenchTable, EntropyOptions, Error, OutputFile, RankOptions, Scoring, TableFormat};
+
+pub use self::args::Command;
+pub use self::ranking::write_notes;
+use crate::progress::watch;
+use crate::terminal::{note_all, print, print_json, say};
+
+pub fn run(command: Command) -> Result<(), Error> {
+    match command {
+        Command::Rank(args) => rank(args),
+        Command::Counts(args) => counts(args),
+        Command::Entropy(args) => entropy(args),
+        Command::Bench(args) => bench(args),
+    }
+}
+
+fn rank(args: args::Rank) -> Result<(), Error> {
+    let args::Rank { data, target, by, bins, unit, top, select, pairs, json, columns, task } = args;
+    let scoring = Scoring { by, bins, unit, top, select, pairs };
+    let options = RankOptions { columns: columns.with_target(target), task, scoring };
+    let ranking = watch(|progress| arrowwood::rank(data, &options, progress))?;
+    note_all("note", &ranking.notes);
+    if json { print_json(&ranking) } else { print(|out| ranking::write(&ranking, &options, out)) }
+}
+
+fn counts(args: args::Counts) -> Result<(), Error> {
+    let format = args.out.as_deref().map_or(Ok(TableFormat::Csv), TableFormat::of)?;
+    let format = if args.raw_csv { format.raw() } else { format };
+    let file = args.out.map(|path| OutputFile::new(path, &[&args.data])).transpose()?;
+    let columns = args.columns.with_target(args.target);
+    let counts = watch(|progress| arrowwood::counts(args.data, &columns, progress))?;
+    let defused = match &file {
+        Some(file) => counts.save(args.bins, file, format),
+        None => counts.write(args.bins, &mut io::stdout(), format),
+    }?;
+    note_all("note", &counts.notes());
+    if defused > 0 {
+        let cells = count(defused as f64, "cell", "cells");
+        say(
+            "note",
+            format!(
+                "put an apostrophe before {cells} that a spreadsheet would run as a formula; --raw-csv turns that off"
+            ),
+        );
+    }
+    Ok(())
+}
+
+fn entropy(args: args::Entropy) -> Result<(), Error> {
+    let args::Entropy { data, of, given, unit, weight, top, json } = args;
+    let options = EntropyOptions { of, given, weight, unit };
+    let mut report = watch(|progress| arrowwood::entropy(data, &options, progress))?;
+    if !json {
+        return print(|out| entropy::write(&report, top, out));
+    }
+    if let Some(top) = top {
+        report.values.truncate(top.get());
+        report.given_values.truncate(top.get());
+    }
+    print_json(&report)
+}
+
+fn bench(args: args::Bench) -> Result<(), Error> {
+    let args::Bench { data, target, repeat, json, columns, task } = args;
+    let open = data.map(|data| move || data.clone().into());
+    let table = open.as_ref().zip(target).map(|(data, target)| BenchTable {
+        data,
+        columns: columns.with_target(target),
+        task,
+    });
+    let report = watch(|progress| arrowwood::bench(table, repeat, progress))?;
+    if json { print_json(&report) } else { print(|out| bench::write(&report, out)) }
+}

@@ -1,0 +1,118 @@
+//! Grouping an ordered feature's levels into bins, by its table.
+
+use arrowwood_measure::{best_cut, mdl_cuts};
+
+use crate::Binning;
+use crate::population::{Population, square};
+use crate::table::{MISSING, Table, levels_of};
+
+/// Four bins can show a U-shape, and beyond 32 a feature gains little but noise.
+const AUTO_BINS: std::ops::RangeInclusive<f64> = 4.0..=32.0;
+/// Cuts within this share of the best are tied, and the lowest wins.
+const TIE: f64 = 1e-12;
+
+/// Shares weight equally among bins. It works in integers, so the order of addition can't move a value.
+#[derive(Clone, Copy)]
+pub(crate) struct Quantiles {
+    pub bins: u16,
+    /// A power of two, so whole weights stay exact.
+    units_per_weight: f64,
+}
+
+impl Quantiles {
+    /// The bins that `binning` asks for, if they are of equal weight.
+    pub fn new(binning: Binning, population: &Population) -> Option<Self> {
+        let bins = match binning {
+            Binning::Auto => {
+                libm::cbrt(population.size()).round().clamp(*AUTO_BINS.start(), *AUTO_BINS.end()) as u16
+            }
+            Binning::Equal(bins) => bins.max(1),
+            _ => return None,
+        };
+        let exponent = (61 - libm::ilogb(population.weight().max(f64::MIN_POSITIVE))).min(f64::MAX_EXP - 1);
+        Some(Self { bins, units_per_weight: libm::scalbn(1.0, exponent) })
+    }
+
+    #[inline]
+    pub fn units(self, weight: f64) -> u64 {
+        (weight * self.units_per_weight) as u64
+    }
+
+    /// The bin that holds the middle of a value's `own` units, when `below` of the `total` come before it.
+    pub fn bin(self, below: u64, own: u64, total: u64) -> u16 {
+        let middle = 2 * u128::from(below) + u128::from(own);
+        ((middle * u128::from(self.bins) / (2 * u128::from(total.max(1)))) as u16).min(self.bins - 1)
+    }
+
+    fn cuts(self, table: &Table) -> Option<Vec<u32>> {
+        let levels: Vec<_> =
+            levels_of(table.known()).map(|(level, weight)| (level, self.units(weight))).collect();
+        if levels.len() <= self.bins.into() {
+            return None;
+        }
+        let total = levels.iter().map(|level| level.1).sum();
+        let (mut cuts, mut below, mut last_bin) = (Vec::new(), 0, None);
+        for (level, own) in levels {
+            let bin = self.bin(below, own, total);
+            if last_bin.replace(bin).is_some_and(|last| last != bin) {
+                cuts.push(level);
+            }
+            below += own;
+        }
+        Some(cuts)
+    }
+}
+
+/// The first level of each bin but the lowest.
+pub(crate) struct Cuts(Vec<u32>);
+
+impl Cuts {
+    /// Cuts a table whose levels are in order, or gives `None` if each level stays as it is.
+    pub fn choose(table: &Table, binning: Binning, population: &Population) -> Option<Self> {
+        let cuts = match binning {
+            Binning::Threshold if population.spread.is_some() => {
+                best_numeric_cut(table).into_iter().collect()
+            }
+            Binning::Threshold => best_cut(table.known()).into_iter().collect(),
+            Binning::Mdl => mdl_cuts(table.known()),
+            _ => Quantiles::new(binning, population)?.cuts(table)?,
+        };
+        Some(Self(cuts))
+    }
+
+    /// The number of bins for known rows.
+    pub fn bins(&self) -> usize {
+        self.0.len() + 1
+    }
+
+    /// The bin of a level, numbered as levels are.
+    pub fn bin(&self, level: u32) -> u32 {
+        if level == MISSING { MISSING } else { self.0.partition_point(|&cut| cut <= level) as u32 + 1 }
+    }
+
+    /// The levels that rows hold on either side of the first cut.
+    pub fn neighbours(&self, table: &Table) -> Option<(u32, u32)> {
+        let above = *self.0.first()?;
+        Some((table.known().iter().rfind(|cell| cell.0 < above)?.0, above))
+    }
+}
+
+/// The first level above the cut that leaves the least squared error.
+fn best_numeric_cut(table: &Table) -> Option<u32> {
+    let levels: Vec<_> =
+        table.known().iter().map(|&(level, _, weight)| (level, weight, table.sums[level as usize])).collect();
+    let (weight, sum) =
+        levels.iter().fold((0.0, 0.0), |(weight, sum), level| (weight + level.1, sum + level.2));
+    let scale = levels.iter().map(|level| (level.2 / level.1).abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let (mut weight_below, mut sum_below, mut best) = (0.0, 0.0, None);
+    for [below, above] in levels.array_windows() {
+        (weight_below, sum_below) = (weight_below + below.1, sum_below + below.2);
+        let share = weight_below / weight;
+        let removed =
+            square((sum_below - share * sum) / weight / scale) / (share * (1.0 - share)).max(f64::EPSILON);
+        if best.is_none_or(|(most, _)| removed > most * (1.0 + TIE)) {
+            best = Some((removed, above.0));
+        }
+    }
+    best.map(|(_, level)| level)
+}

@@ -1,0 +1,203 @@
+//! Scoring columns that are in memory.
+
+mod entropy;
+mod levels;
+mod many_values;
+mod pairs;
+mod select;
+
+use arrowwood_table::{Codes, Column, Kind, Progress, Value, has_order_keys};
+use arrowwood_tree::{Dataset, Labels, Numbers};
+use rayon::prelude::*;
+
+pub use self::entropy::{Entropy, ValueEntropy, entropy};
+use self::levels::Levels;
+use crate::binning::Quantiles;
+use crate::notes::mark_dominant;
+use crate::outcomes::{Coded, Outcomes, in_order};
+use crate::population::{Population, check_targets, check_weights};
+use crate::score::{Evidence, Judge, Strength};
+use crate::table::Table;
+use crate::{Binning, ColumnSpec, Error, FeatureScore, Note, Ranking, Scoring};
+
+/// A numeric target is cut into this many classes of equal weight, for looking at features together.
+const NUMERIC_CLASSES: u16 = 8;
+
+/// Scores features against a target.
+///
+/// They come in their own order, ready to be [`Ranking::arranged`], unless they are selected.
+///
+/// # Panics
+/// If the columns differ in length.
+pub fn rank(
+    features: Vec<Column>,
+    labels: &Labels,
+    weights: Option<&Numbers>,
+    scoring: &Scoring,
+    progress: &Progress,
+) -> Result<Ranking, Error> {
+    weights.map(|weights| check_weights(&weights.name, &weights.values, 0)).transpose()?;
+    let row_weights = weights.map(|weights| &weights.values[..]);
+    let (target, frame) = match labels {
+        Labels::Classes(column) => {
+            (column.name(), Frame::new(column.codes(), column.cardinality(), row_weights))
+        }
+        Labels::Numbers(Numbers { name, values }) => {
+            check_targets(name, values, 0)?;
+            let mut population = Population::default();
+            (
+                name.as_str(),
+                Frame { outcomes: Outcomes::numbers(values, row_weights, &mut population), population },
+            )
+        }
+    };
+    let all = &frame.population;
+    all.check(target)?;
+    let by = scoring.measure(target, all.spread.is_some())?;
+
+    progress.begin("scoring", features.len() as u64);
+    let examine = |column| frame.examine(column, scoring.bins, scoring.needs_rows());
+    let examined = features.into_par_iter().with_max_len(1).map(examine).inspect(|_| progress.advance(1));
+    let (mut evidence, rests): (Vec<_>, Vec<_>) = examined.unzip();
+    let (mut uncut, mut levels) = (Vec::new(), Vec::new());
+    for (evidence, rest) in evidence.iter_mut().zip(rests) {
+        match rest {
+            Rest::Uncut(column) => uncut.push((evidence, column)),
+            Rest::Levels(kept) => levels.push(kept),
+            Rest::Nothing => {}
+        }
+    }
+    if !uncut.is_empty() {
+        let (evidence, features): (Vec<_>, _) = uncut.into_iter().unzip();
+        frame.cut(
+            evidence,
+            Dataset { features, labels: labels.clone(), weights: weights.cloned(), held_out: None },
+        )?;
+    }
+    let scores = evidence.into_par_iter().map(|evidence| evidence.score(all, scoring.unit));
+    let mut ranking = Ranking::new(all, by, scoring.unit, scores.collect());
+
+    match labels {
+        _ if !scoring.needs_rows() => {}
+        Labels::Classes(_) => frame.relate(&levels, &mut ranking, scoring, progress),
+        Labels::Numbers(numbers) => {
+            let classes = frame.classes_of(numbers);
+            let frame = Frame::new(&classes.codes, classes.known, row_weights);
+            frame.relate(&levels, &mut ranking, scoring, progress);
+        }
+    }
+    Ok(ranking)
+}
+
+/// A target whose rows are all in memory.
+struct Frame<'a> {
+    outcomes: Outcomes<'a>,
+    population: Population,
+}
+
+/// What is left of a column once it has been examined.
+enum Rest {
+    Nothing,
+    /// Each row's scored level.
+    Levels(Levels),
+    /// The column, whose best cut is yet to be found.
+    Uncut(Column),
+}
+
+/// A feature that could tell something, with its position in the table.
+struct Candidate<'a> {
+    position: usize,
+    levels: &'a Levels,
+    alone: Strength,
+}
+
+impl<'a> Frame<'a> {
+    /// A target of classes, whose codes from `classes` on are missing.
+    fn new(labels: &'a Codes, classes: usize, weights: Option<&[f64]>) -> Self {
+        let mut population = Population::default();
+        Self { outcomes: Outcomes::classes(labels, &in_order(classes), weights, &mut population), population }
+    }
+
+    fn table(&self, levels: &Levels) -> Table {
+        self.outcomes.table(Coded { codes: &levels.codes, levels: &in_order(levels.known)[..levels.size()] })
+    }
+
+    fn strength(&self, levels: &Levels) -> Strength {
+        Judge::new(&self.population).strength(&self.table(levels))
+    }
+
+    /// Each row's weight, unless all are 1.
+    fn weights(&self, rows: usize) -> Option<Vec<f64>> {
+        let is_plain = !self.outcomes.is_weighted() && self.population.unlabelled_rows == 0;
+        (!is_plain).then(|| (0..rows).map(|row| self.outcomes.weight(row)).collect())
+    }
+
+    fn examine(&self, column: Column, binning: Binning, keep_levels: bool) -> (Evidence, Rest) {
+        let spec = ColumnSpec::of(&column);
+        let keep =
+            |levels: &dyn Fn() -> Levels| if keep_levels { Rest::Levels(levels()) } else { Rest::Nothing };
+        let quantiles =
+            Quantiles::new(binning, &self.population).filter(|quantiles| quantiles.bins <= u8::MAX.into());
+        let is_cut_later = binning == Binning::Threshold && !keep_levels;
+
+        // A table of every value takes a sort, which these avoid.
+        if let Some(bins) =
+            column.bins().filter(|_| spec.kind == Kind::Ordered && has_order_keys(&spec.data_type))
+            && (quantiles.is_some() || is_cut_later)
+        {
+            let mut evidence = Evidence::new(&spec, self.distinct(&column, bins), Table::default());
+            let are_few = evidence.distinct.is_some_and(|distinct| distinct <= u8::MAX.into());
+            if !are_few && !evidence.may_be_levels() {
+                let Some(quantiles) = quantiles else { return (evidence, Rest::Uncut(column)) };
+                let levels = self.equal_bins(&column, bins, quantiles);
+                evidence.table = self.table(&levels);
+                return (evidence, keep(&|| levels.clone()));
+            }
+        }
+
+        let (levels, values) = Levels::of(&column);
+        let value = |level: u32| Value::at(&values, level as usize - 1);
+        let (evidence, cuts) =
+            Evidence::of_values(&spec, self.table(&levels), value, binning, &self.population);
+        (evidence, keep(&|| cuts.as_ref().map_or_else(|| levels.clone(), |cuts| levels.binned(cuts))))
+    }
+
+    fn classes_of(&self, target: &Numbers) -> Levels {
+        match self.examine(
+            Column::from_numbers(&target.name, target.values.clone()),
+            Binning::Equal(NUMERIC_CLASSES),
+            true,
+        ) {
+            (_, Rest::Levels(levels)) => levels,
+            _ => unreachable!("the levels were asked for"),
+        }
+    }
+
+    /// Finds the pairs and the selection that `scoring` asks for.
+    fn relate(&self, levels: &[Levels], ranking: &mut Ranking, scoring: &Scoring, progress: &Progress) {
+        let is_adjusted = ranking.by.is_adjusted();
+        let is_useless = |feature: &FeatureScore| {
+            feature.levels < 2
+                || is_adjusted
+                    && feature.notes.contains(&Note::Identifier)
+                    && feature.distinct <= Some(feature.levels)
+        };
+        let useful =
+            levels.par_iter().enumerate().filter(|&(position, _)| !is_useless(&ranking.features[position]));
+        let candidates: Vec<_> = useful
+            .map(|(position, levels)| Candidate { position, levels, alone: self.strength(levels) })
+            .collect();
+        if scoring.pairs {
+            ranking.pairs = Some(self.pairs(&candidates, ranking, scoring.limit(), progress));
+        }
+        if let Some(selection) = scoring.select {
+            mark_dominant(&mut ranking.features, ranking.target);
+            let chosen = self.select(&candidates, selection, is_adjusted, scoring.limit(), progress);
+            let scored = chosen.into_iter().map(|(position, bits)| FeatureScore {
+                selection_score: Some(scoring.unit.express(bits)),
+                ..ranking.features[position].clone()
+            });
+            ranking.features = scored.collect();
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! From a feature's table to its scores.
+
+use arrowwood_measure::{Unit, expected_gain, expected_variance_explained};
+use arrowwood_table::{Kind, Value};
+use arrowwood_tree::{Number, Scalar};
+
+use crate::binning::Cuts;
+use crate::population::{Population, samples};
+use crate::table::Table;
+use crate::{Binning, ClassMeasures, ColumnSpec, FeatureMeasures, FeatureScore, NumberMeasures};
+
+/// A score this near to chance differs from it only by rounding.
+const ROUNDING: f64 = 1e-11;
+/// The most values that a column of floats is searched for, or an integer column is tried as levels with.
+pub(crate) const MAX_COUNTED_VALUES: usize = 1 << 16;
+
+/// What is known of a feature once its rows are counted.
+pub(crate) struct Evidence {
+    pub name: String,
+    pub is_ordered: bool,
+    pub is_integer: bool,
+    pub distinct: Option<usize>,
+    /// The levels that are scored.
+    pub table: Table,
+    /// The table of every value of an integer column that was binned.
+    pub as_levels: Option<Table>,
+    pub threshold: Option<Scalar>,
+}
+
+impl Evidence {
+    pub fn new(column: &ColumnSpec, distinct: Option<usize>, table: Table) -> Self {
+        let is_ordered = column.kind != Kind::Categorical;
+        let is_uncounted =
+            |&distinct: &usize| is_ordered && column.data_type.is_floating() && distinct > MAX_COUNTED_VALUES;
+        Self {
+            name: column.name.clone(),
+            is_ordered,
+            is_integer: column.kind == Kind::Ordered && column.data_type.is_integer(),
+            distinct: distinct.filter(|distinct| !is_uncounted(distinct)),
+            table,
+            as_levels: None,
+            threshold: None,
+        }
+    }
+
+    /// Bins the table of a feature's every value, where `value` gives that of a known level.
+    pub fn of_values(
+        column: &ColumnSpec,
+        table: Table,
+        value: impl Fn(u32) -> Option<Value>,
+        binning: Binning,
+        all: &Population,
+    ) -> (Self, Option<Cuts>) {
+        let mut evidence = Self::new(column, Some(table.distinct()), table);
+        let cuts = evidence.is_ordered.then(|| Cuts::choose(&evidence.table, binning, all)).flatten();
+        if let Some(cuts) = &cuts {
+            let threshold = |(below, above): (u32, u32)| match column.kind {
+                Kind::Ordinal => value(below),
+                _ => Some(value(below)?.midpoint(&value(above)?, &column.data_type)),
+            };
+            let threshold = cuts
+                .neighbours(&evidence.table)
+                .filter(|_| binning == Binning::Threshold)
+                .and_then(threshold);
+            evidence.threshold = threshold.map(|value| Scalar::new(value, &column.data_type));
+            let binned = evidence.table.grouped(|level| cuts.bin(level));
+            let values = std::mem::replace(&mut evidence.table, binned);
+            evidence.as_levels = evidence.may_be_levels().then_some(values);
+        }
+        (evidence, cuts)
+    }
+
+    /// Whether the feature might be codes that only look like quantities.
+    pub fn may_be_levels(&self) -> bool {
+        self.is_integer && self.distinct.is_some_and(|distinct| distinct <= MAX_COUNTED_VALUES)
+    }
+
+    pub fn score(self, all: &Population, unit: Unit) -> FeatureScore {
+        let mut judge = Judge::new(all);
+        // Copies of a row share its identifier, and would make it look like knowledge.
+        judge.has_copies &= !self.is_identifier(judge);
+        let strength = judge.strength(&self.table);
+        let measures = if all.spread.is_some() {
+            FeatureMeasures::Numbers(NumberMeasures {
+                variance_explained: strength.raw,
+                adjusted_variance_explained: strength.adjusted(),
+            })
+        } else {
+            let table = self.table.contingency();
+            FeatureMeasures::Classes(ClassMeasures {
+                conditional_entropy: unit.express(table.conditional_entropy()),
+                gain: unit.express(strength.raw),
+                adjusted_gain: unit.express(strength.adjusted()),
+                split_info: unit.express(table.split_information()),
+                gain_ratio: table.gain_ratio(),
+                uncertainty: table.uncertainty(),
+                symmetric_uncertainty: table.symmetric_uncertainty(),
+                gini_gain: table.gini_gain(),
+            })
+        };
+        FeatureScore {
+            notes: self.notes(judge, strength),
+            distinct: self.distinct,
+            missing: Number(self.table.missing_weight()),
+            levels: self.table.levels().count(),
+            measures,
+            threshold: self.threshold,
+            selection_score: None,
+            name: self.name,
+        }
+    }
+}
+
+/// A table's gain in bits, or its share of the variance explained, beside what chance would give.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Strength {
+    pub raw: f64,
+    pub chance: f64,
+}
+
+impl Strength {
+    pub fn adjusted(self) -> f64 {
+        excess(self.raw, self.chance)
+    }
+}
+
+/// A difference of two scores, which is exactly 0 if they differ only by rounding.
+pub(crate) fn excess(score: f64, baseline: f64) -> f64 {
+    if (score - baseline).abs() <= ROUNDING * baseline { 0.0 } else { score - baseline }
+}
+
+/// Scores tables of one population.
+#[derive(Clone, Copy)]
+pub(crate) struct Judge<'a> {
+    pub population: &'a Population,
+    /// Whether a shuffle would part the copies that a weight stands for.
+    has_copies: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(population: &'a Population) -> Self {
+        Self { population, has_copies: population.has_copies() }
+    }
+
+    pub fn strength(self, table: &Table) -> Strength {
+        let samples = samples(table, self.has_copies);
+        let (raw, chance) = match self.population.spread {
+            Some(spread) if spread.is_constant() => (0.0, 0.0),
+            Some(spread) => {
+                (spread.explained(table, self.population.weight()), expected_variance_explained(&samples))
+            }
+            None => {
+                let table = table.contingency();
+                (table.information_gain(), expected_gain(&samples, table.class_totals()))
+            }
+        };
+        // Rounding must not make a feature with a value for each row look better or worse than chance.
+        Strength {
+            raw,
+            chance: if samples.iter().all(|sample| sample.draws == 1.0) && samples.len() == table.cells.len()
+            {
+                raw
+            } else {
+                chance
+            },
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Counts of classes apart from the counter that made them, for saving and merging.
+
+use arrow::datatypes::{DataType, Field};
+use arrowwood_table::{Kind, Value, value_type};
+use arrowwood_tree::Number;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{ColumnSpec, Counter, TargetKind};
+use crate::Error;
+use crate::table::Table;
+use crate::tally::slot;
+
+const FORMAT: &str = "arrowwood-counts";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Saved {
+    format: String,
+    version: u32,
+    rows: u64,
+    unlabelled_rows: u64,
+    weight: Option<String>,
+    has_fractions: bool,
+    target: SavedColumn,
+    class_weights: Vec<Number>,
+    features: Vec<SavedFeature>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedColumn {
+    name: String,
+    r#type: String,
+    #[serde(with = "SavedKind")]
+    kind: Kind,
+    values: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Kind", rename_all = "snake_case")]
+enum SavedKind {
+    Categorical,
+    Ordered,
+    Ordinal,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedFeature {
+    column: SavedColumn,
+    /// A value's position from 1, or 0 for missing; a class's position from 0; and their weight.
+    cells: Vec<(u32, u32, Number)>,
+    squares: Vec<Number>,
+}
+
+/// A counter's contents, with levels and classes in order.
+struct Contents {
+    classes: Vec<(Value, f64)>,
+    features: Vec<(Vec<Value>, Table)>,
+    rows: (u64, u64),
+    has_fractions: bool,
+}
+
+impl Counter {
+    /// Adds the rows of another counter of the same columns. Both must have a target of classes.
+    pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
+        let refuse = |difference| Err(Error::OtherColumns { difference });
+        let describe = |column: &ColumnSpec| format!("{:?} of {}", column.name, column.data_type);
+        if let Some((own, other)) = self.columns().zip(other.columns()).find(|(own, other)| own != other) {
+            return refuse(format!("{} in place of {}", describe(other), describe(own)));
+        } else if self.features.len() != other.features.len() {
+            return refuse(format!("{} features in place of {}", other.features.len(), self.features.len()));
+        } else if self.weight != other.weight {
+            return refuse("another weight".to_owned());
+        } else if [self.kind, other.kind] != [TargetKind::Classes; 2] {
+            return refuse("a target that is not classes".to_owned());
+        }
+        self.add(other.contents());
+        Ok(())
+    }
+
+    /// The counts of classes as JSON, which depends only on the rows counted.
+    pub fn to_json(&self) -> Vec<u8> {
+        let Contents { classes, features, rows, has_fractions } = self.contents();
+        let numbers = |amounts: Vec<f64>| amounts.into_iter().map(Number).collect();
+        let features = self.columns().skip(1).zip(features).map(|(column, (values, table))| SavedFeature {
+            column: SavedColumn::new(column, &values),
+            cells: table
+                .cells
+                .into_iter()
+                .map(|(level, class, weight)| (level, class, Number(weight)))
+                .collect(),
+            squares: table.squares.into_iter().map(|sum| Number(sum.min(f64::MAX))).collect(),
+        });
+        let (classes, class_weights): (Vec<_>, _) = classes.into_iter().unzip();
+        let saved = Saved {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            rows: rows.0,
+            unlabelled_rows: rows.1,
+            weight: self.weight.clone(),
+            has_fractions,
+            target: SavedColumn::new(&self.target.column, &classes),
+            class_weights: numbers(class_weights),
+            features: features.collect(),
+        };
+        serde_json::to_vec(&saved).expect("every key is text")
+    }
+
+    /// The inverse of [`Self::to_json`].
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        let saved: Saved =
+            serde_json::from_slice(json).map_err(|cause| Error::NotCounts { cause: cause.to_string() })?;
+        saved.restore().map_err(|cause| Error::NotCounts { cause: cause.to_owned() })
+    }
+
+    fn contents(&self) -> Contents {
+        let features = self.ordered_tables().map(|(dictionary, ordered, table)| {
+            // An ordinal column's unused levels still say where others belong.
+            let kept: Vec<_> = match dictionary.column.kind {
+                Kind::Ordinal => (1..=ordered.len() as u32).collect(),
+                _ => crate::table::levels_of(table.known()).map(|level| level.0).collect(),
+            };
+            let values = kept.iter().map(|&place| dictionary.value(ordered[place as usize - 1]).clone());
+            (values.collect(), table.grouped(|place| kept.partition_point(|&other| other <= place) as u32))
+        });
+        Contents {
+            classes: self
+                .held_classes()
+                .map(|(level, weight)| (self.target.value(level).clone(), weight))
+                .collect(),
+            features: features.collect(),
+            rows: self.rows(),
+            has_fractions: self.population.has_fractions,
+        }
+    }
+
+    fn add(&mut self, Contents { classes, features, rows, has_fractions }: Contents) {
+        let (classes, weights): (Vec<_>, Vec<_>) = classes.into_iter().unzip();
+        let classes = self.target.learn(classes.into_iter().map(Some));
+        let all = &mut self.population;
+        for (level, weight) in classes.iter().zip(weights) {
+            *slot(&mut all.class_weights, *level as usize - 1) += weight;
+        }
+        all.rows = all.rows.saturating_add(rows.0);
+        all.unlabelled_rows = all.unlabelled_rows.saturating_add(rows.1);
+        all.has_fractions |= has_fractions;
+        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), (values, table))| {
+            let levels = dictionary.learn([None].into_iter().chain(values.into_iter().map(Some)));
+            tally.merge(
+                &table.renumbered(|place| levels[place as usize], |class| classes[class as usize] - 1),
+            );
+        });
+    }
+}
+
+impl Saved {
+    fn restore(self) -> Result<Counter, &'static str> {
+        if (self.format.as_str(), self.version) != (FORMAT, VERSION) {
+            return Err("their format or version is unknown");
+        }
+        let (target, classes) = self.target.restore()?;
+        if classes.len() != self.class_weights.len()
+            || self.class_weights.iter().any(|weight| weight.0 <= 0.0)
+        {
+            return Err("the classes and their weights disagree");
+        }
+        let is_weighted = self.weight.is_some();
+        let features = self.features.into_iter().map(|SavedFeature { column, cells, squares }| {
+            let (column, values) = column.restore()?;
+            let fits = |&(level, class, Number(weight)): &(u32, u32, Number)| {
+                let has_square =
+                    if is_weighted { (level as usize) < squares.len() } else { squares.is_empty() };
+                level as usize <= values.len()
+                    && (class as usize) < classes.len()
+                    && weight > 0.0
+                    && has_square
+            };
+            if !cells.iter().all(fits) {
+                return Err("a cell is out of range");
+            }
+            let cells = cells.into_iter().map(|(level, class, weight)| (level, class, weight.0)).collect();
+            let table =
+                Table { cells, sums: Vec::new(), squares: squares.into_iter().map(|sum| sum.0).collect() };
+            let (total, whole) = (
+                table.levels().map(|level| level.1).sum::<f64>(),
+                self.class_weights.iter().map(|weight| weight.0).sum::<f64>(),
+            );
+            let adds_up = (total - whole).abs() <= 1e-6 * whole;
+            adds_up.then_some((column, (values, table))).ok_or("a feature's cells don't add up")
+        });
+        let (columns, features) = features.collect::<Result<_, _>>()?;
+        let classes = classes.into_iter().zip(self.class_weights.iter().map(|weight| weight.0)).collect();
+        let mut counter = Counter::new(target, TargetKind::Classes, columns, self.weight);
+        let rows = (self.rows, self.unlabelled_rows);
+        counter.add(Contents { classes, features, rows, has_fractions: self.has_fractions });
+        Ok(counter)
+    }
+}
+
+impl SavedColumn {
+    fn new(ColumnSpec { name, data_type, kind }: &ColumnSpec, values: &[Value]) -> Self {
+        let values = values.iter().map(|value| value.display(data_type)).collect();
+        Self { name: name.clone(), r#type: data_type.to_string(), kind: *kind, values }
+    }
+
+    fn restore(self) -> Result<(ColumnSpec, Vec<Value>), &'static str> {
+        let is_supported = |data_type: &DataType| {
+            data_type == value_type(data_type) && Kind::of(&Field::new("", data_type.clone(), true)).is_some()
+        };
+        let data_type = self.r#type.parse().ok().filter(is_supported).ok_or("a column's type is unknown")?;
+        let values = self.values.iter().map(|text| Value::parse(text, &data_type)).collect::<Option<_>>();
+        Ok((
+            ColumnSpec { name: self.name, data_type, kind: self.kind },
+            values.ok_or("a value is not of its type")?,
+        ))
+    }
+}

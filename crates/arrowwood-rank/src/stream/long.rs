@@ -1,0 +1,90 @@
+//! Counts as one long table.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrowwood_table::{Kind, array_of};
+use rayon::prelude::*;
+
+use super::Counter;
+use super::dictionary::Dictionary;
+use crate::binning::Cuts;
+use crate::table::{Table, levels_of};
+use crate::{Binning, Error};
+
+impl Counter {
+    /// The columns `feature`, `value`, `class` and `count`. A count is an integer unless rows are weighted.
+    pub fn schema(&self) -> SchemaRef {
+        Arc::new(Schema::new(vec![
+            Field::new("feature", DataType::Utf8, false),
+            Field::new("value", DataType::Utf8, true),
+            Field::new("class", self.target.column.data_type.clone(), true),
+            Field::new(
+                "count",
+                if self.weight.is_some() { DataType::Float64 } else { DataType::Int64 },
+                false,
+            ),
+        ]))
+    }
+
+    /// A batch for each feature, with a row for each value and class that occur together, in their order.
+    ///
+    /// A bin's value is its least and greatest, as in `[1.5, 4]`. Missing rows come last, as null.
+    pub fn batches(&self, binning: Binning) -> Result<Vec<RecordBatch>, Error> {
+        let (all, target, schema) = (self.ordered_population(), &self.target.column, self.schema());
+        all.check(&target.name)?;
+        let too_much = |column: &str| Error::TooMuchText { column: column.to_owned() };
+        let classes = array_of(&self.classes().unwrap_or_default(), &target.data_type)
+            .map_err(|_| too_much(&target.name))?;
+        let batches = self.ordered_tables().map(|(dictionary, ordered, table)| {
+            let name = &dictionary.column.name;
+            let is_ordered = dictionary.column.kind != Kind::Categorical;
+            let cuts = is_ordered.then(|| Cuts::choose(&table, binning, &all)).flatten();
+            let group = |place| cuts.as_ref().map_or(place, |cuts| cuts.bin(place));
+            let labels = labels(dictionary, &ordered, &table, group);
+            let table = table.grouped(group);
+
+            let (missing, known) = table.cells.split_at(table.cells.len() - table.known().len());
+            let cells = || known.iter().chain(missing);
+            let values = || cells().map(|cell| labels.get(cell.0 as usize).and_then(Option::as_deref));
+            let bytes = values().map(|value| value.map_or(0, str::len).max(name.len())).sum::<usize>();
+            i32::try_from(bytes).map_err(|_| too_much(name))?;
+            let counts: ArrayRef = match self.weight {
+                Some(_) => Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2))),
+                None => Arc::new(Int64Array::from_iter_values(cells().map(|cell| cell.2 as i64))),
+            };
+            let class = UInt32Array::from_iter_values(cells().map(|cell| cell.1));
+            let columns = vec![
+                Arc::new(StringArray::from_iter_values(cells().map(|_| name))),
+                Arc::new(values().collect::<StringArray>()),
+                take(&classes, &class, None).map_err(|_| too_much(&target.name))?,
+                counts,
+            ];
+            Ok(RecordBatch::try_new(schema.clone(), columns).expect("the columns are as the schema says"))
+        });
+        batches.collect::<Vec<_>>().into_iter().collect()
+    }
+}
+
+/// The text of each group of known levels.
+fn labels(
+    dictionary: &Dictionary,
+    ordered: &[u32],
+    table: &Table,
+    group: impl Fn(u32) -> u32,
+) -> Vec<Option<String>> {
+    let text =
+        |place: u32| dictionary.value(ordered[place as usize - 1]).display(&dictionary.column.data_type);
+    let held: Vec<_> = levels_of(table.known()).map(|level| level.0).collect();
+    let mut labels = Vec::new();
+    for run in held.chunk_by(|&a, &b| group(a) == group(b)) {
+        let label = match *run {
+            [least, .., greatest] => format!("[{}, {}]", text(least), text(greatest)),
+            _ => text(run[0]),
+        };
+        *crate::tally::slot(&mut labels, group(run[0]) as usize) = Some(label);
+    }
+    labels
+}

@@ -1,0 +1,66 @@
+//! A table that is still being counted, and may gain levels and classes.
+
+use hashbrown::HashMap;
+
+use crate::table::Table;
+
+/// The classes that have a weight for every level.
+const DENSE_CLASSES: usize = 4;
+/// Other cells are stored whether or not they occur only while level × class is below this.
+const DENSE_CORNER: usize = 1 << 16;
+
+/// Weights by level and class, in memory that grows with the cells that occur.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    by_class: Vec<Vec<f64>>,
+    scattered: HashMap<(u32, u32), f64>,
+    pub sums: Vec<f64>,
+    pub squares: Vec<f64>,
+}
+
+impl Tally {
+    #[inline]
+    pub fn add(&mut self, level: u32, class: u32, weight: f64) {
+        match self.by_class.get_mut(class as usize).and_then(|weights| weights.get_mut(level as usize)) {
+            Some(cell) => *cell += weight,
+            None => self.add_new(level, class, weight),
+        }
+    }
+
+    fn add_new(&mut self, level: u32, class: u32, weight: f64) {
+        let (row, column) = (class as usize, level as usize);
+        if row < DENSE_CLASSES || row.saturating_mul(column + 1) < DENSE_CORNER {
+            *slot(slot(&mut self.by_class, row), column) += weight;
+        } else {
+            *self.scattered.entry((level, class)).or_default() += weight;
+        }
+    }
+
+    /// Adds a table whose levels and classes are numbered as these are.
+    pub fn merge(&mut self, table: &Table) {
+        table.cells.iter().for_each(|&(level, class, weight)| self.add(level, class, weight));
+        for (own, other) in [(&mut self.sums, &table.sums), (&mut self.squares, &table.squares)] {
+            other.iter().enumerate().for_each(|(level, amount)| *slot(own, level) += amount);
+        }
+    }
+
+    pub fn table(&self) -> Table {
+        let dense = self.by_class.iter().zip(0..).flat_map(|(weights, class)| {
+            weights.iter().zip(0..).map(move |(&weight, level)| (level, class, weight))
+        });
+        let scattered = self.scattered.iter().map(|(&(level, class), &weight)| (level, class, weight));
+        let mut cells: Vec<_> = dense.chain(scattered).filter(|cell| cell.2 > 0.0).collect();
+        // A stable sort merges the classes' runs, which are in order already.
+        cells.sort_by_key(|cell| (cell.0, cell.1));
+        Table { cells, sums: self.sums.clone(), squares: self.squares.clone() }
+    }
+}
+
+/// An element of a list that grows to have it.
+#[inline]
+pub(crate) fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    if index >= list.len() {
+        list.resize_with(index + 1, T::default);
+    }
+    &mut list[index]
+}

@@ -1,0 +1,179 @@
+//! Class-by-value tables that can be added to, merged and saved.
+
+use std::io::{self, Write};
+
+use arrow::array::{RecordBatch, RecordBatchIterator};
+use arrow::datatypes::SchemaRef;
+use arrowwood_rank::{Binning, Counter, Ranking, Scoring, TargetKind};
+use arrowwood_table::{Kind, Progress, Source, value_type};
+
+use super::roles::{Roles, specs};
+use crate::data::require_numbers;
+use crate::evaluate::unlabelled_note;
+use crate::output::TableWriter;
+use crate::{Data, Error, OutputFile, TableFormat, Task};
+
+/// What messages call counts, which may come from many files.
+const NAME: &str = "the counts";
+
+/// The weight of each value of each feature with each class of a target.
+///
+/// Memory grows with the distinct values and not with the rows, so a stream of any length can be scored.
+///
+/// ```
+/// use std::sync::Arc;
+/// use arrowwood::arrow::array::{ArrayRef, RecordBatch, StringArray};
+/// use arrowwood::{Counts, Measure, Progress, Roles, Scoring};
+///
+/// let text = |rows: [&str; 2]| Arc::new(StringArray::from(rows.to_vec())) as ArrayRef;
+/// let batch = RecordBatch::try_from_iter([("sky", text(["sun", "rain"])), ("play", text(["yes", "no"]))])?;
+///
+/// let mut counts = Counts::new(batch.schema(), &Roles::new("play"))?;
+/// counts.update(batch, &Progress::default())?;
+/// counts.merge(&Counts::from_json(&counts.to_json())?)?;
+///
+/// let ranking = counts.rank(&Scoring::default())?;
+/// assert_eq!((ranking.rows, ranking.features[0].measure(Measure::Gain)), (4, Some(1.0)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Counts {
+    counter: Counter,
+    name: String,
+    notes: Vec<String>,
+}
+
+/// Counts a table in one pass. Each of the target's values is a class, whatever its type.
+pub fn counts(data: impl Into<Data>, columns: &Roles, progress: &Progress) -> Result<Counts, Error> {
+    let mut source = data.into().open(Vec::new())?;
+    let mut counts = Counts::empty(&mut source, columns)?;
+    counts.name = source.name().to_owned();
+    counts.scan(source, progress)?;
+    Ok(counts)
+}
+
+impl Counts {
+    /// Empty counts, for tables of this schema.
+    pub fn new(schema: SchemaRef, columns: &Roles) -> Result<Self, Error> {
+        Self::empty(&mut Data::stream(RecordBatchIterator::new([], schema)).open(Vec::new())?, columns)
+    }
+
+    fn empty(source: &mut Source, columns: &Roles) -> Result<Self, Error> {
+        let plan = columns.plan(source, Some(Task::Classification))?;
+        let (target, features) = specs(source, &plan)?;
+        let counter = Counter::new(target, TargetKind::Classes, features, plan.weight);
+        Ok(Self { counter, name: NAME.to_owned(), notes: plan.notes })
+    }
+
+    /// Adds a batch, or any other table. Columns are found by name, and must keep their types.
+    ///
+    /// If a row is bad, some of those before it may have been counted.
+    pub fn update(&mut self, data: impl Into<Data>, progress: &Progress) -> Result<(), Error> {
+        let types = self.counter.columns().map(|column| (column.name.clone(), column.data_type.clone()));
+        let mut source = data.into().open(types.collect())?;
+        for column in self.counter.columns() {
+            if column.kind == Kind::Categorical {
+                source.admit_text(&column.name)?;
+            }
+            let found = value_type(source.resolve(&column.name)?.data_type());
+            if *found != column.data_type && !found.is_null() {
+                let difference = format!("{:?} of {found} in place of {}", column.name, column.data_type);
+                return Err(Error::ranking(
+                    source.name(),
+                    arrowwood_rank::Error::OtherColumns { difference },
+                ));
+            }
+        }
+        if let Some(weight) = self.counter.weight() {
+            require_numbers(&source, source.resolve(weight)?)?;
+        }
+        self.scan(source, progress)
+    }
+
+    fn scan(&mut self, source: Source, progress: &Progress) -> Result<(), Error> {
+        let file = source.name().to_owned();
+        source.scan(&names(&self.counter), progress, Ok, |block| {
+            self.counter.update(&block).map_err(|cause| Error::ranking(&file, cause))
+        })
+    }
+
+    /// Adds the counts of other rows of the same columns.
+    pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
+        self.counter.merge(&other.counter).map_err(|cause| other.failed(cause))
+    }
+
+    /// The counts as JSON, for [`Self::from_json`].
+    pub fn to_json(&self) -> Vec<u8> {
+        self.counter.to_json()
+    }
+
+    /// Counts as [`Self::to_json`] wrote them.
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        let counter = Counter::from_json(json).map_err(|cause| Error::ranking("the input", cause))?;
+        Ok(Self { counter, name: NAME.to_owned(), notes: Vec::new() })
+    }
+
+    /// The number of rows counted.
+    pub fn rows(&self) -> u64 {
+        self.counter.rows().0
+    }
+
+    /// What the user should be told.
+    pub fn notes(&self) -> Vec<String> {
+        let target = self.counter.columns().next();
+        let unlabelled = target.and_then(|target| unlabelled_note(self.counter.rows().1, &target.name));
+        self.notes.iter().cloned().chain(unlabelled).collect()
+    }
+
+    /// Scores the rows so far, as [`rank`](crate::rank) would. Selections and pairs need the rows themselves.
+    pub fn rank(&self, scoring: &Scoring) -> Result<Ranking, Error> {
+        let ranking = self.counter.score(scoring).map_err(|cause| self.failed(cause))?;
+        Ok(Ranking { notes: self.notes(), ..ranking }.arranged(scoring))
+    }
+
+    /// The columns of the long table: `feature`, `value`, `class` and `count`.
+    pub fn schema(&self) -> SchemaRef {
+        self.counter.schema()
+    }
+
+    /// The long table, as a batch for each feature. A value is text, and null for missing rows.
+    pub fn batches(&self, bins: Binning) -> Result<Vec<RecordBatch>, Error> {
+        self.counter.batches(bins).map_err(|cause| self.failed(cause))
+    }
+
+    /// Writes the long table, and returns the number of cells that [`TableFormat::Csv`] changed.
+    pub fn write(
+        &self,
+        bins: Binning,
+        out: &mut (dyn Write + Send),
+        format: TableFormat,
+    ) -> Result<usize, Error> {
+        self.write_batches(&self.batches(bins)?, out, format).map_err(Error::writing)
+    }
+
+    /// [`Self::write`] to a file, whole or not at all.
+    pub fn save(&self, bins: Binning, file: &OutputFile, format: TableFormat) -> Result<usize, Error> {
+        let batches = self.batches(bins)?;
+        file.write_with(|out| self.write_batches(&batches, out, format).map_err(|cause| file.failed(cause)))
+    }
+
+    fn write_batches(
+        &self,
+        batches: &[RecordBatch],
+        out: &mut (dyn Write + Send),
+        format: TableFormat,
+    ) -> io::Result<usize> {
+        let mut writer = TableWriter::new(out, &self.schema(), format)?;
+        batches.iter().try_for_each(|batch| writer.write(batch))?;
+        writer.finish()
+    }
+
+    fn failed(&self, cause: arrowwood_rank::Error) -> Error {
+        Error::ranking(&self.name, cause)
+    }
+}
+
+/// The columns whose pieces a counter takes, in its order.
+pub(super) fn names(counter: &Counter) -> Vec<String> {
+    counter.columns().map(|column| column.name.as_str()).chain(counter.weight()).map(str::to_owned).collect()
+}
