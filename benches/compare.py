@@ -7,18 +7,16 @@ peer's leaves out starting Python and importing it. A ratio above 1 is in Arroww
 # Only the standard library is imported, since a child's peak memory starts from its parent's.
 import argparse
 import json
-import os
-import subprocess
 import sys
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-BENCHES = Path(__file__).resolve().parent
+import ranking
+from harness import BENCHES, RUNS, Tables, print_table, run, side_by_side
+
 TARGET = BENCHES.parent / "target"
-RUNS = 3
 UNLIMITED_DEPTH = 1000
 
 BOOSTERS = ("lightgbm", "xgboost")
@@ -53,15 +51,6 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Run:
-    """A finished process."""
-
-    output: str
-    seconds: float
-    peak_mb: float
-
-
-@dataclass(frozen=True)
 class Arrowwood:
     """The binary under test, and a folder for what it writes."""
 
@@ -89,19 +78,6 @@ class Arrowwood:
         return run(self.binary, "predict", self.model(job), job.table, "-o", out).seconds
 
 
-def run(*command: object) -> Run:
-    words = [str(word) for word in command]
-    start = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    if status != 0:
-        sys.exit(f"this command failed: {' '.join(words)}")
-    return Run(output, seconds, usage.ru_maxrss / 1024)
-
-
 def run_peer(peer: str, job: Job, predict: bool) -> Report:
     options: list[object] = ["--target", job.target, "--depth", job.depth, "--min-leaf", job.min_leaf]
     if job.classify:
@@ -114,14 +90,8 @@ def run_peer(peer: str, job: Job, predict: bool) -> Report:
     return report
 
 
-def generated_job(shape: str, folder: Path, seed: int, rows: int | None) -> Job:
-    table = folder / f"{shape}-seed{seed}{f'-rows{rows}' if rows else ''}.parquet"
-    if not table.exists():
-        partial = table.with_suffix(".partial")
-        size = ["--rows", rows] if rows else []
-        run(sys.executable, BENCHES / "make_table.py", shape, partial, "--seed", seed, *size)
-        partial.rename(table)
-    return Job(shape, table, GENERATED[shape], classify=shape != "regression")
+def generated_job(shape: str, tables: Tables) -> Job:
+    return Job(shape, tables.path(shape), GENERATED[shape], classify=shape != "regression")
 
 
 def real_jobs(folder: Path) -> list[Job]:
@@ -139,10 +109,6 @@ def real_jobs(folder: Path) -> list[Job]:
 
 def best(reports: Iterable[Report], figure: str) -> float:
     return float(min(report[figure] for report in reports))
-
-
-def side_by_side(ours: float, theirs: float, decimals: int) -> list[str]:
-    return [f"{ours:.{decimals}f}", f"{theirs:.{decimals}f}", f"**{theirs / ours:.1f}x**"]
 
 
 def compare_training(arrowwood: Arrowwood, job: Job) -> list[str]:
@@ -174,10 +140,10 @@ def compare_prediction(arrowwood: Arrowwood, job: Job) -> list[str]:
     return [job.name, "lightgbm", *side_by_side(min(ours), min(theirs), 3)]
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+def compare_trees(arrowwood: Arrowwood, jobs: list[Job]) -> None:
+    print_table(TRAINING_COLUMNS, (compare_training(arrowwood, job) for job in jobs))
+    if mixed := [job for job in jobs if job.name == "mixed"]:
+        print_table(PREDICTION_COLUMNS, (compare_prediction(arrowwood, job) for job in mixed))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -192,6 +158,7 @@ def parse_arguments() -> argparse.Namespace:
         help="compare with scikit-learn on the folder's taxi.parquet and "
         "{covertype,kddcup99,diamonds}.train.parquet, and on generated tables only if they are named",
     )
+    parser.add_argument("--only", choices=("trees", "ranking"), help="skips the other comparisons")
     parser.add_argument("--binary", type=Path, default=TARGET / "release" / "arrowwood")
     args = parser.parse_args()
     if unknown := [table for table in args.tables if table not in GENERATED]:
@@ -206,13 +173,12 @@ def main() -> None:
     arrowwood = Arrowwood(args.binary.resolve(), TARGET / "compare")
     arrowwood.folder.mkdir(parents=True, exist_ok=True)
     shapes = args.tables or ([] if args.real else list(GENERATED))
-    jobs = [generated_job(shape, arrowwood.folder, args.seed, args.rows) for shape in shapes]
-    if args.real:
-        jobs += real_jobs(args.real)
-
-    print_table(TRAINING_COLUMNS, (compare_training(arrowwood, job) for job in jobs))
-    if mixed := [job for job in jobs if job.name == "mixed"]:
-        print_table(PREDICTION_COLUMNS, (compare_prediction(arrowwood, job) for job in mixed))
+    tables = Tables(arrowwood.folder, args.seed, args.rows)
+    if args.only != "ranking":
+        jobs = [generated_job(shape, tables) for shape in shapes]
+        compare_trees(arrowwood, jobs + (real_jobs(args.real) if args.real else []))
+    if args.only != "trees":
+        ranking.compare(arrowwood.binary, tables, shapes)
 
 
 if __name__ == "__main__":

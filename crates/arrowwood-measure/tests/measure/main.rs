@@ -1,5 +1,7 @@
 //! The measures against textbook values, high-precision arithmetic and their plain definitions.
 
+mod chance;
+
 use arrowwood_measure::{Contingency, Unit, entropy, entropy_cost, gini, gini_cost, self_information};
 
 #[track_caller]

@@ -1,0 +1,62 @@
+"""What every comparison needs: generated tables, timed processes, and Markdown."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+BENCHES = Path(__file__).resolve().parent
+RUNS = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished process."""
+
+    output: str
+    seconds: float
+    peak_mb: float
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The generated tables, each made when it is first needed."""
+
+    folder: Path
+    seed: int
+    rows: int | None
+
+    def path(self, shape: str) -> Path:
+        table = self.folder / f"{shape}-seed{self.seed}{f'-rows{self.rows}' if self.rows else ''}.parquet"
+        if not table.exists():
+            partial = table.with_suffix(".partial")
+            size = ["--rows", self.rows] if self.rows else []
+            run(sys.executable, BENCHES / "make_table.py", shape, partial, "--seed", self.seed, *size)
+            partial.rename(table)
+        return table
+
+
+def run(*command: object) -> Run:
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"this command failed: {' '.join(words)}")
+    return Run(output, seconds, usage.ru_maxrss / 1024)
+
+
+def side_by_side(ours: float, theirs: float, decimals: int) -> list[str]:
+    return [f"{ours:.{decimals}f}", f"{theirs:.{decimals}f}", f"**{theirs / ours:.1f}x**"]
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
