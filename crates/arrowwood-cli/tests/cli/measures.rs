@@ -2,17 +2,17 @@
 
 use std::fs;
 
-use crate::session::{Session, testdata};
+use crate::workdir::{Workdir, testdata};
 
 #[test]
 fn rank_prints_bars_and_notes_or_every_score() {
-    let session = Session::new();
-    let table = session.run("rank weather.csv --target play");
+    let dir = Workdir::new();
+    let table = dir.run("rank weather.csv --target play");
     let line = |start: &str| table.lines().find(|line| line.trim_start().starts_with(start)).unwrap();
     assert!(line("outlook").contains(&format!("0.1169  {}", "█".repeat(20))), "{table}");
     assert!(!line("windy").contains('█') && line("day:").contains("identifier"), "{table}");
 
-    let report = session.json("rank weather.csv --target play --json --unit nats --by gain-ratio --top 2");
+    let report = dir.json("rank weather.csv --target play --json --unit nats --by gain-ratio --top 2");
     assert!((report["entropy"].as_f64().unwrap() - 0.651757).abs() < 1e-6);
     let [day, outlook] = report["features"].as_array().unwrap().as_slice() else { panic!("{report}") };
     assert_eq!((day["notes"][0].as_str(), outlook["distinct"].as_u64()), (Some("identifier"), Some(3)));
@@ -21,43 +21,43 @@ fn rank_prints_bars_and_notes_or_every_score() {
 
 #[test]
 fn no_instruction_set_changes_a_ranking() {
-    let session = Session::new();
-    fs::copy(testdata("flights.parquet"), session.path("flights.parquet")).unwrap();
+    let dir = Workdir::new();
+    fs::copy(testdata("flights.parquet"), dir.path("flights.parquet")).unwrap();
     let line = "rank flights.parquet --target late --select cmim --top 3 --json";
-    let scalar = session.command(line).env("ARROWWOOD_SIMD", "scalar").output().unwrap().stdout;
-    assert_eq!(String::from_utf8(scalar).unwrap(), session.run(line));
+    let scalar = dir.command(line).env("ARROWWOOD_SIMD", "scalar").output().unwrap().stdout;
+    assert_eq!(String::from_utf8(scalar).unwrap(), dir.run(line));
 }
 
 #[test]
 fn train_shows_the_notes() {
-    let summary = Session::new().run_noting("train weather.csv --target play").0;
+    let summary = Workdir::new().run_noting("train weather.csv --target play").0;
     assert!(summary.contains("day: identifier"), "{summary}");
 }
 
 #[test]
 fn users_text_stays_text() {
-    let session = Session::new();
-    session.write("odd.csv", "a\u{1b}[2J,y\n=1+1,p\n\"b\nc\",q\n");
+    let dir = Workdir::new();
+    dir.write("odd.csv", "a\u{1b}[2J,y\n=1+1,p\n\"b\nc\",q\n");
     for line in ["rank odd.csv --target y --pairs", "entropy odd.csv --of y --given a\u{1b}[2J"] {
-        assert!(!session.run(line).contains('\u{1b}'));
+        assert!(!dir.run(line).contains('\u{1b}'));
     }
-    let (table, note) = session.run_noting("counts odd.csv --target y");
+    let (table, note) = dir.run_noting("counts odd.csv --target y");
     assert!(table.contains(",'=1+1,p,1\n") && note.contains("--raw-csv"), "{table}");
 }
 
 #[test]
 fn counts_go_to_standard_output_or_a_file() {
-    let session = Session::new();
+    let dir = Workdir::new();
     let expected = "feature,value,class,count\nhumidity,high,no,4\nhumidity,high,yes,3\nhumidity,normal,no,1\nhumidity,normal,yes,6\n";
-    assert_eq!(session.run("counts weather.csv --target play --features humidity"), expected);
-    session.run("counts weather.csv --target play --features humidity -o counts.parquet");
-    let report = session.json("entropy counts.parquet --of class --given value --weight count --json");
+    assert_eq!(dir.run("counts weather.csv --target play --features humidity"), expected);
+    dir.run("counts weather.csv --target play --features humidity -o counts.parquet");
+    let report = dir.json("entropy counts.parquet --of class --given value --weight count --json");
     assert!((report["mutual_information"].as_f64().unwrap() - 0.151836).abs() < 1e-6);
 }
 
 #[test]
 fn entropy_lists_each_value() {
-    let table = Session::new().run("entropy weather.csv --of play --given outlook");
+    let table = Workdir::new().run("entropy weather.csv --of play --given outlook");
     let has = |words: &str| table.lines().any(|line| line.split_whitespace().eq(words.split(' ')));
     assert!(has("mutual information I(play; outlook) 0.246750"), "{table}");
     assert!(has("sunny 5 0.357143 1.485427 0.970951"), "{table}");
@@ -65,8 +65,8 @@ fn entropy_lists_each_value() {
 
 #[test]
 fn bench_counts_alike_on_every_instruction_set() {
-    let session = Session::new();
-    let report = session.json("bench weather.csv --target play --repeat 1 --threads 2 --json");
+    let dir = Workdir::new();
+    let report = dir.json("bench weather.csv --target play --repeat 1 --threads 2 --json");
     let runs = report["runs"].as_array().unwrap();
     assert_eq!((&runs[0]["instruction_set"], &runs[1]["threads"]), (&"scalar".into(), &2.into()));
     for run in runs {
@@ -74,18 +74,18 @@ fn bench_counts_alike_on_every_instruction_set() {
         assert!(stages.eq(["read", "count", "score gini", "score entropy", "score gain-ratio", "grow"]));
         assert_eq!(run["checksum"], report["checksum"]);
     }
-    let fewer = session.json("bench weather.csv --target play --repeat 1 --threads 1 --exclude day --json");
+    let fewer = dir.json("bench weather.csv --target play --repeat 1 --threads 1 --exclude day --json");
     assert_ne!(fewer["checksum"], report["checksum"]);
 }
 
 #[test]
 fn mistakes_are_named() {
-    let session = Session::new();
-    session.refuses("rank weather.csv --target play --bins 1", 2, "from 2 to 65535");
-    session.refuses("rank weather.csv --target play --by variance-explained", 2, "numeric target");
-    session.refuses("rank weather.csv --target pley", 2, "play");
-    session.refuses("counts weather.csv --target play -o weather.csv", 2, "also an input");
-    session.refuses("counts weather.csv --target play --weight outlook -o out.csv", 2, "outlook");
-    session.refuses("entropy weather.csv --of play --given rain", 2, "rain");
-    session.refuses("bench weather.csv", 2, "--target");
+    let dir = Workdir::new();
+    dir.refuses("rank weather.csv --target play --bins 1", 2, "from 2 to 65535");
+    dir.refuses("rank weather.csv --target play --by variance-explained", 2, "numeric target");
+    dir.refuses("rank weather.csv --target pley", 2, "play");
+    dir.refuses("counts weather.csv --target play -o weather.csv", 2, "also an input");
+    dir.refuses("counts weather.csv --target play --weight outlook -o out.csv", 2, "outlook");
+    dir.refuses("entropy weather.csv --of play --given rain", 2, "rain");
+    dir.refuses("bench weather.csv", 2, "--target");
 }
