@@ -91,13 +91,21 @@ impl<'a> Outcomes<'a> {
                 tally.add(levels[code], classes[row], weights[row]);
                 *slot(&mut tally.squares, levels[code] as usize) += square(weights[row]);
             }),
-            Self::Numbers { weights, offsets, is_weighted } => codes.for_each(|row, code| {
-                tally.add(levels[code], 0, weights[row]);
-                *slot(&mut tally.sums, levels[code] as usize) += offsets[row];
+            Self::Numbers { weights, offsets, is_weighted } => {
+                let (totals, sums) = tally.moments(levels.iter().copied().max().unwrap_or(MISSING));
+                codes.for_each(
+                    #[inline(always)]
+                    |row, code| {
+                        totals[levels[code] as usize] += weights[row];
+                        sums[levels[code] as usize] += offsets[row];
+                    },
+                );
                 if *is_weighted {
-                    *slot(&mut tally.squares, levels[code] as usize) += square(weights[row]);
+                    codes.for_each(|row, code| {
+                        *slot(&mut tally.squares, levels[code] as usize) += square(weights[row])
+                    });
                 }
-            }),
+            }
         }
     }
 

@@ -14,7 +14,7 @@ const DENSE_CORNER: usize = 1 << 16;
 pub(crate) struct Tally {
     by_class: Vec<Vec<f64>>,
     scattered: HashMap<(u32, u32), f64>,
-    pub sums: Vec<f64>,
+    sums: Vec<f64>,
     pub squares: Vec<f64>,
 }
 
@@ -34,6 +34,14 @@ impl Tally {
         } else {
             *self.scattered.entry((level, class)).or_default() += weight;
         }
+    }
+
+    /// The weight and the sum of each level up to `last`, for a numeric target.
+    pub fn moments(&mut self, last: u32) -> (&mut [f64], &mut [f64]) {
+        let weights = slot(&mut self.by_class, 0);
+        slot(weights, last as usize);
+        slot(&mut self.sums, last as usize);
+        (weights, &mut self.sums)
     }
 
     /// Adds a table whose levels and classes are numbered as these are.

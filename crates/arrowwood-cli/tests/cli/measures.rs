@@ -4,9 +4,21 @@ use std::fs;
 
 use crate::workdir::{Workdir, testdata};
 
+/// Gives the weather table a `day` that differs in every row.
+fn with_days() -> Workdir {
+    let dir = Workdir::new();
+    let rows = String::from_utf8(dir.read("weather.csv")).unwrap();
+    let days = ["day".to_owned()].into_iter().chain((1..).map(|day| format!("D{day}")));
+    dir.write(
+        "weather.csv",
+        rows.lines().zip(days).map(|(row, day)| format!("{row},{day}\n")).collect::<String>(),
+    );
+    dir
+}
+
 #[test]
 fn rank_prints_bars_and_notes_or_every_score() {
-    let dir = Workdir::new();
+    let dir = with_days();
     let table = dir.run("rank weather.csv --target play");
     let line = |start: &str| table.lines().find(|line| line.trim_start().starts_with(start)).unwrap();
     assert!(line("outlook").contains(&format!("0.1169  {}", "█".repeat(20))), "{table}");
@@ -30,7 +42,7 @@ fn no_instruction_set_changes_a_ranking() {
 
 #[test]
 fn train_shows_the_notes() {
-    let summary = Workdir::new().run_noting("train weather.csv --target play").0;
+    let summary = with_days().run_noting("train weather.csv --target play").0;
     assert!(summary.contains("day: identifier"), "{summary}");
 }
 
@@ -74,7 +86,7 @@ fn bench_counts_alike_on_every_instruction_set() {
         assert!(stages.eq(["read", "count", "score gini", "score entropy", "score gain-ratio", "grow"]));
         assert_eq!(run["checksum"], report["checksum"]);
     }
-    let fewer = dir.json("bench weather.csv --target play --repeat 1 --threads 1 --exclude day --json");
+    let fewer = dir.json("bench weather.csv --target play --repeat 1 --threads 1 --exclude windy --json");
     assert_ne!(fewer["checksum"], report["checksum"]);
 }
 
@@ -85,7 +97,7 @@ fn mistakes_are_named() {
     dir.refuses("rank weather.csv --target play --by variance-explained", 2, "numeric target");
     dir.refuses("rank weather.csv --target pley", 2, "play");
     dir.refuses("counts weather.csv --target play -o weather.csv", 2, "also an input");
-    dir.refuses("counts weather.csv --target play --weight outlook -o out.csv", 2, "outlook");
+    dir.refuses("counts weather.csv --target play --weight outlook -o out.csv", 1, "outlook");
     dir.refuses("entropy weather.csv --of play --given rain", 2, "rain");
     dir.refuses("bench weather.csv", 2, "--target");
 }

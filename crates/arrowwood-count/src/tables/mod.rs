@@ -2,6 +2,8 @@
 
 mod table;
 
+use std::cell::RefCell;
+
 use rayon::prelude::*;
 pub use table::ClassTable;
 
@@ -14,7 +16,12 @@ use crate::{Code, CodeSlice, Grouping, Kernel, Scratch};
 const BLOCK_ROWS: usize = 32 * 1024;
 
 /// The blocks in one parallel task, so that a few long features still use every core.
-const TASK_BLOCKS: usize = 64;
+const TASK_BLOCKS: usize = 8;
+
+thread_local! {
+    /// Room for a block grouped by class. Clearing new room would take as long as counting the block.
+    static ROOM: RefCell<(Vec<u8>, Scratch)> = RefCell::new((vec![0; BLOCK_ROWS], Scratch::default()));
+}
 
 /// A feature and the class column have different numbers of rows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -128,20 +135,21 @@ fn count_grouped(
 ) -> ClassTable {
     let tasks = codes.par_chunks(TASK_BLOCKS * BLOCK_ROWS).zip(blocks.par_chunks(TASK_BLOCKS));
     let parts = tasks.map(|(codes, blocks)| {
-        let (mut grouped, mut scratch) = (vec![0; codes.len().min(BLOCK_ROWS)], Scratch::default());
         let mut by_class = vec![0; classes * levels];
-        for (codes, block) in codes.chunks(BLOCK_ROWS).zip(blocks) {
-            block.apply_copy(kernel, codes, &mut grouped[..codes.len()], &mut scratch);
-            let mut start = 0;
-            for (class, &size) in block.sizes().iter().enumerate() {
-                kernel
-                    .histogram(&grouped[start..][..size as usize], &mut by_class[class * levels..][..levels]);
-                start += size as usize;
+        ROOM.with_borrow_mut(|(grouped, scratch)| {
+            for (codes, block) in codes.chunks(BLOCK_ROWS).zip(blocks) {
+                block.apply_copy(kernel, codes, &mut grouped[..codes.len()], scratch);
+                let mut rest = &grouped[..];
+                for (counts, &size) in by_class.chunks_mut(levels).zip(block.sizes()) {
+                    kernel.histogram(rest.split_off(..size as usize).unwrap_or_default(), counts);
+                }
             }
+        });
+        let mut counts = Vec::with_capacity(levels * classes);
+        for level in 0..levels {
+            counts.extend((0..classes).map(|class| u64::from(by_class[class * levels + level])));
         }
-        (0..levels * classes)
-            .map(|cell| u64::from(by_class[cell % classes * levels + cell / classes]))
-            .collect()
+        counts
     });
     add_up(parts, levels, classes)
 }

@@ -14,7 +14,10 @@ fn chance_is_the_mean_over_every_shuffle() {
     let (mut gains, mut explained) = (Vec::new(), Vec::new());
     for positives in (0_u32..1 << values.len()).filter(|rows| rows.count_ones() == 4) {
         let mut table = [[0.0; 2]; 4];
-        values.iter().enumerate().for_each(|(row, &value)| table[value][positives as usize >> row & 1] += 1.0);
+        values
+            .iter()
+            .enumerate()
+            .for_each(|(row, &value)| table[value][positives as usize >> row & 1] += 1.0);
         let table = Contingency::from_rows(table);
         gains.push(table.information_gain());
         // The variance of a 0/1 target is half of its Gini impurity.
@@ -30,7 +33,8 @@ fn the_shortcuts_stay_near_the_full_sum() {
     let mut rng = fastrand::Rng::with_seed(1);
     for rows in [30, 400, 820, 2000, 20_000].repeat(20) {
         let mut parts = |count: usize| {
-            let mut ends: Vec<_> = (1..count).map(|_| (rng.f64().powi(2) * rows as f64) as usize).chain([0, rows]).collect();
+            let mut ends: Vec<_> =
+                (1..count).map(|_| (rng.f64().powi(2) * rows as f64) as usize).chain([0, rows]).collect();
             ends.sort_unstable();
             ends.dedup();
             ends.array_windows().map(|[start, end]| end - start).collect::<Vec<_>>()

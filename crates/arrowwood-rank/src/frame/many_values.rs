@@ -2,6 +2,8 @@
 //!
 //! The column's byte codes come from a sample. They say which rows need a closer look, and decide nothing.
 
+use std::cmp::Ordering;
+
 use arrowwood_count::{CodeSet, Kernel};
 use arrowwood_table::{Bins, Codes, Column};
 use arrowwood_tree::{Cut, Dataset, Outcome, Scalar, best_cuts};
@@ -10,7 +12,7 @@ use hashbrown::HashSet;
 use super::{Frame, Levels};
 use crate::Error;
 use crate::binning::Quantiles;
-use crate::outcomes::Outcomes;
+use crate::outcomes::Coded;
 use crate::population::square;
 use crate::score::{Evidence, MAX_COUNTED_VALUES};
 use crate::table::{MISSING, Table};
@@ -21,9 +23,10 @@ const RUN_ROWS: usize = 4096;
 impl Frame<'_> {
     /// The number of values in the rows that count, unless they are floats and too many to be of interest.
     pub(super) fn distinct(&self, column: &Column, bins: &Bins) -> Option<usize> {
-        let (guide, known) = (guide(column), column.cardinality());
-        let counts =
-            |&row: &u32| usize::from(guide[row as usize]) < known && self.outcomes.weight(row as usize) > 0.0;
+        let (guide, known, is_plain) = (guide(column), column.cardinality(), self.is_plain());
+        let counts = |&row: &u32| {
+            usize::from(guide[row as usize]) < known && (is_plain || self.outcomes.weight(row as usize) > 0.0)
+        };
         let (mut rows, mut keys) = (Vec::new(), Vec::new());
         let mut gather = |start: usize, keys: &mut Vec<u64>| {
             rows.clear();
@@ -46,57 +49,63 @@ impl Frame<'_> {
         })
     }
 
-    /// Each row's bin, of at most 255. Only the codes that straddle the end of one are sorted.
+    /// Each row's bin, of at most 255. Only the codes that straddle the end of one are searched.
     pub(super) fn equal_bins(&self, column: &Column, bins: &Bins, quantiles: Quantiles) -> Levels {
         let (guide, known, kernel) = (guide(column), column.cardinality(), Kernel::detect());
-        let units_of = |row: usize| quantiles.units(self.outcomes.weight(row));
-        let mut units = vec![0; known + 1];
-        if matches!(self.outcomes, Outcomes::Counted { .. }) {
-            let all = Levels { codes: column.codes().clone(), known, has_missing: false };
-            self.table(&all)
-                .levels()
-                .for_each(|(level, rows)| units[level as usize - 1] = quantiles.units(rows));
-        } else {
-            guide.iter().enumerate().for_each(|(row, &code)| units[usize::from(code)] += units_of(row));
+        let plain_units = self.is_plain().then(|| quantiles.units(1.0));
+        let units_of = |row: usize| plain_units.unwrap_or_else(|| quantiles.units(self.outcomes.weight(row)));
+        let mut rows_by_code = vec![0; known];
+        kernel.histogram(guide, &mut rows_by_code);
+        let mut units: Vec<_> =
+            rows_by_code.iter().map(|&rows| u64::from(rows) * plain_units.unwrap_or(0)).collect();
+        if plain_units.is_none() {
+            let known = guide.iter().map(|&code| usize::from(code)).enumerate().filter(|row| row.1 < known);
+            known.for_each(|(row, code)| units[code] += units_of(row));
         }
-        let total = units[..known].iter().sum();
+        let total = units.iter().sum();
 
-        let mut bin_of_code = vec![quantiles.bins as u8; known + 1];
-        let (mut straddling, mut starts, mut below) = (CodeSet::new(known), Vec::new(), 0);
-        for (code, &own) in units[..known].iter().enumerate() {
-            bin_of_code[code] = quantiles.bin(below, own, total) as u8;
-            if quantiles.bin(below, 0, total) != quantiles.bin(below + own, 0, total)
-                && !bins.is_single(code as u8)
-            {
-                straddling.insert(code as u32);
-            }
-            starts.push(below);
+        let mut lowest_bins = vec![quantiles.bins as u8; known + 1];
+        let (mut straddling, mut below) = (Vec::new(), 0);
+        for (code, &own) in units.iter().enumerate() {
+            let [lowest, highest] = [below, below + own].map(|end| quantiles.bin(end, 0, total));
+            let is_single = bins.is_single(code as u8);
+            lowest_bins[code] = if is_single { quantiles.bin(below, own, total) } else { lowest } as u8;
+            straddling.extend((lowest < highest && !is_single).then_some((code, below, lowest..highest)));
             below += own;
         }
         let mut codes = vec![0; guide.len()];
-        kernel.translate(guide, &bin_of_code, &mut codes);
+        kernel.translate(guide, &lowest_bins, &mut codes);
 
         let (mut rows, mut keys) = (Vec::new(), Vec::new());
-        kernel.positions(guide, &straddling, &mut rows);
+        kernel.positions(guide, &CodeSet::of(known, straddling.iter().map(|code| code.0 as u32)), &mut rows);
         bins.gather(&rows, &mut keys);
-        let mut by_code = vec![Vec::new(); known];
-        for (key, row) in keys.into_iter().zip(rows) {
-            by_code[usize::from(guide[row as usize])].push((key, row));
+        let mut values = vec![Vec::new(); known];
+        straddling.iter().for_each(|&(code, ..)| values[code].reserve(rows_by_code[code] as usize));
+        for (&row, &key) in rows.iter().zip(&keys) {
+            values[usize::from(guide[row as usize])].push((key, units_of(row as usize)));
         }
-        for (mut rows, mut below) in by_code.into_iter().zip(starts) {
-            rows.sort_unstable_by_key(|row| row.0);
-            for value in rows.chunk_by(|a, b| a.0 == b.0) {
-                let own = value.iter().map(|row| units_of(row.1 as usize)).sum();
-                let bin = quantiles.bin(below, own, total) as u8;
-                value.iter().for_each(|row| codes[row.1 as usize] = bin);
-                below += own;
-            }
+        let mut first_keys = vec![Vec::new(); known];
+        for (code, below, passed) in straddling {
+            let after = |bin| {
+                first_key(values[code].clone(), |before, own| quantiles.bin(below + before, own, total) > bin)
+            };
+            first_keys[code].extend(passed.filter_map(after));
+        }
+        for (row, key) in rows.into_iter().map(|row| row as usize).zip(keys) {
+            codes[row] +=
+                first_keys[usize::from(guide[row])].iter().map(|&first| u8::from(first <= key)).sum::<u8>();
         }
         Levels {
             codes: Codes::U8(codes.into()),
             known: quantiles.bins.into(),
             has_missing: column.has_missing(),
         }
+    }
+
+    /// The table of a column that has no cut: its known rows, and its missing ones.
+    pub(super) fn uncut(&self, column: &Column) -> Table {
+        let levels = [vec![MISSING + 1; column.cardinality()], vec![MISSING]].concat();
+        self.outcomes.table(Coded { codes: column.codes(), levels: &levels })
     }
 
     /// Fills in the best cut of each of the features, and its table.
@@ -106,26 +115,44 @@ impl Frame<'_> {
         let typical_weight =
             data.weights.as_ref().map(|weights| squares(weights.values.len()) / self.population.weight());
         for ((evidence, cut), data_type) in evidence.into_iter().zip(best_cuts(data)?).zip(types) {
-            let Cut { threshold, branches: [below, above, missing] } =
-                cut.expect("the column has many values");
+            let Some(Cut { threshold, branches: [below, above, missing] }) = cut else { continue };
             evidence.threshold = Some(Scalar::new(threshold, &data_type));
+            evidence.table = Table::default();
             let Table { cells, sums, squares } = &mut evidence.table;
             for (level, node) in (MISSING..).zip([missing, below, above]) {
+                let (classes, mean) = match node.outcome {
+                    Outcome::Classes(classes) => (classes, 0.0),
+                    Outcome::Numbers { mean, .. } => (vec![(0, node.weight)], mean),
+                };
+                let held = classes.into_iter().filter(|class| class.1 > 0.0);
+                cells.extend(held.map(|(class, weight)| (level, class, weight)));
+                sums.extend(self.population.spread.map(|spread| node.weight * spread.offset(mean)));
                 squares.extend(typical_weight.map(|typical| typical * node.weight));
-                match node.outcome {
-                    Outcome::Classes(classes) => {
-                        cells.extend(classes.into_iter().map(|(class, weight)| (level, class, weight)));
-                    }
-                    Outcome::Numbers { mean, .. } => {
-                        cells.push((level, 0, node.weight));
-                        sums.extend(self.population.spread.map(|spread| node.weight * spread.offset(mean)));
-                    }
-                }
             }
-            cells.retain(|cell| cell.2 > 0.0);
         }
         Ok(())
     }
+}
+
+/// The least key that passes a test of the weight before it and its own, by halving rather than sorting.
+/// Every key above one that passes must pass too.
+fn first_key(mut rows: Vec<(u64, u64)>, passes: impl Fn(u64, u64) -> bool) -> Option<u64> {
+    let (mut first, mut settled) = (None, 0);
+    while !rows.is_empty() {
+        let middle = rows.len() / 2;
+        let pivot = rows.select_nth_unstable_by_key(middle, |row| row.0).1.0;
+        let weight =
+            |order| rows.iter().filter(|row| row.0.cmp(&pivot) == order).map(|row| row.1).sum::<u64>();
+        let (before, own) = (settled + weight(Ordering::Less), weight(Ordering::Equal));
+        if passes(before, own) {
+            first = Some(pivot);
+            rows.retain(|row| row.0 < pivot);
+        } else {
+            settled = before + own;
+            rows.retain(|row| row.0 > pivot);
+        }
+    }
+    first
 }
 
 fn guide(column: &Column) -> &[u8] {

@@ -126,10 +126,14 @@ impl<'a> Frame<'a> {
         Judge::new(&self.population).strength(&self.table(levels))
     }
 
+    /// Whether every row counts once.
+    fn is_plain(&self) -> bool {
+        !self.outcomes.is_weighted() && self.population.unlabelled_rows == 0
+    }
+
     /// Each row's weight, unless all are 1.
     fn weights(&self, rows: usize) -> Option<Vec<f64>> {
-        let is_plain = !self.outcomes.is_weighted() && self.population.unlabelled_rows == 0;
-        (!is_plain).then(|| (0..rows).map(|row| self.outcomes.weight(row)).collect())
+        (!self.is_plain()).then(|| (0..rows).map(|row| self.outcomes.weight(row)).collect())
     }
 
     fn examine(&self, column: Column, binning: Binning, keep_levels: bool) -> (Evidence, Rest) {
@@ -148,7 +152,9 @@ impl<'a> Frame<'a> {
             let mut evidence = Evidence::new(&spec, self.distinct(&column, bins), Table::default());
             let are_few = evidence.distinct.is_some_and(|distinct| distinct <= u8::MAX.into());
             if !are_few && !evidence.may_be_levels() {
-                let Some(quantiles) = quantiles else { return (evidence, Rest::Uncut(column)) };
+                let Some(quantiles) = quantiles else {
+                    return (Evidence { table: self.uncut(&column), ..evidence }, Rest::Uncut(column));
+                };
                 let levels = self.equal_bins(&column, bins, quantiles);
                 evidence.table = self.table(&levels);
                 return (evidence, keep(&|| levels.clone()));

@@ -11,9 +11,22 @@ use fastrand::Rng;
 use super::*;
 use crate::common::{assert_says, chunked, floats, integers, letters, random_table, table, texts, xy};
 
+/// The weather table, with a `day` that differs in every row.
+fn weather(adjust: impl FnOnce(&mut RankOptions)) -> Ranking {
+    let rows = std::fs::read_to_string(testdata("weather.csv")).unwrap().replace("play", "y");
+    let days = ["day".to_owned()].into_iter().chain((1..).map(|day| format!("D{day}")));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        rows.lines().zip(days).map(|(row, day)| format!("{row},{day}\n")).collect::<String>(),
+    )
+    .unwrap();
+    rank_with(file.path(), adjust)
+}
+
 #[test]
 fn the_weather_table_has_its_textbook_scores() {
-    let ranking = rank_with(testdata("weather.csv"), |options| options.columns.target = "play".to_owned());
+    let ranking = weather(|_| {});
     let TargetMeasures::Classes { entropy, gini } = ranking.target else { panic!("play is classes") };
     assert_near(entropy, 0.940286, 1e-6);
     assert_near(gini, 0.459184, 1e-6);
@@ -34,10 +47,7 @@ fn the_weather_table_has_its_textbook_scores() {
             .for_each(|(by, score)| assert_near(found.measure(by).unwrap(), score, 1e-6));
     }
     for by in [Gain, GainRatio, ConditionalEntropy] {
-        let ranking = rank_with(testdata("weather.csv"), |options| {
-            options.columns.target = "play".to_owned();
-            options.scoring.by = Some(by);
-        });
+        let ranking = weather(|options| options.scoring.by = Some(by));
         assert_eq!(names(&ranking)[..2], ["day", "outlook"]);
     }
 }
@@ -80,7 +90,8 @@ fn large_counts_keep_their_digits() {
 fn a_numeric_target_is_ranked_by_variance_beyond_chance() {
     for scale in [1.0, 1e-200, 1e200] {
         let y = floats([1.5, 2.5, 3.5, 5.5, 6.5, 7.5].map(|y| y * scale));
-        let ranking = rank(table([("id", letters("abcdef")), ("x", letters("aaabbb")), ("y", y)]));
+        let data = table([("id", letters("abcdef")), ("x", letters("aaabbb")), ("y", y)]);
+        let ranking = rank_with(data, |options| options.task = Some(Task::Regression));
         assert_eq!(names(&ranking), ["x", "id"]);
         assert_near(raw(&ranking.features[0]), 24.0 / 28.0, 1e-14);
         assert_near(ranking.features[0].adjusted(), 24.0 / 28.0 - 1.0 / 5.0, 1e-14);
@@ -219,5 +230,20 @@ fn bad_rows_and_options_are_refused() {
             true,
             &["--by gain"],
         );
+    }
+}
+
+#[test]
+fn a_constant_target_is_explained_by_nothing() {
+    for y in [letters(&"a".repeat(600)), floats([0.5; 600])] {
+        for bins in [Binning::Auto, Binning::Threshold, Binning::Values] {
+            let data = table([
+                ("x", floats((0..600).map(f64::from))),
+                ("z", letters(&"ab_".repeat(200))),
+                ("y", y.clone()),
+            ]);
+            let ranking = rank_with(data, |options| options.scoring.bins = bins);
+            assert!(ranking.features.iter().all(|feature| [raw(feature), feature.adjusted()] == [0.0; 2]));
+        }
     }
 }
