@@ -9,6 +9,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use strum::{ParseError, VariantNames};
 
+use crate::input::Reading;
+
 /// Exact decision trees on Parquet, Arrow and CSV tables.
 #[derive(Parser)]
 #[command(name = "arrowwood", version, max_term_width = 110)]
@@ -39,8 +41,9 @@ pub enum Command {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Train {
-    /// The table to learn from
-    pub data: PathBuf,
+    /// The table to learn from: files, folders, glob patterns, or - for standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     /// The column to predict
     #[arg(long, value_name = "COL")]
     pub target: String,
@@ -48,8 +51,8 @@ pub struct Train {
     #[arg(short, long = "out", value_name = "MODEL")]
     pub out: Option<PathBuf>,
     /// Score the tree on this table
-    #[arg(long, value_name = "DATA", conflicts_with = "holdout")]
-    pub test: Option<PathBuf>,
+    #[arg(long, value_name = "DATA", num_args = 1.., conflicts_with = "holdout")]
+    pub test: Vec<PathBuf>,
     /// Keep this share of the rows out of training, and score the tree on them
     #[arg(long, value_name = "SHARE")]
     pub holdout: Option<f64>,
@@ -62,6 +65,8 @@ pub struct Train {
     pub tree: Tree,
     #[command(flatten)]
     pub pruning: PruneBy,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
@@ -77,8 +82,8 @@ pub struct PruneBy {
     #[arg(long, value_name = "C")]
     pub confidence: Option<f64>,
     /// Validate on this table
-    #[arg(long, value_name = "DATA")]
-    pub validation: Option<PathBuf>,
+    #[arg(long, value_name = "DATA", num_args = 1..)]
+    pub validation: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -100,6 +105,8 @@ pub struct Prune {
     pub json: bool,
     #[command(flatten)]
     pub pruning: PruneBy,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
@@ -162,7 +169,8 @@ pub struct Predict {
     /// A model saved by `train`
     pub model: PathBuf,
     /// A table with the columns that the model tests
-    pub data: PathBuf,
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     /// Write to this .csv, .parquet or .arrow file [default: CSV on standard output]
     #[arg(short, long = "out", value_name = "OUT")]
     pub out: Option<PathBuf>,
@@ -178,9 +186,8 @@ pub struct Predict {
     /// Fail on unseen levels, and on columns far more often missing than in training
     #[arg(long)]
     pub strict: bool,
-    /// In CSV, don't put an apostrophe before text that a spreadsheet would run as a formula
-    #[arg(long)]
-    pub raw_csv: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
@@ -188,13 +195,16 @@ pub struct Evaluate {
     /// A model saved by `train`
     pub model: PathBuf,
     /// A table with the model's target, and the columns that it tests
-    pub data: PathBuf,
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     /// The column that holds each row's weight
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
     /// Print one JSON document instead of tables
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

@@ -12,7 +12,7 @@ use crate::terminal::{note_all, print, print_json};
 use crate::{args, scores, summary};
 
 pub fn train(args: args::Train) -> Result<(), Error> {
-    let args::Train { data, target, out, test, holdout, json, columns, tree, pruning } = args;
+    let args::Train { data, target, out, test, holdout, json, columns, tree, pruning, reading } = args;
     let options = TrainOptions {
         target,
         features: columns.features,
@@ -35,12 +35,12 @@ pub fn train(args: args::Train) -> Result<(), Error> {
             alpha: pruning.alpha,
             confidence: pruning.confidence,
         },
-        validation: pruning.validation.map(Into::into),
-        test: test.map(|path| TestData::Table(path.into())).or(holdout.map(TestData::Holdout)),
+        validation: reading.optional_data(&pruning.validation),
+        test: reading.optional_data(&test).map(TestData::Table).or(holdout.map(TestData::Holdout)),
         screen: !json,
         save_to: out,
     };
-    let trained = watch(|progress| arrowwood::train(data, options, progress))?;
+    let trained = watch(|progress| arrowwood::train(reading.data(&data), options, progress))?;
     note_all("note", &trained.report.notes);
     if let Some(test) = &trained.report.test {
         note_all("note on the test rows", &test.notes);
@@ -50,8 +50,9 @@ pub fn train(args: args::Train) -> Result<(), Error> {
 
 pub fn predict(args: args::Predict) -> Result<(), Error> {
     let format = args.out.as_deref().map_or(Ok(TableFormat::Csv), TableFormat::of)?;
-    let format = if args.raw_csv { format.raw() } else { format };
-    let file = args.out.map(|path| OutputFile::new(path, &[&args.model, &args.data])).transpose()?;
+    let format = if args.reading.raw_csv { format.raw() } else { format };
+    let inputs: Vec<_> = args.data.iter().chain([&args.model]).map(AsRef::as_ref).collect();
+    let file = args.out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
     let model = arrowwood::load(&args.model)?;
     let options = PredictOptions {
         proba: args.proba,
@@ -61,7 +62,7 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
         strict: args.strict,
     };
     let run = |progress: &Progress| {
-        let predictions = arrowwood::predict(&model, &args.data, &options)?;
+        let predictions = arrowwood::predict(&model, args.reading.data(&args.data), &options)?;
         match &file {
             Some(file) => predictions.save(file, format, progress),
             None => predictions.write(&mut io::stdout(), format, progress),
@@ -77,7 +78,8 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
 pub fn evaluate(args: args::Evaluate) -> Result<(), Error> {
     let model = arrowwood::load(&args.model)?;
     let options = EvaluateOptions { weight: args.weight };
-    let evaluation = watch(|progress| arrowwood::evaluate(&model, args.data, &options, progress))?;
+    let evaluation =
+        watch(|progress| arrowwood::evaluate(&model, args.reading.data(&args.data), &options, progress))?;
     note_all("note", &evaluation.notes);
     if args.json { print_json(&evaluation) } else { print(|out| scores::write(&evaluation, &model, out)) }
 }
@@ -90,7 +92,8 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     let model = arrowwood::load(&args.model)?;
     let leaves_before = model.tree().leaves();
     let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
-    let validation = validation.map(|path| ValidationData { data: path.into(), weight: args.weight });
+    let validation =
+        args.reading.optional_data(&validation).map(|data| ValidationData { data, weight: args.weight });
     let model = watch(|progress| arrowwood::prune(model, &options, validation, progress))?;
     file.write(|out| out.write_all(&model.to_json()))?;
     let report = summary::Pruned::new(&model, leaves_before);

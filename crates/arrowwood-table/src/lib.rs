@@ -41,7 +41,7 @@ pub use error::{Error, Place};
 pub use key::{floor_key, has_order_keys};
 pub use piece::Piece;
 pub use progress::Progress;
-pub use source::{Block, ReadOptions, Source};
+pub use source::{Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, ReadOptions, Source};
 pub use table::{Request, Table};
 pub use types::{Kind, comparable, is_numeric, value_type};
 pub use value::{Value, array_of};

@@ -5,51 +5,93 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::{DataType, Field};
-use arrowwood_table::{Place, ReadOptions, Source, is_numeric, value_type};
+use arrowwood_table::{CsvOptions, Place, ReadOptions, Source, is_numeric, value_type};
 use arrowwood_tree::{Model, Router};
 
 use crate::Error;
 
 /// A table that is yet to be read. Paths and record batches convert into one.
-#[non_exhaustive]
-pub enum Data {
-    /// A Parquet, Arrow IPC or CSV file.
-    File(PathBuf),
-    /// Record batches, which are read once.
+///
+/// ```
+/// use arrowwood::{CsvOptions, Data, DecimalMark};
+///
+/// let csv = CsvOptions { decimal: Some(DecimalMark::Comma), ..CsvOptions::default() };
+/// let data = Data::files(["2023.csv", "2024/*.csv.gz"]).with_csv(csv).filter("origin = 'JFK'");
+/// ```
+#[derive(Debug)]
+pub struct Data {
+    origin: Origin,
+    csv: CsvOptions,
+    conditions: Vec<String>,
+}
+
+enum Origin {
+    Paths(Vec<PathBuf>),
     Stream(Box<dyn RecordBatchReader + Send>),
 }
 
 impl Data {
-    /// The batches of any reader.
-    pub fn stream(reader: impl RecordBatchReader + Send + 'static) -> Self {
-        Self::Stream(Box::new(reader))
+    /// The rows of Parquet, Arrow IPC and CSV files, in the order given. A path is a file, a folder,
+    /// a glob pattern, or `-` for standard input.
+    pub fn files(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self::new(Origin::Paths(paths.into_iter().map(Into::into).collect()))
     }
 
-    pub(crate) fn path(&self) -> Option<&Path> {
-        match self {
-            Self::File(path) => Some(path),
-            Self::Stream(_) => None,
+    /// The batches of any reader, which are read once.
+    pub fn stream(reader: impl RecordBatchReader + Send + 'static) -> Self {
+        Self::new(Origin::Stream(Box::new(reader)))
+    }
+
+    fn new(origin: Origin) -> Self {
+        Self { origin, csv: CsvOptions::default(), conditions: Vec::new() }
+    }
+
+    /// Keeps only the rows for which an SQL condition is true, and any earlier one too.
+    #[must_use]
+    pub fn filter(mut self, condition: impl Into<String>) -> Self {
+        self.conditions.push(condition.into());
+        self
+    }
+
+    /// Says how its CSV files are written.
+    #[must_use]
+    pub fn with_csv(self, csv: CsvOptions) -> Self {
+        Self { csv, ..self }
+    }
+
+    /// The paths as given, which are none for a stream.
+    pub fn paths(&self) -> &[PathBuf] {
+        match &self.origin {
+            Origin::Paths(paths) => paths,
+            Origin::Stream(_) => &[],
         }
     }
 
     /// Finds the schema. Columns that have no types of their own, as in CSV, take those given.
     pub(crate) fn open(self, types: Vec<(String, DataType)>) -> Result<Source, Error> {
-        Ok(match self {
-            Self::File(path) => Source::open(path, &ReadOptions { types })?,
-            Self::Stream(reader) => Source::from_reader(reader),
+        let is_plain = self.conditions.is_empty() && self.csv == CsvOptions::default();
+        Ok(match self.origin {
+            Origin::Paths(paths) if is_plain && paths.len() == 1 => {
+                Source::open(&paths[0], &ReadOptions { types })?
+            }
+            Origin::Stream(reader) if is_plain => Source::from_reader(reader),
+            _ => {
+                let cause = "several paths, conditions and CSV options are not supported".to_owned();
+                return Err(arrowwood_table::Error::Stream { cause }.into());
+            }
         })
     }
 }
 
 impl<P: AsRef<Path> + ?Sized> From<&P> for Data {
     fn from(path: &P) -> Self {
-        Self::File(path.as_ref().to_owned())
+        Self::files([path.as_ref()])
     }
 }
 
 impl From<PathBuf> for Data {
     fn from(path: PathBuf) -> Self {
-        Self::File(path)
+        Self::files([path])
     }
 }
 
@@ -60,10 +102,10 @@ impl From<RecordBatch> for Data {
     }
 }
 
-impl Debug for Data {
+impl Debug for Origin {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::File(path) => f.debug_tuple("File").field(path).finish(),
+            Self::Paths(paths) => paths.fmt(f),
             Self::Stream(reader) => f.debug_tuple("Stream").field(&reader.schema()).finish(),
         }
     }

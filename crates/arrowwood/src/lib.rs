@@ -43,7 +43,7 @@ pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
     Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
 };
-pub use arrowwood_table::{Kind, Progress, Value};
+pub use arrowwood_table::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value};
 pub use arrowwood_tree::{
     Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,
     Node, Number, Options, Outcome, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test,

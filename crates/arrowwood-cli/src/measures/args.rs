@@ -8,6 +8,7 @@ use arrowwood::{Binning, Measure, Roles, Selection, Task};
 use clap::{Args, Subcommand};
 
 use crate::args::choice;
+use crate::input::Reading;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -24,7 +25,8 @@ pub enum Command {
 #[derive(Args)]
 pub struct Rank {
     /// The table to score
-    pub data: PathBuf,
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     /// The column that the others tell about
     #[arg(long, value_name = "COL")]
     pub target: String,
@@ -54,12 +56,15 @@ pub struct Rank {
     /// Whether the target is classes or a number [default: guessed from its values]
     #[arg(long, value_parser = choice::<Task>())]
     pub task: Option<Task>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
 pub struct Counts {
     /// The table to count
-    pub data: PathBuf,
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     /// The column whose values are the classes
     #[arg(long, value_name = "COL")]
     pub target: String,
@@ -69,17 +74,17 @@ pub struct Counts {
     /// Write to this .csv, .parquet or .arrow file [default: CSV on standard output]
     #[arg(short, long = "out", value_name = "OUT")]
     pub out: Option<PathBuf>,
-    /// In CSV, don't put an apostrophe before text that a spreadsheet would run as a formula
-    #[arg(long)]
-    pub raw_csv: bool,
     #[command(flatten)]
     pub columns: Columns,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
 pub struct Entropy {
     /// The table to measure
-    pub data: PathBuf,
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     /// The columns whose joint entropy is wanted
     #[arg(long, value_name = "COL,...", required = true)]
     pub of: Vec<String>,
@@ -98,13 +103,15 @@ pub struct Entropy {
     /// Print one JSON document instead of tables
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
 pub struct Bench {
     /// The table to time [default: a built-in one]
     #[arg(requires = "target")]
-    pub data: Option<PathBuf>,
+    pub data: Vec<PathBuf>,
     /// The table's target
     #[arg(long, value_name = "COL", requires = "data")]
     pub target: Option<String>,
@@ -119,6 +126,8 @@ pub struct Bench {
     /// Whether the target is classes or a number [default: guessed from its values]
     #[arg(long, value_parser = choice::<Task>(), requires = "data")]
     pub task: Option<Task>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

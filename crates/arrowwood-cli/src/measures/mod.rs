@@ -25,20 +25,21 @@ pub fn run(command: Command) -> Result<(), Error> {
 }
 
 fn rank(args: args::Rank) -> Result<(), Error> {
-    let args::Rank { data, target, by, bins, unit, top, select, pairs, json, columns, task } = args;
+    let args::Rank { data, target, by, bins, unit, top, select, pairs, json, columns, task, reading } = args;
     let scoring = Scoring { by, bins, unit, top, select, pairs };
     let options = RankOptions { columns: columns.with_target(target), task, scoring };
-    let ranking = watch(|progress| arrowwood::rank(data, &options, progress))?;
+    let ranking = watch(|progress| arrowwood::rank(reading.data(&data), &options, progress))?;
     note_all("note", &ranking.notes);
     if json { print_json(&ranking) } else { print(|out| ranking::write(&ranking, &options, out)) }
 }
 
 fn counts(args: args::Counts) -> Result<(), Error> {
     let format = args.out.as_deref().map_or(Ok(TableFormat::Csv), TableFormat::of)?;
-    let format = if args.raw_csv { format.raw() } else { format };
-    let file = args.out.map(|path| OutputFile::new(path, &[&args.data])).transpose()?;
+    let format = if args.reading.raw_csv { format.raw() } else { format };
+    let inputs: Vec<_> = args.data.iter().map(AsRef::as_ref).collect();
+    let file = args.out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
     let columns = args.columns.with_target(args.target);
-    let counts = watch(|progress| arrowwood::counts(args.data, &columns, progress))?;
+    let counts = watch(|progress| arrowwood::counts(args.reading.data(&args.data), &columns, progress))?;
     let defused = match &file {
         Some(file) => counts.save(args.bins, file, format),
         None => counts.write(args.bins, &mut io::stdout(), format),
@@ -57,9 +58,9 @@ fn counts(args: args::Counts) -> Result<(), Error> {
 }
 
 fn entropy(args: args::Entropy) -> Result<(), Error> {
-    let args::Entropy { data, of, given, unit, weight, top, json } = args;
+    let args::Entropy { data, of, given, unit, weight, top, json, reading } = args;
     let options = EntropyOptions { of, given, weight, unit };
-    let mut report = watch(|progress| arrowwood::entropy(data, &options, progress))?;
+    let mut report = watch(|progress| arrowwood::entropy(reading.data(&data), &options, progress))?;
     if !json {
         return print(|out| entropy::write(&report, top, out));
     }
@@ -71,13 +72,10 @@ fn entropy(args: args::Entropy) -> Result<(), Error> {
 }
 
 fn bench(args: args::Bench) -> Result<(), Error> {
-    let args::Bench { data, target, repeat, json, columns, task } = args;
-    let open = data.map(|data| move || data.clone().into());
-    let table = open.as_ref().zip(target).map(|(data, target)| BenchTable {
-        data,
-        columns: columns.with_target(target),
-        task,
-    });
+    let args::Bench { data, target, repeat, json, columns, task, reading } = args;
+    let table_data = || reading.data(&data);
+    let table =
+        target.map(|target| BenchTable { data: &table_data, columns: columns.with_target(target), task });
     let report = watch(|progress| arrowwood::bench(table, repeat, progress))?;
     if json { print_json(&report) } else { print(|out| bench::write(&report, out)) }
 }

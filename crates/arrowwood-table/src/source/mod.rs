@@ -4,6 +4,7 @@ mod batches;
 mod csv;
 mod guard;
 mod ipc;
+mod options;
 mod parquet;
 mod scan;
 
@@ -19,6 +20,7 @@ use rayon::prelude::*;
 use self::batches::{BatchStream, Batches};
 use self::csv::CsvFile;
 use self::ipc::IpcFile;
+pub use self::options::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding};
 use self::parquet::ParquetFile;
 pub use self::scan::Block;
 use self::scan::Waves;

@@ -5,7 +5,7 @@ mod holdout;
 mod report;
 mod target;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use arrowwood_table::{Progress, Source};
@@ -77,9 +77,9 @@ impl TrainOptions {
         Self { target: target.into(), ..Self::default() }
     }
 
-    fn test_path(&self) -> Option<&Path> {
+    fn test_table(&self) -> Option<&Data> {
         match &self.test {
-            Some(TestData::Table(data)) => data.path(),
+            Some(TestData::Table(data)) => Some(data),
             _ => None,
         }
     }
@@ -95,12 +95,8 @@ impl TrainOptions {
     fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
         self.tree.validate().map_err(Error::Options)?;
         self.holdout().map(Holdout::check).transpose()?;
-        let inputs: Vec<_> = data
-            .path()
-            .into_iter()
-            .chain(self.test_path())
-            .chain(self.validation.as_ref().and_then(Data::path))
-            .collect();
+        let tables = [Some(data), self.test_table(), self.validation.as_ref()].into_iter().flatten();
+        let inputs: Vec<_> = tables.flat_map(Data::paths).map(AsRef::as_ref).collect();
         self.save_to.as_ref().map(|path| OutputFile::new(path, &inputs)).transpose()
     }
 }
@@ -113,7 +109,7 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let source = data.open(Vec::new())?;
     let file = source.name().to_owned();
     let mut plan = Plan::new(&source, &options)?;
-    if let Some(path) = options.test_path() {
+    if let Some([path]) = options.test_table().map(Data::paths) {
         needed(&Source::open(path, &Default::default())?, &plan.target)?;
     }
 
