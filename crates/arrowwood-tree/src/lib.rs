@@ -29,12 +29,3 @@ pub use predict::{Blend, LevelMatcher, Router, Routes, Surprise, Tally, TypeMism
 pub use prune::{PathStep, PruneOptions, prune};
 pub use train::{Fit, train, train_with_validation};
 pub use tune::draw;
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::fit::Prepared;
 use crate::settings::Settings;
-use crate::tune::{Trial, Validator, auto};
+use crate::tune::{Auto, Trial, Validator};
 use crate::{Algorithm, Dataset, Error, Labels, Model, Options, Pruning};
 
 /// Without a validation table, reduced-error pruning holds out one row in this many.
@@ -58,9 +58,8 @@ pub fn train_with_validation(
         None if is_auto || seeks_alpha => Validator::folds(&data, &kept, options.seed),
         None => Validator::Folds { folds: Vec::new(), of: 1 },
     };
-    let plan = is_auto
-        .then(|| auto(&mut data, rows, settings.clone(), options.criterion.is_none(), &validator, progress));
-    let plan = plan.transpose()?;
+    let mut auto = Auto::new(&validator, rows, progress);
+    let plan = is_auto.then(|| auto.plan(&mut data, &settings, options.criterion.is_none())).transpose()?;
     if let Some(plan) = &plan {
         settings = plan.settings.clone();
     }
@@ -72,7 +71,7 @@ pub fn train_with_validation(
 
     let model = match (pruning, options.alpha, &validation) {
         (Pruning::None, ..) => match &plan {
-            Some(plan) if options.prune.is_none() => plan.size(grow(data)?, &validator),
+            Some(plan) if options.prune.is_none() => auto.size(plan, grow(data)?),
             _ => grow(data)?,
         },
         (Pruning::Pessimistic, ..) if settings.algorithm == Algorithm::C45 => grow(data)?,
@@ -93,7 +92,7 @@ pub fn train_with_validation(
     // Only the nodes that survive pruning need their estimates.
     let shrinkage = model.shrinkage;
     let model = model.shrunk(shrinkage);
-    let notes = plan.into_iter().flat_map(|plan| plan.notes).chain(timestamp_notes(&model)).collect();
+    let notes = auto.notes.into_iter().chain(timestamp_notes(&model)).collect();
     Ok(Fit { model, rows, unlabelled_rows, notes })
 }
 

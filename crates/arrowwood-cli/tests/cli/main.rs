@@ -3,5 +3,6 @@
 mod measures;
 mod mistakes;
 mod outputs;
+mod pruning;
 mod trees;
 mod workdir;

@@ -29,21 +29,14 @@ impl Tree {
         self.nodes[0].add_means(1.0, &mut own);
         visit(0, &own, &own);
         let mut stack = vec![(0, own.clone())];
-        let (mode, mix) = (crate::knob("MODE", 0.0), crate::knob("MIX", 0.5));
         while let Some((id, above)) = stack.pop() {
             let parent = &self.nodes[id];
+            // The step from a node to its child counts for less, the fewer the rows that suggested it.
+            let trust = parent.weight / (parent.weight + shrinkage);
             for (id, child) in parent.children().zip(&self.nodes[parent.children()]) {
                 own.copy_from_slice(&above);
-                if mode == 0.0 {
-                    let trust = parent.weight / (parent.weight + shrinkage);
-                    child.add_means(trust, &mut own);
-                    parent.add_means(-trust, &mut own);
-                } else {
-                    let n = child.weight.powf(1.0 - mix) * parent.weight.powf(mix);
-                    let trust = n / (n + shrinkage);
-                    own.iter_mut().for_each(|x| *x *= 1.0 - trust);
-                    child.add_means(trust, &mut own);
-                }
+                child.add_means(trust, &mut own);
+                parent.add_means(-trust, &mut own);
                 visit(id, &above, &own);
                 if child.split.is_some() {
                     stack.push((id, own.clone()));

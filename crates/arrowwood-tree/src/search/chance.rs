@@ -56,7 +56,8 @@ impl Chance {
 pub(crate) fn freedom(shape: Option<CategoricalSplit>, values: usize) -> f64 {
     let others = values.max(2) as f64 - 1.0;
     match shape {
-        None => crate::knob("THR", 0.8) * libm::log(others),
+        // Neighbouring cuts are much alike, so they count for less than as many separate levels.
+        None => 0.8 * libm::log(others),
         Some(CategoricalSplit::OneVsRest) => 1.3 * libm::log(others),
         // Parting normal variables by sign explains 2/π of their variance.
         Some(CategoricalSplit::Subset) => std::f64::consts::FRAC_2_PI * (others - 1.0),

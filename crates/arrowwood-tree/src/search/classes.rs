@@ -191,13 +191,12 @@ impl<S: Lanes> Objective for Classes<S> {
     #[inline(always)]
     fn gain(&self, left: &S) -> f64 {
         let (sums, total) = (left.as_ref(), self.total.as_ref());
-        match self
-            .gini_pair(sums)
-            .and_then(|left| Some((left, self.gini_pair(&[total[0] - sums[0], total[1] - sums[1]])?)))
+        if let Some([a, b]) = self.gini_pair(sums)
+            && let Some([c, d]) = self.gini_pair(&[total[0] - sums[0], total[1] - sums[1]])
         {
-            Some(([a, b], [c, d])) => 2.0 * (a * d - b * c).powi(2) / ((a + b) * (c + d) * self.weight),
-            None => self.fall_in_cost(left),
+            return 2.0 * (a * d - b * c).powi(2) / ((a + b) * (c + d) * self.weight);
         }
+        self.fall_in_cost(left)
     }
 
     #[inline(always)]
@@ -216,12 +215,14 @@ impl<S: Lanes> Objective for Classes<S> {
             return self.bound_by_chords(low, high);
         }
         // Gain is convex, so it is greatest at a corner of the box between `low` and `high`.
-        let corners = [(low, low), (low, high), (high, low), (high, high)].map(|(first, second)| {
+        let mut best = 0.0;
+        for (first, second) in [(low, low), (low, high), (high, low), (high, high)] {
             let mut corner = first.clone();
             corner.as_mut()[1] = second.as_ref()[1];
-            self.gain(&corner)
-        });
-        corners.into_iter().fold(0.0, |best, gain| if gain > best { gain } else { best })
+            let gain = self.gain(&corner);
+            best = if gain > best { gain } else { best };
+        }
+        best
     }
 
     fn orders_levels_exactly(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The `auto` algorithm: CART, corrected for chance, with everything else chosen by validation.
 
-use arrowwood_table::Progress;
+use arrowwood_table::{Column, Kind, Progress};
 use rayon::prelude::*;
 
 use super::{Loss, Sizing, Trial, Validator, screen};
@@ -10,169 +10,181 @@ use crate::search::chance::{Chance, freedom};
 use crate::settings::Settings;
 use crate::{CategoricalSplit, Criterion, Dataset, Error, Model, Node, Outcome, Test};
 
+/// The multiple of its chance gain that a split forfeits: once because that part of the gain is not real,
+/// once because following noise costs as much again on new rows, and a little for being the best of many.
+const CAUTION: f64 = 2.4;
+/// The caution that suits a table with no noise, where every gain is real.
+const BOLDNESS: f64 = 0.8;
 /// The shrinkages to try, in rows.
-const SHRINKAGES: [f64; 13] = [0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0];
-/// In a smaller table, columns that do matter often fail the test of a column alone.
+const SHRINKAGES: [f64; 15] =
+    [0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0, 1024.0, 2048.0];
+/// The riskier of two choices must have a loss lower by this share.
+const MARGIN: f64 = 0.02;
+/// In a smaller table, columns that do matter often fail the test of a column alone, so only those with
+/// more than a few levels must pass it.
 const SCREENED_ROWS: usize = 5_000;
-/// Columns are left out unless the loss with them is lower by this share.
-const SCREENING_MARGIN: f64 = 0.02;
-/// Above this many rows, nothing is tried twice, and growth stops in small nodes that show only noise.
+const FEW_LEVELS: usize = 32;
+/// Up to this many rows, bolder splits are tried too. In a larger table, caution holds back little.
+const SMALL_ROWS: usize = 20_000;
+/// Above this many rows, one way of growing is tried, and it stops in small nodes that show only noise.
 const LARGE_ROWS: usize = 1_000_000;
-/// In a large table, a node is small if it has less than this share of the rows.
+/// In a large table, a node is small if it has less than one row in this many.
 const SMALL_NODE: usize = 256;
 /// The columns to name in a note.
 const NAMED_COLUMNS: usize = 8;
 
-/// Trees grown one way, and the best shrinkage for them.
-struct Candidate {
-    settings: Settings,
-    trials: Vec<Trial>,
-    shrinkage: f64,
-    loss: f64,
-}
-
-struct Tuner<'a> {
-    validator: &'a Validator<'a>,
-    progress: &'a Progress,
-    /// The weight of an average row, and the unit of a numeric target; known after the first trial.
-    scale: Option<(f64, f64)>,
-    rows: usize,
-}
-
-/// What `auto` has settled on, short of growing the tree.
+/// A way of growing, its trials, and the best shrinkage for it.
 pub(crate) struct Plan {
     pub settings: Settings,
     pub shrinkage: f64,
-    pub notes: Vec<String>,
     trials: Vec<Trial>,
-    row_weight: f64,
+    loss: f64,
 }
 
-/// Settles the columns, which it drops from `data`, and the settings for a table of this many `rows`.
-pub(crate) fn auto(
-    data: &mut Dataset,
+/// Tries ways of growing a tree on one table.
+pub(crate) struct Auto<'a> {
+    validator: &'a Validator<'a>,
+    progress: &'a Progress,
     rows: usize,
-    mut settings: Settings,
-    criterion_is_free: bool,
-    validator: &Validator,
-    progress: &Progress,
-) -> Result<Plan, Error> {
-    let is_large = rows > LARGE_ROWS;
-    settings.caution = crate::knob("C", 1.5);
-    settings.significant_below = if is_large { rows / SMALL_NODE } else { 0 };
-    let mut notes = Vec::new();
-    let mut leave_out = |data: &mut Dataset, is_dropped: &[bool], why: &str| {
-        let mut is_dropped = is_dropped.iter();
-        let dropped: Vec<_> = data.features.extract_if(.., |_| is_dropped.next() == Some(&true)).collect();
-        let names: Vec<_> =
-            dropped.iter().take(NAMED_COLUMNS).map(|column| format!("{:?}", column.name())).collect();
-        let others = if dropped.len() > names.len() {
-            format!(" and {} more", dropped.len() - names.len())
-        } else {
-            String::new()
-        };
-        notes.extend((!names.is_empty()).then(|| format!("left out {}{others}: {why}", names.join(", "))));
-    };
+    /// The weight of an average row, and the unit of a numeric target, once a trial has shown them.
+    scale: Option<(f64, f64)>,
+    pub notes: Vec<String>,
+}
 
-    progress.begin("screening", 0);
-    let mut is_informative = screen::informative(data, &settings)?;
-    let is_row_number: Vec<bool> = data.features.par_iter().map(screen::is_row_number).collect();
-    // With nothing else to go by, an evenly spaced column is more likely a quantity.
-    if is_informative
-        .iter()
-        .zip(&is_row_number)
-        .any(|(&is_informative, &is_row_number)| is_informative && !is_row_number)
-    {
-        leave_out(
-            data,
-            &is_row_number,
-            "it looks like a row number, which means nothing for new rows (--algorithm cart would use it)",
-        );
-        let mut is_row_number = is_row_number.iter();
-        is_informative.retain(|_| is_row_number.next() == Some(&false));
+impl<'a> Auto<'a> {
+    pub fn new(validator: &'a Validator<'a>, rows: usize, progress: &'a Progress) -> Self {
+        Self { validator, progress, rows, scale: None, notes: Vec::new() }
     }
 
-    let mut tuner = Tuner { validator, progress, scale: None, rows };
-    let mut best = tuner.candidate(data, settings.clone())?;
-    if rows >= crate::knob("SCREEN", SCREENED_ROWS as f64) as usize && is_informative.contains(&false) {
-        let proven = screen::proven(&best.trials, tuner.row_weight());
-        let is_useless = |(column, is_informative): (&arrowwood_table::Column, &bool)| {
-            !is_informative && !proven.contains(column.name())
-        };
-        let is_useless: Vec<bool> = data.features.iter().zip(&is_informative).map(is_useless).collect();
-        drop(proven);
-        if is_useless.contains(&true) && !is_large {
-            let useful = data.features.iter().zip(&is_useless).filter(|(_, is_useless)| !**is_useless);
-            let fewer =
-                Dataset { features: useful.map(|(column, _)| column.clone()).collect(), ..data.clone() };
-            let candidate = tuner.candidate(&fewer, settings.clone())?;
-            if candidate.loss <= best.loss * (1.0 + SCREENING_MARGIN) {
-                leave_out(data, &is_useless, "no more telling than chance");
-                best = candidate;
+    /// Finds the best way of growing, and drops from `data` the columns that it does without.
+    pub fn plan(
+        &mut self,
+        data: &mut Dataset,
+        settings: &Settings,
+        criterion_is_free: bool,
+    ) -> Result<Plan, Error> {
+        let is_large = self.rows > LARGE_ROWS;
+        let significant_below = if is_large { self.rows / SMALL_NODE } else { 0 };
+        let settings = Settings { caution: CAUTION, significant_below, ..settings.clone() };
+        let is_suspect = self.screen(data, &settings)?;
+        let mut best = self.try_out(data, settings)?;
+        if is_large {
+            return Ok(best);
+        }
+
+        if is_suspect.contains(&true) {
+            let proven = screen::proven(&best.trials, self.row_weight());
+            let suspects = data.features.iter().zip(is_suspect);
+            let is_useless: Vec<bool> =
+                suspects.map(|(column, is_suspect)| is_suspect && !proven.contains(column.name())).collect();
+            drop(proven);
+            let mut fewer = data.clone();
+            if let Some(names) = leave_out(&mut fewer, &is_useless) {
+                let plan = self.try_out(&fewer, best.settings.clone())?;
+                if plan.loss * (1.0 - MARGIN) <= best.loss {
+                    self.notes.push(format!("left out {names}: no more telling than chance"));
+                    (*data, best) = (fewer, plan);
+                }
             }
         }
-    }
-    let mut others = Vec::new();
-    if criterion_is_free && settings.criterion == Criterion::Gini && crate::knob("ENT", 1.0) > 0.0 {
-        others.push(Settings { criterion: Criterion::Entropy, ..settings.clone() });
-    }
-    for settings in others.into_iter().filter(|_| !is_large) {
-        let candidate = tuner.candidate(data, settings)?;
-        if candidate.loss < best.loss || crate::knob("ENT", 1.0) > 1.0 {
-            best = candidate;
+        if criterion_is_free && best.settings.criterion == Criterion::Gini {
+            let plan =
+                self.try_out(data, Settings { criterion: Criterion::Entropy, ..best.settings.clone() })?;
+            best = if plan.loss < best.loss { plan } else { best };
         }
-    }
-    if crate::knob("C2", -1.0) >= 0.0 {
-        let candidate =
-            tuner.candidate(data, Settings { caution: crate::knob("C2", 0.0), ..best.settings.clone() })?;
-        if candidate.loss < best.loss {
-            best = candidate;
+        if self.rows <= SMALL_ROWS {
+            let plan = self.try_out(data, Settings { caution: BOLDNESS, ..best.settings.clone() })?;
+            best = if plan.loss < best.loss * (1.0 - MARGIN) { plan } else { best };
         }
-    }
-    let Candidate { settings, trials, shrinkage, .. } = best;
-    Ok(Plan { settings, shrinkage, notes, trials, row_weight: tuner.row_weight() })
-}
-
-impl Plan {
-    /// Prunes the tree that was grown to this plan.
-    pub fn size(&self, model: Model, validator: &Validator) -> Model {
-        let sizing = Sizing::new(&self.trials, model.tree.unit(), |model| net_path(model, self.row_weight));
-        let (path, curve) = (net_path(&model, self.row_weight), sizing.curve(self.shrinkage, Loss::Squared));
-        sizing.apply(model, &path, &curve, validator.describe())
-    }
-}
-
-impl Tuner<'_> {
-    fn row_weight(&self) -> f64 {
-        self.scale.map_or(1.0, |(row_weight, _)| row_weight)
+        Ok(best)
     }
 
-    fn candidate(&mut self, data: &Dataset, settings: Settings) -> Result<Candidate, Error> {
+    /// Prunes the tree that was grown to a plan.
+    pub fn size(&self, plan: &Plan, model: Model) -> Model {
+        let path = |model: &Model| net_path(model, plan.settings.caution * self.row_weight());
+        let sizing = Sizing::new(&plan.trials, model.tree.unit(), path);
+        let (path, curve) = (path(&model), sizing.curve(plan.shrinkage, Loss::Squared));
+        sizing.apply(model, &path, &curve, self.validator.describe())
+    }
+
+    /// Drops any row numbers, and says which of the other columns seem useless on their own.
+    fn screen(&mut self, data: &mut Dataset, settings: &Settings) -> Result<Vec<bool>, Error> {
+        self.progress.begin("screening", 0);
+        let mut is_row_number: Vec<bool> = data.features.par_iter().map(screen::is_row_number).collect();
+        if self.rows > LARGE_ROWS && !is_row_number.contains(&true) {
+            return Ok(Vec::new());
+        }
+        let is_informative = screen::informative(data, settings)?;
+        // With nothing else to go by, an evenly spaced column is more likely a quantity.
+        if is_informative
+            .iter()
+            .zip(&is_row_number)
+            .all(|(&is_informative, &is_number)| is_number || !is_informative)
+        {
+            is_row_number.fill(false);
+        }
+        let is_tested = |column: &Column| {
+            self.rows >= SCREENED_ROWS
+                || column.kind() == Kind::Categorical && screen::levels(column) > FEW_LEVELS
+        };
+        let others = data
+            .features
+            .iter()
+            .zip(is_informative)
+            .zip(&is_row_number)
+            .filter(|&(_, &is_number)| !is_number);
+        let is_suspect =
+            others.map(|((column, is_informative), _)| !is_informative && is_tested(column)).collect();
+        if let Some(names) = leave_out(data, &is_row_number) {
+            self.notes.push(format!(
+                "left out {names}: a row number means nothing for new rows (--algorithm cart would use it)"
+            ));
+        }
+        Ok(is_suspect)
+    }
+
+    fn try_out(&mut self, data: &Dataset, settings: Settings) -> Result<Plan, Error> {
         let trials = self.validator.trials(data, &settings, self.progress)?;
         let Some(first) = trials.first() else {
-            return Ok(Candidate { settings, trials, shrinkage: 0.0, loss: 0.0 });
+            return Ok(Plan { settings, trials, shrinkage: 0.0, loss: 0.0 });
         };
         let held_out =
             if matches!(self.validator, Validator::Table(_)) { 0.0 } else { first.reached[0].weight };
         let row_weight = (first.model.tree.nodes[0].weight + held_out) / self.rows as f64;
         let (row_weight, unit) = *self.scale.get_or_insert((row_weight, first.model.tree.unit()));
 
-        let sizing = Sizing::new(&trials, unit, |model| net_path(model, row_weight));
+        let sizing = Sizing::new(&trials, unit, |model| net_path(model, settings.caution * row_weight));
         let losses = SHRINKAGES.par_iter().map(|rows| {
             let curve = sizing.curve(rows * row_weight, Loss::Squared);
-            (curve[Sizing::choose(&curve)], rows * row_weight)
+            (curve.into_iter().fold(f64::INFINITY, f64::min), rows * row_weight)
         });
         let (loss, shrinkage) =
             losses.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))).unwrap_or_default();
-        Ok(Candidate { settings, trials, shrinkage, loss })
+        Ok(Plan { settings, trials, shrinkage, loss })
+    }
+
+    fn row_weight(&self) -> f64 {
+        self.scale.map_or(1.0, |(row_weight, _)| row_weight)
     }
 }
 
-/// The weakest-link path by gains in squared loss, less what sorting levels gains by chance. Gains are not
-/// divided by the total weight, because the size of a chance gain doesn't depend on it.
+/// Drops some features, and names them if there are any.
+fn leave_out(data: &mut Dataset, is_dropped: &[bool]) -> Option<String> {
+    let mut is_dropped = is_dropped.iter();
+    let dropped: Vec<_> = data.features.extract_if(.., |_| is_dropped.next() == Some(&true)).collect();
+    let names: Vec<_> =
+        dropped.iter().take(NAMED_COLUMNS).map(|column| format!("{:?}", column.name())).collect();
+    match dropped.len() - names.len() {
+        _ if names.is_empty() => None,
+        0 => Some(names.join(", ")),
+        others => Some(format!("{} and {others} more", names.join(", "))),
+    }
+}
+
+/// The weakest-link path by gains in squared loss, less what sorting levels gains by chance when a row
+/// weighs `row_weight`. Gains are not divided by the total weight, as chance gains don't depend on it.
 fn net_path(model: &Model, row_weight: f64) -> Path {
     let unit = model.tree.unit();
-    let criterion = if crate::knob("PG", 1.0) > 0.0 { Criterion::Gini } else { model.criterion };
     let handicap = |node: &Node| {
         let freedom = match node.split.as_ref().map(|split| &split.test) {
             Some(Test::Subset([first, second])) => {
@@ -183,14 +195,12 @@ fn net_path(model: &Model, row_weight: f64) -> Path {
         };
         let chance = match &node.outcome {
             Outcome::Numbers { deviation, .. } => Chance::of_numbers((deviation / unit).powi(2) * row_weight),
-            Outcome::Classes(weights) => Chance::of_classes(
-                Impurity::of(criterion),
-                weights.iter().map(|&(_, weight)| weight),
-                row_weight,
-            ),
+            Outcome::Classes(weights) => {
+                Chance::of_classes(Impurity::Gini, weights.iter().map(|&(_, weight)| weight), row_weight)
+            }
         };
-        crate::knob("PC", 1.0) * freedom * chance.unit
+        freedom * chance.unit
     };
-    let gains = model.tree.gains(criterion).into_iter().zip(&model.tree.nodes);
+    let gains = model.tree.gains(Criterion::Gini).into_iter().zip(&model.tree.nodes);
     Path::new(&model.tree, &gains.map(|(gain, node)| gain - handicap(node)).collect::<Vec<_>>())
 }

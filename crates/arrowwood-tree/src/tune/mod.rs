@@ -6,7 +6,7 @@ mod screen;
 mod sizing;
 mod trial;
 
-pub(crate) use auto::auto;
+pub(crate) use auto::Auto;
 pub(crate) use folds::Validator;
 pub use folds::draw;
 pub(crate) use sizing::Sizing;

@@ -13,8 +13,6 @@ use crate::search::Search;
 use crate::settings::Settings;
 use crate::{Criterion, Dataset, Error, Labels};
 
-/// A row number has at least this many values, in a range of at most twice as many.
-const ROW_NUMBER_ROWS: usize = 256;
 /// The handicap in the test of a column alone, which covers the spread of a chance gain as well as its mean.
 const CAUTION: f64 = 1.5;
 /// The standard errors by which a column's splits must agree with validation rows.
@@ -43,7 +41,12 @@ pub(super) fn informative(data: &Dataset, settings: &Settings) -> Result<Vec<boo
     Ok(best.into_iter().map(|best| best.is_some_and(|(_, is_significant)| is_significant)).collect())
 }
 
-/// Whether a column numbers the rows: whole numbers, all different, with few gaps. In a sorted table such a
+/// The number of levels that a column's rows hold, which may be fewer than its dictionary has.
+pub(super) fn levels(column: &Column) -> usize {
+    (0..column.len()).map(|row| column.codes().get(row)).collect::<HashSet<_>>().len()
+}
+
+/// Whether a column numbers the rows: over 255 whole numbers, all different, that fill half their range. In a sorted table such a
 /// column seems to predict, though it means nothing for new rows.
 pub(super) fn is_row_number(column: &Column) -> bool {
     if column.kind() != Kind::Ordered
@@ -54,7 +57,7 @@ pub(super) fn is_row_number(column: &Column) -> bool {
         return false;
     }
     // Marks the offsets seen from the first value. Most columns are ruled out within a block.
-    let reach = 2 * column.len().max(ROW_NUMBER_ROWS);
+    let reach = 2 * column.len();
     let (mut seen, mut first, mut extent) = (vec![false; 2 * reach + 1], None, (reach, reach));
     let blocks = Block::cut(std::slice::from_ref(column), 16 * 1024);
     blocks.iter().flat_map(|block| block.pieces[0].numbers()).all(|value| {

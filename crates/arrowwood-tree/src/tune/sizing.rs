@@ -8,6 +8,8 @@ use crate::{CurvePoint, Model, Tuning, Validation};
 
 /// Each size tried has about this many times the splits of the one before.
 const SIZE_STEP: f64 = 1.15;
+/// A loss within this share of the least is about as good.
+const ABOUT_AS_GOOD: f64 = 0.002;
 
 /// Some trials, and the values of α at which to try them.
 pub(crate) struct Sizing<'a> {
@@ -35,7 +37,7 @@ impl<'a> Sizing<'a> {
         let mut alphas = vec![f64::INFINITY];
         let mut splits = 1.0_f64;
         while let Some(&[above, below]) =
-            pooled.get(splits as usize * trials.len() - 1..).and_then(<[f64]>::first_chunk)
+            pooled.get(splits as usize * trials.len().max(1) - 1..).and_then(<[f64]>::first_chunk)
         {
             alphas.push(if above > 0.0 && below > 0.0 {
                 above.sqrt() * below.sqrt()
@@ -69,12 +71,9 @@ impl<'a> Sizing<'a> {
     }
 
     /// The smallest size whose loss is about as low as any.
-    pub fn choose(curve: &[f64]) -> usize {
+    fn choose(curve: &[f64]) -> usize {
         let least = curve.iter().copied().fold(f64::INFINITY, f64::min);
-        curve
-            .iter()
-            .position(|&loss| loss <= least * (1.0 + crate::knob("TOL", 0.001)) + 1e-12 * curve[0])
-            .unwrap_or(0)
+        curve.iter().position(|&loss| loss <= least * (1.0 + ABOUT_AS_GOOD) + 1e-12 * curve[0]).unwrap_or(0)
     }
 
     /// Prunes a model, along its own `path`, to the size that a curve chooses, and records why.

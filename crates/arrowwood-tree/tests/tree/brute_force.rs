@@ -52,7 +52,7 @@ pub fn check(sample: &Sample, options: &Options, model: &Model) -> usize {
     model.tree().nodes().len() - model.tree().leaves()
 }
 
-fn route(model: &Model, split: &Split, value: Option<f64>) -> usize {
+pub fn route(model: &Model, split: &Split, value: Option<f64>) -> usize {
     let Some(value) = value else {
         let Missing::Learned(child) = split.missing else { panic!("missing rows, but no learned route") };
         return child;

@@ -1,12 +1,12 @@
 //! Grown trees are the ones that brute force finds, and depend on nothing but the rows.
 
-use arrowwood_tree::{CategoricalSplit, ClassWeight, Criterion, Model, Options, Test};
+use arrowwood_tree::{CategoricalSplit, ClassWeight, Criterion, Model, Options, Test, best_cuts};
 use fastrand::Rng;
 
 use crate::brute_force::check;
 use crate::sample::{Feature, Sample};
 
-fn cart() -> Options {
+pub fn cart() -> Options {
     Options { algorithm: arrowwood_tree::Algorithm::Cart, ..Options::default() }
 }
 
@@ -28,7 +28,7 @@ fn random_options(rng: &mut Rng, classes: usize) -> Options {
     }
 }
 
-fn mixed_sample(rng: &mut Rng, rows: usize, classes: usize) -> Sample {
+pub fn mixed_sample(rng: &mut Rng, rows: usize, classes: usize) -> Sample {
     let feature = |_| match rng.usize(1..18) {
         levels @ ..9 => Feature::categorical(rng, rows, levels),
         _ => Feature::ordered(rng, rows),
@@ -71,6 +71,45 @@ fn nodes_shared_among_threads_split_as_brute_force_does() {
         let classes = [0, 2, 3][rng.usize(..3)];
         (mixed_sample(rng, 40_000, classes), Options { max_depth: Some(3), ..random_options(rng, classes) })
     });
+}
+
+#[test]
+fn pure_noise_in_large_nodes_is_cut_where_sorting_does() {
+    check_seeds(8, |rng| {
+        let (rows, classes) = (60_000, [0, 2, 2, 3][rng.usize(..4)]);
+        let features = (0..2).map(|_| Feature::ordered(rng, rows)).collect();
+        let mut sample = Sample::new(rng, features, classes);
+        rng.shuffle(&mut sample.targets);
+        (sample, Options { max_depth: Some(3), min_leaf: Some(2000.0), ..cart() })
+    });
+}
+
+#[test]
+fn each_column_is_cut_among_its_known_rows() {
+    for seed in 0..12 {
+        let rng = &mut Rng::with_seed(seed);
+        let sample = mixed_sample(rng, 3000, [0, 2, 3][seed as usize % 3]);
+        for (feature, cut) in sample.features.iter().zip(best_cuts(sample.dataset()).unwrap()) {
+            let (known, missing): (Vec<usize>, _) = (0..3000).partition(|&row| feature.values[row].is_some());
+            let alone = Sample { features: vec![feature.clone()], ..sample.clone() }.take(&known);
+            let criterion = (sample.classes > 0).then_some(Criterion::Entropy);
+            let stump = alone.train(&Options { criterion, max_depth: Some(1), ..cart() });
+            let Some(cut) = cut else {
+                assert!(feature.is_categorical);
+                continue;
+            };
+            let nodes = stump.tree().nodes();
+            assert_eq!(nodes[0].split.as_ref().unwrap().test, Test::Threshold(cut.threshold));
+            let expected =
+                [nodes[1].weight, nodes[2].weight, missing.iter().map(|&row| sample.weight(row)).sum()];
+            assert!(
+                cut.branches
+                    .iter()
+                    .zip(expected)
+                    .all(|(branch, weight)| (branch.weight - weight).abs() < 1e-6)
+            );
+        }
+    }
 }
 
 #[test]
@@ -134,7 +173,7 @@ fn an_outlier_costs_the_other_rows_no_precision() {
     });
 }
 
-fn on_threads(threads: usize, train: impl FnOnce() -> Model + Send) -> Model {
+pub fn on_threads(threads: usize, train: impl FnOnce() -> Model + Send) -> Model {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(train)
 }
 

@@ -27,7 +27,7 @@ pub fn level_name(value: f64) -> String {
     format!("{value:07}")
 }
 
-fn normal(rng: &mut Rng) -> f64 {
+pub fn normal(rng: &mut Rng) -> f64 {
     (0..4).map(|_| rng.f64() - 0.5).sum::<f64>() * 3f64.sqrt()
 }
 

@@ -1,0 +1,83 @@
+"""Splits and pruning against scikit-learn's, on data that float32 holds exactly."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+CRITERIA = ["gini", "entropy", "squared_error"]
+
+
+def arrowwood(*words):
+    return json.loads(subprocess.check_output([os.environ["ARROWWOOD"], *map(str, words)]))
+
+
+def peer(criterion, **options):
+    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    return kind(criterion=criterion, random_state=0, **options)
+
+
+def table(seed, criterion, missing):
+    rng = np.random.default_rng(seed)
+    x = np.round(rng.normal(size=(3000, 4)) * [4, 64, 1024, 4096]) / 4
+    score = np.sin(x[:, 0]) + np.tanh(x[:, 1] / 16) * np.sign(x[:, 2]) + rng.normal(size=len(x))
+    x[rng.random(x.shape) < missing] = np.nan
+    y = score if criterion == "squared_error" else np.digitize(score, [-0.5, 1])
+    return x, y, rng.uniform(0.5, 2, len(x))
+
+
+def train(folder, x, y, weights, criterion, *options):
+    columns = {str(index): column for index, column in enumerate(x.T)}
+    pq.write_table(pa.table(columns | {"y": y, "w": weights}), folder / "table.parquet")
+    task = "regression" if criterion == "squared_error" else "classification"
+    return arrowwood(
+        "train", folder / "table.parquet", "--target", "y", "--weight", "w", "--task", task, "--algorithm", "cart",
+        "--criterion", criterion.replace("_", "-"), "-o", folder / "model.json", "--json", *options,
+    )  # fmt: skip
+
+
+def cost(criterion, y, weights):
+    if criterion == "squared_error":
+        return weights @ (y - np.average(y, weights=weights)) ** 2
+    shares = np.bincount(y, weights) / weights.sum()
+    shares = shares[shares > 0]
+    return weights.sum() * (1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares))
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_each_split_gains_as_much_as_the_peers_best(tmp_path, criterion, missing):
+    x, y, weights = table(1, criterion, missing)
+    train(tmp_path, x, y, weights, criterion, "--max-depth", 8)
+    nodes = arrowwood("export", tmp_path / "model.json", "--format", "nodes")["nodes"]
+    rows_of = {0: np.arange(len(y))}
+    for node in (node for node in nodes if "children" in node):
+        rows = rows_of[node["id"]]
+        values = x[rows, int(node["feature"])]
+        threshold = np.inf if node["threshold"] is None else node["threshold"]
+        first = np.where(np.isnan(values), node["missing"] == 0, values <= threshold)
+        sides = [rows[first], rows[~first]]
+        rows_of |= zip(node["children"], sides, strict=True)
+
+        stump = peer(criterion, max_depth=1).fit(x[rows], y[rows], weights[rows]).tree_
+        costs = stump.impurity * stump.weighted_n_node_samples
+        ours = sum(cost(criterion, y[side], weights[side]) for side in sides)
+        assert ours == pytest.approx(costs[1:].sum(), abs=1e-9 * (1 + costs[0]))
+    assert len(rows_of) > 100
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_the_weakest_link_path_is_the_peers(tmp_path, criterion):
+    x, y, weights = table(2, criterion, missing=0)
+    train(tmp_path, x, y, weights, criterion, "--max-depth", 5)
+    alphas = np.unique(peer(criterion, max_depth=5).cost_complexity_pruning_path(x, y, weights).ccp_alphas)
+    assert len(alphas) > 10
+    for alpha in np.outer(alphas[1:], [1 - 1e-7, 1 + 1e-7]).ravel():
+        expected = peer(criterion, max_depth=5, ccp_alpha=alpha).fit(x, y, weights).get_n_leaves()
+        pruned = arrowwood("prune", tmp_path / "model.json", "-o", tmp_path / "pruned.json", "--alpha", alpha, "--json")
+        assert pruned["leaves"] == expected
