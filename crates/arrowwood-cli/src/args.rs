@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use arrowwood::{Algorithm, CategoricalSplit, ClassWeight, Criterion, ExportFormat, Pruning, Task};
+use arrowwood::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Pruning, Task};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use strum::{ParseError, VariantNames};
@@ -32,8 +32,10 @@ pub enum Command {
     Evaluate(Evaluate),
     /// Cut a model's tree back
     Prune(Prune),
-    /// Print a model's tree
-    Export(Export),
+    /// Print a model's tree as if-then rules
+    Rules(crate::exports::Rules),
+    /// Write a model's tree as text, JSON, SQL or a picture
+    Export(crate::exports::Export),
     #[command(flatten)]
     Measure(crate::measures::Command),
 }
@@ -205,18 +207,6 @@ pub struct Evaluate {
     pub json: bool,
     #[command(flatten)]
     pub reading: Reading,
-}
-
-#[derive(Args)]
-pub struct Export {
-    /// A model saved by `train`
-    pub model: PathBuf,
-    /// An outline to read, or JSON for programs
-    #[arg(long, value_parser = choice::<ExportFormat>(), default_value_t)]
-    pub format: ExportFormat,
-    /// Write to this file [default: standard output]
-    #[arg(short, long = "out", value_name = "OUT")]
-    pub out: Option<PathBuf>,
 }
 
 /// Parses one of an enum's names, and lists them all in help and errors.

@@ -1,6 +1,6 @@
 //! Each command as a call of the library.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use arrowwood::{
     Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, PruneOptions, TableFormat,
@@ -98,14 +98,4 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     file.write(|out| out.write_all(&model.to_json()))?;
     let report = summary::Pruned::new(&model, leaves_before);
     if args.json { print_json(&report) } else { print(|out| report.write(&model, out)) }
-}
-
-pub fn export(args: args::Export) -> Result<(), Error> {
-    let file = args.out.map(|path| OutputFile::new(path, &[&args.model])).transpose()?;
-    let model = arrowwood::load(&args.model)?;
-    let fill = |out: &mut dyn Write| arrowwood::export(&model, args.format, out);
-    match file {
-        Some(file) => file.write(fill),
-        None => print(fill),
-    }
 }

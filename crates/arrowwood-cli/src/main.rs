@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod exports;
 mod input;
 mod measures;
 mod progress;
@@ -33,7 +34,8 @@ fn main() -> ExitCode {
         Command::Predict(args) => commands::predict(args),
         Command::Evaluate(args) => commands::evaluate(args),
         Command::Prune(args) => commands::prune(args),
-        Command::Export(args) => commands::export(args),
+        Command::Rules(args) => exports::rules(args),
+        Command::Export(args) => exports::export(args),
         Command::Measure(command) => measures::run(command),
     });
     match outcome {

@@ -47,6 +47,15 @@ pub fn count(number: f64, one: &str, many: &str) -> String {
     format!("{} {}", amount(number), if number == 1.0 { one } else { many })
 }
 
+/// A share, such as "12.5%". One that is neither nothing nor everything never looks so.
+pub(crate) fn percent(share: f64) -> String {
+    match format!("{:.1}%", 100.0 * share) {
+        text if text == "0.0%" && share > 0.0 => "<0.1%".to_owned(),
+        text if text == "100.0%" && share < 1.0 - 1e-12 => ">99.9%".to_owned(),
+        text => text,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

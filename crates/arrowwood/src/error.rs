@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
+use arrowwood_export::{ExportError, ExportFormat};
 use arrowwood_table::{Place, Source};
 use arrowwood_tree::{FileError, Surprise, TypeMismatch};
 
@@ -32,6 +33,8 @@ pub enum Error {
     NothingToScore { file: String, target: String },
     #[error("{}: {}; correct the data, or drop --strict", shown(file), listed(surprises))]
     Strict { file: String, surprises: Vec<Surprise> },
+    #[error(transparent)]
+    Export(#[from] ExportError),
     #[error("cannot start the threads ({cause}); ask for fewer with --threads")]
     Threads { cause: String },
 
@@ -55,6 +58,8 @@ pub enum Error {
     NoProbabilities { target: String },
     #[error("the output would have two columns named {column:?}; drop it from --keep, or rename it")]
     DuplicateOutput { column: String },
+    #[error("--{option} has no effect on --format {format}; drop it, or use --format {formats}")]
+    NotForFormat { option: &'static str, format: ExportFormat, formats: String },
     #[error("{} is also an input; choose another path for the output", shown_path(path))]
     OutputIsInput { path: PathBuf },
     #[error(
@@ -70,6 +75,7 @@ impl Error {
         match self {
             Self::Read(cause) => cause.is_usage(),
             Self::Ranking { cause, .. } => cause.is_usage(),
+            Self::Export(cause) => cause.is_usage(),
             Self::Options(_)
             | Self::NothingToMeasure
             | Self::AmbiguousTask { .. }
@@ -78,6 +84,7 @@ impl Error {
             | Self::EmptyHoldout { .. }
             | Self::NoProbabilities { .. }
             | Self::DuplicateOutput { .. }
+            | Self::NotForFormat { .. }
             | Self::OutputIsInput { .. }
             | Self::UnknownExtension { .. } => true,
             _ => false,

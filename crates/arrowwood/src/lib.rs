@@ -27,17 +27,21 @@ mod bench;
 mod data;
 mod error;
 mod evaluate;
+mod export;
 mod output;
 mod predict;
 mod prune;
 mod rank;
+mod rules;
 mod store;
 mod threads;
 mod train;
 
 pub use arrow;
 pub use arrowwood_count as count;
-pub use arrowwood_export::{ExportFormat, export, outline, words};
+pub use arrowwood_export::{
+    Dialect, ExportError, ExportFormat, Figures, Rule, RuleKind, Rules, SqlOutput, outline, words,
+};
 pub use arrowwood_measure as measure;
 pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
@@ -57,10 +61,12 @@ pub use evaluate::{
     ClassScores, ClassificationScores, Confusion, EvaluateOptions, Evaluation, RegressionScores, Scores,
     evaluate,
 };
+pub use export::{ExportOptions, Exported, export};
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use prune::{ValidationData, prune};
 pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, entropy, rank};
+pub use rules::{RulesOptions, rules};
 pub use store::{load, save};
 pub use threads::with_threads;
 pub use train::{ColumnSummary, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train};

@@ -5,6 +5,7 @@ mod regression;
 mod scorer;
 
 use arrow::datatypes::DataType;
+use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Progress, Source};
 use arrowwood_tree::{Model, TypeMismatch};
@@ -15,7 +16,7 @@ pub use regression::RegressionScores;
 pub(crate) use scorer::{Observer, Scorer};
 
 use crate::data::{bind, feature_types, needed, require_numbers};
-use crate::{Data, Error};
+use crate::{Data, Error, ValidationData};
 
 /// How to score a model.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +56,19 @@ pub fn evaluate(
     options: &EvaluateOptions,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    score(model, open(model, data.into())?, options.weight.as_deref(), progress)
+    score(model, open(model, data.into())?, options.weight.as_deref(), None, progress)
+}
+
+/// Like [`evaluate`], but also counts the rows that end at each node.
+pub(crate) fn recount(
+    model: &Model,
+    rows: ValidationData,
+    progress: &Progress,
+) -> Result<(Recount, Evaluation), Error> {
+    let mut recount = Recount::new(model);
+    let evaluation =
+        score(model, open(model, rows.data)?, rows.weight.as_deref(), Some(&mut recount), progress)?;
+    Ok((recount, evaluation))
 }
 
 /// Like [`evaluate`], but a test table need not have the column that weighted the training rows.
@@ -67,7 +80,7 @@ pub(crate) fn evaluate_as_trained(
 ) -> Result<Evaluation, Error> {
     let source = open(model, data)?;
     let absent = weight.filter(|name| source.resolve(name).is_err_and(|error| error.is_usage()));
-    let mut evaluation = score(model, source, weight.filter(|_| absent.is_none()), progress)?;
+    let mut evaluation = score(model, source, weight.filter(|_| absent.is_none()), None, progress)?;
     evaluation
         .notes
         .extend(absent.map(|name| format!("there is no column {name:?}, so the rows count equally")));
@@ -92,6 +105,7 @@ fn score(
     model: &Model,
     source: Source,
     weight: Option<&str>,
+    mut recount: Option<&mut Recount>,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
     let (router, mut columns) = bind(model, &source)?;
@@ -107,6 +121,14 @@ fn score(
 
     let observer = Observer::new(model, router, target.data_type())?;
     let mut scorer = Scorer::new(model, source.name(), weight);
-    source.scan(&columns, progress, |block| Ok(observer.observe(&block)), |seen| scorer.add(seen))?;
+    source.scan(
+        &columns,
+        progress,
+        |block| Ok(observer.observe(&block)),
+        |seen| {
+            recount.iter_mut().for_each(|recount| seen.add_to(recount));
+            scorer.add(seen)
+        },
+    )?;
     scorer.finish()
 }

@@ -1,6 +1,7 @@
 //! Blocks are routed on any thread, and then added up in row order. So no sum depends on the threads.
 
 use arrow::datatypes::DataType;
+use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, Piece, array_of};
 use arrowwood_tree::{Blend, LevelMatcher, Model, Router, Tally};
@@ -56,6 +57,20 @@ impl<'a> Observer<'a> {
             tally: Some(routes.tally),
             weights,
             targets,
+        }
+    }
+}
+
+impl Observed {
+    /// Counts the rows that have a target and a weight. It is for [`Scorer`] to refuse bad ones.
+    pub(super) fn add_to(&self, recount: &mut Recount) {
+        let mut blends = self.blends.iter().peekable();
+        for (row, (&node, &target)) in self.nodes.iter().zip(&self.targets).enumerate() {
+            let is_shared = blends.next_if(|blend| blend.row == row).is_some();
+            let weight = self.weights.as_ref().map_or(1.0, |weights| weights[row]);
+            if weight > 0.0 && !target.is_nan() {
+                recount.add(node as usize, is_shared, target, weight);
+            }
         }
     }
 }

@@ -120,10 +120,8 @@ pub fn try_evaluate(model: &Model, data: impl Into<Data>, weight: Option<&str>) 
     )
 }
 
-pub fn exported(model: &Model, format: ExportFormat) -> String {
-    let mut out = Vec::new();
-    arrowwood::export(model, format, &mut out).unwrap();
-    String::from_utf8(out).unwrap()
+pub fn exported(model: &Model, options: impl Into<arrowwood::ExportOptions>) -> String {
+    arrowwood::export(model, options, &Progress::default()).unwrap().text
 }
 
 pub fn nodes(model: &Model) -> Json {
