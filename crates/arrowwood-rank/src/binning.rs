@@ -1,13 +1,17 @@
 //! Grouping an ordered feature's levels into bins, by its table.
 
+use std::ops::RangeInclusive;
+
+use arrow::datatypes::DataType;
 use arrowwood_measure::{best_cut, mdl_cuts};
+use arrowwood_table::Value;
 
 use crate::Binning;
 use crate::population::{Population, square};
 use crate::table::{MISSING, Table, levels_of};
 
 /// Four bins can show a U-shape, and beyond 32 a feature gains little but noise.
-const AUTO_BINS: std::ops::RangeInclusive<f64> = 4.0..=32.0;
+const AUTO_BINS: RangeInclusive<f64> = 4.0..=32.0;
 /// Cuts within this share of the best are tied, and the lowest wins.
 const TIE: f64 = 1e-12;
 
@@ -95,6 +99,12 @@ impl Cuts {
         let above = *self.0.first()?;
         Some((table.known().iter().rfind(|cell| cell.0 < above)?.0, above))
     }
+}
+
+/// The name of a bin: its least and greatest values, or its only one.
+pub(crate) fn label(least: &Value, greatest: &Value, data_type: &DataType) -> String {
+    let text = least.display(data_type);
+    if least == greatest { text } else { format!("[{text}, {}]", greatest.display(data_type)) }
 }
 
 /// The first level above the cut that leaves the least squared error.

@@ -23,7 +23,7 @@ mod table;
 mod tally;
 
 pub use error::Error;
-pub use frame::{Entropy, ValueEntropy, entropy, rank};
+pub use frame::{Entropy, ValueEntropy, binned, entropy, rank};
 pub use notes::Note;
 pub use options::{Binning, Measure, Scoring, Selection};
 pub use report::{

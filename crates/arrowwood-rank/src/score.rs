@@ -155,14 +155,7 @@ impl<'a> Judge<'a> {
             }
         };
         // Rounding must not make a feature with a value for each row look better or worse than chance.
-        Strength {
-            raw,
-            chance: if samples.iter().all(|sample| sample.draws == 1.0) && samples.len() == table.cells.len()
-            {
-                raw
-            } else {
-                chance
-            },
-        }
+        let are_rows = samples.len() == table.cells.len() && samples.iter().all(|sample| sample.draws == 1.0);
+        Strength { raw, chance: if are_rows { raw } else { chance } }
     }
 }

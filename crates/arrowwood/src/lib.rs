@@ -65,7 +65,7 @@ pub use export::{ExportOptions, Exported, export};
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use prune::{ValidationData, prune};
-pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, entropy, rank};
+pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, counts_in_bins, entropy, rank};
 pub use rules::{RulesOptions, rules};
 pub use store::{load, save};
 pub use threads::with_threads;

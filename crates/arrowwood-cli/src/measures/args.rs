@@ -2,10 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use arrowwood::measure::Unit;
 use arrowwood::{Binning, Measure, Roles, Selection, Task};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use strum::VariantNames;
 
 use crate::args::choice;
 use crate::input::Reading;
@@ -31,7 +34,7 @@ pub struct Rank {
     #[arg(long, value_name = "COL")]
     pub target: String,
     /// The score to order by [default: the one that is adjusted for chance]
-    #[arg(long, value_name = "MEASURE", value_parser = choice::<Measure>())]
+    #[arg(long, value_name = "MEASURE", value_parser = measure())]
     pub by: Option<Measure>,
     /// How an ordered column is scored: N bins of equal weight, auto, threshold, mdl or values
     #[arg(long, value_name = "HOW", default_value = "auto")]
@@ -74,6 +77,9 @@ pub struct Counts {
     /// Write to this .csv, .parquet or .arrow file [default: CSV on standard output]
     #[arg(short, long = "out", value_name = "OUT")]
     pub out: Option<PathBuf>,
+    /// Print one JSON document instead of CSV
+    #[arg(long, conflicts_with = "out")]
+    pub json: bool,
     #[command(flatten)]
     pub columns: Columns,
     #[command(flatten)]
@@ -146,6 +152,15 @@ pub struct Columns {
     /// The column that holds each row's weight
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
+}
+
+/// Parses a measure's name, also with underscores, as JSON has it.
+fn measure() -> impl TypedValueParser<Value = Measure> {
+    static KEYS: LazyLock<Vec<String>> =
+        LazyLock::new(|| Measure::VARIANTS.iter().map(|name| name.replace('-', "_")).collect());
+    let names =
+        Measure::VARIANTS.iter().zip(&*KEYS).map(|(name, key)| PossibleValue::new(name).alias(key.as_str()));
+    PossibleValuesParser::new(names).try_map(|name| name.replace('_', "-").parse::<Measure>())
 }
 
 impl Columns {

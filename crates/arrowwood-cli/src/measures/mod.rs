@@ -2,18 +2,18 @@
 
 mod args;
 mod bench;
+mod counts;
 mod entropy;
 mod ranking;
 
 use std::io;
 
-use arrowwood::words::count;
-use arrowwood::{BenchTable, EntropyOptions, Error, OutputFile, RankOptions, Scoring, TableFormat};
+use arrowwood::{BenchTable, Binning, EntropyOptions, Error, OutputFile, RankOptions, Scoring, TableFormat};
 
 pub use self::args::Command;
 pub use self::ranking::write_notes;
 use crate::progress::watch;
-use crate::terminal::{note_all, print, print_json, say};
+use crate::terminal::{note_all, print, print_json};
 
 pub fn run(command: Command) -> Result<(), Error> {
     match command {
@@ -39,21 +39,14 @@ fn counts(args: args::Counts) -> Result<(), Error> {
     let inputs: Vec<_> = args.data.iter().map(AsRef::as_ref).collect();
     let file = args.out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
     let columns = args.columns.with_target(args.target);
-    let counts = watch(|progress| arrowwood::counts(args.reading.data(&args.data), &columns, progress))?;
-    let defused = match &file {
-        Some(file) => counts.save(args.bins, file, format),
-        None => counts.write(args.bins, &mut io::stdout(), format),
-    }?;
-    note_all("note", &counts.notes());
-    if defused > 0 {
-        let cells = count(defused as f64, "cell", "cells");
-        say(
-            "note",
-            format!(
-                "put an apostrophe before {cells} that a spreadsheet would run as a formula; --raw-csv turns that off"
-            ),
-        );
-    }
+    let data = args.reading.data(&args.data);
+    let counts = watch(|progress| arrowwood::counts_in_bins(data, &columns, args.bins, progress))?;
+    let notes = match &file {
+        Some(file) => counts.save(Binning::Values, file, format)?,
+        None if args.json => return counts::print(&counts),
+        None => counts.write(Binning::Values, &mut io::stdout(), format)?,
+    };
+    note_all("note", &notes);
     Ok(())
 }
 

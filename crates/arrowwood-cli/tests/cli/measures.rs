@@ -24,7 +24,7 @@ fn rank_prints_bars_and_notes_or_every_score() {
     assert!(line("outlook").contains(&format!("0.1169  {}", "█".repeat(20))), "{table}");
     assert!(!line("windy").contains('█') && line("day:").contains("identifier"), "{table}");
 
-    let report = dir.json("rank weather.csv --target play --json --unit nats --by gain-ratio --top 2");
+    let report = dir.json("rank weather.csv --target play --json --unit nats --by gain_ratio --top 2");
     assert!((report["entropy"].as_f64().unwrap() - 0.651757).abs() < 1e-6);
     let [day, outlook] = report["features"].as_array().unwrap().as_slice() else { panic!("{report}") };
     assert_eq!((day["notes"][0].as_str(), outlook["distinct"].as_u64()), (Some("identifier"), Some(3)));
@@ -62,6 +62,8 @@ fn counts_go_to_standard_output_or_a_file() {
     let dir = Workdir::new();
     let expected = "feature,value,class,count\nhumidity,high,no,4\nhumidity,high,yes,3\nhumidity,normal,no,1\nhumidity,normal,yes,6\n";
     assert_eq!(dir.run("counts weather.csv --target play --features humidity"), expected);
+    let first = serde_json::json!({"feature": "outlook", "value": "overcast", "class": "yes", "count": 4});
+    assert_eq!(dir.json("counts weather.csv --target play --json")["counts"][0], first);
     dir.run("counts weather.csv --target play --features humidity -o counts.parquet");
     let report = dir.json("entropy counts.parquet --of class --given value --weight count --json");
     assert!((report["mutual_information"].as_f64().unwrap() - 0.151836).abs() < 1e-6);

@@ -9,16 +9,13 @@ use arrowwood_table::{Bins, Codes, Column};
 use arrowwood_tree::{Cut, Dataset, Outcome, Scalar, best_cuts};
 use hashbrown::HashSet;
 
-use super::{Frame, Levels};
+use super::{Frame, Levels, RUN_ROWS};
 use crate::Error;
 use crate::binning::Quantiles;
 use crate::outcomes::Coded;
 use crate::population::square;
 use crate::score::{Evidence, MAX_COUNTED_VALUES};
 use crate::table::{MISSING, Table};
-
-/// Keys are gathered in runs that stay in the cache.
-const RUN_ROWS: usize = 4096;
 
 impl Frame<'_> {
     /// The number of values in the rows that count, unless they are floats and too many to be of interest.

@@ -1,6 +1,7 @@
 //! Scoring columns that are in memory.
 
 mod entropy;
+mod labels;
 mod levels;
 mod many_values;
 mod pairs;
@@ -11,6 +12,7 @@ use arrowwood_tree::{Dataset, Labels, Numbers};
 use rayon::prelude::*;
 
 pub use self::entropy::{Entropy, ValueEntropy, entropy};
+pub use self::labels::binned;
 use self::levels::Levels;
 use crate::binning::Quantiles;
 use crate::notes::mark_dominant;
@@ -22,6 +24,8 @@ use crate::{Binning, ColumnSpec, Error, FeatureScore, Note, Ranking, Scoring};
 
 /// A numeric target is cut into this many classes of equal weight, for looking at features together.
 const NUMERIC_CLASSES: u16 = 8;
+/// Keys are gathered in runs that stay in the cache.
+const RUN_ROWS: usize = 4096;
 
 /// Scores features against a target.
 ///
@@ -81,7 +85,8 @@ pub fn rank(
         _ if !scoring.needs_rows() => {}
         Labels::Classes(_) => frame.relate(&levels, &mut ranking, scoring, progress),
         Labels::Numbers(numbers) => {
-            let classes = frame.classes_of(numbers);
+            let target = Column::from_numbers(&numbers.name, numbers.values.clone());
+            let classes = frame.levels(target, Binning::Equal(NUMERIC_CLASSES));
             let frame = Frame::new(&classes.codes, classes.known, row_weights);
             frame.relate(&levels, &mut ranking, scoring, progress);
         }
@@ -168,12 +173,9 @@ impl<'a> Frame<'a> {
         (evidence, keep(&|| cuts.as_ref().map_or_else(|| levels.clone(), |cuts| levels.binned(cuts))))
     }
 
-    fn classes_of(&self, target: &Numbers) -> Levels {
-        match self.examine(
-            Column::from_numbers(&target.name, target.values.clone()),
-            Binning::Equal(NUMERIC_CLASSES),
-            true,
-        ) {
+    /// Each row's level of a column, once it is binned.
+    fn levels(&self, column: Column, binning: Binning) -> Levels {
+        match self.examine(column, binning, true) {
             (_, Rest::Levels(levels)) => levels,
             _ => unreachable!("the levels were asked for"),
         }

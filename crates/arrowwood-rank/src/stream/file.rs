@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{ColumnSpec, Counter, TargetKind};
 use crate::Error;
-use crate::table::Table;
+use crate::table::{Cell, Table, levels_of};
 use crate::tally::slot;
 
 const FORMAT: &str = "arrowwood-counts";
 const VERSION: u32 = 1;
+/// Sums of the same weights in another order differ by far less than this share.
+const ROUNDING: f64 = 1e-6;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,10 +57,13 @@ struct SavedFeature {
     squares: Vec<Number>,
 }
 
+/// A feature's values, and its table by their positions.
+type Feature = (Vec<Value>, Table);
+
 /// A counter's contents, with levels and classes in order.
 struct Contents {
     classes: Vec<(Value, f64)>,
-    features: Vec<(Vec<Value>, Table)>,
+    features: Vec<Feature>,
     rows: (u64, u64),
     has_fractions: bool,
 }
@@ -121,7 +126,7 @@ impl Counter {
             // An ordinal column's unused levels still say where others belong.
             let kept: Vec<_> = match dictionary.column.kind {
                 Kind::Ordinal => (1..=ordered.len() as u32).collect(),
-                _ => crate::table::levels_of(table.known()).map(|level| level.0).collect(),
+                _ => levels_of(table.known()).map(|level| level.0).collect(),
             };
             let values = kept.iter().map(|&place| dictionary.value(ordered[place as usize - 1]).clone());
             (values.collect(), table.grouped(|place| kept.partition_point(|&other| other <= place) as u32))
@@ -162,41 +167,42 @@ impl Saved {
             return Err("their format or version is unknown");
         }
         let (target, classes) = self.target.restore()?;
-        if classes.len() != self.class_weights.len()
-            || self.class_weights.iter().any(|weight| weight.0 <= 0.0)
-        {
+        let weights: Vec<_> = self.class_weights.iter().map(|weight| weight.0).collect();
+        if classes.len() != weights.len() || weights.iter().any(|&weight| weight <= 0.0) {
             return Err("the classes and their weights disagree");
         }
-        let is_weighted = self.weight.is_some();
-        let features = self.features.into_iter().map(|SavedFeature { column, cells, squares }| {
-            let (column, values) = column.restore()?;
-            let fits = |&(level, class, Number(weight)): &(u32, u32, Number)| {
-                let has_square =
-                    if is_weighted { (level as usize) < squares.len() } else { squares.is_empty() };
-                level as usize <= values.len()
-                    && (class as usize) < classes.len()
-                    && weight > 0.0
-                    && has_square
-            };
-            if !cells.iter().all(fits) {
-                return Err("a cell is out of range");
-            }
-            let cells = cells.into_iter().map(|(level, class, weight)| (level, class, weight.0)).collect();
-            let table =
-                Table { cells, sums: Vec::new(), squares: squares.into_iter().map(|sum| sum.0).collect() };
-            let (total, whole) = (
-                table.levels().map(|level| level.1).sum::<f64>(),
-                self.class_weights.iter().map(|weight| weight.0).sum::<f64>(),
-            );
-            let adds_up = (total - whole).abs() <= 1e-6 * whole;
-            adds_up.then_some((column, (values, table))).ok_or("a feature's cells don't add up")
-        });
-        let (columns, features) = features.collect::<Result<_, _>>()?;
-        let classes = classes.into_iter().zip(self.class_weights.iter().map(|weight| weight.0)).collect();
+        let restore = |feature: SavedFeature| feature.restore(&weights, self.weight.is_some());
+        let (columns, features) = self.features.into_iter().map(restore).collect::<Result<_, _>>()?;
         let mut counter = Counter::new(target, TargetKind::Classes, columns, self.weight);
-        let rows = (self.rows, self.unlabelled_rows);
+        let (classes, rows) = (classes.into_iter().zip(weights).collect(), (self.rows, self.unlabelled_rows));
         counter.add(Contents { classes, features, rows, has_fractions: self.has_fractions });
         Ok(counter)
+    }
+}
+
+impl SavedFeature {
+    fn restore(
+        self,
+        class_weights: &[f64],
+        is_weighted: bool,
+    ) -> Result<(ColumnSpec, Feature), &'static str> {
+        let (column, values) = self.column.restore()?;
+        let cells: Vec<_> =
+            self.cells.iter().map(|&(level, class, weight)| (level, class, weight.0)).collect();
+        let squares: Vec<_> = self.squares.iter().map(|sum| sum.0).collect();
+        let fits = |&(level, class, weight): &Cell| {
+            let (level, class) = (level as usize, class as usize);
+            let has_square = if is_weighted { level < squares.len() } else { squares.is_empty() };
+            level <= values.len() && class < class_weights.len() && weight > 0.0 && has_square
+        };
+        let (total, whole): (f64, f64) = (cells.iter().map(|cell| cell.2).sum(), class_weights.iter().sum());
+        if !cells.iter().all(fits) {
+            Err("a cell is out of range")
+        } else if (total - whole).abs() > ROUNDING * whole {
+            Err("a feature's cells don't add up")
+        } else {
+            Ok((column, (values, Table { cells, sums: Vec::new(), squares })))
+        }
     }
 }
 

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::Counter;
 use super::dictionary::Dictionary;
-use crate::binning::Cuts;
+use crate::binning::{Cuts, label};
 use crate::table::{Table, levels_of};
+use crate::tally::slot;
 use crate::{Binning, Error};
 
 impl Counter {
@@ -75,16 +76,12 @@ fn labels(
     table: &Table,
     group: impl Fn(u32) -> u32,
 ) -> Vec<Option<String>> {
-    let text =
-        |place: u32| dictionary.value(ordered[place as usize - 1]).display(&dictionary.column.data_type);
+    let value = |place: u32| dictionary.value(ordered[place as usize - 1]);
     let held: Vec<_> = levels_of(table.known()).map(|level| level.0).collect();
     let mut labels = Vec::new();
     for run in held.chunk_by(|&a, &b| group(a) == group(b)) {
-        let label = match *run {
-            [least, .., greatest] => format!("[{}, {}]", text(least), text(greatest)),
-            _ => text(run[0]),
-        };
-        *crate::tally::slot(&mut labels, group(run[0]) as usize) = Some(label);
+        let name = label(value(run[0]), value(run[run.len() - 1]), &dictionary.column.data_type);
+        *slot(&mut labels, group(run[0]) as usize) = Some(name);
     }
     labels
 }

@@ -33,7 +33,8 @@ impl ColumnSpec {
         Self { name: name.to_owned(), data_type: value_type(data_type).clone(), kind }
     }
 
-    pub(crate) fn of(column: &Column) -> Self {
+    /// A column that is in memory.
+    pub fn of(column: &Column) -> Self {
         Self::new(column.name(), column.data_type(), column.kind())
     }
 }
@@ -150,8 +151,8 @@ impl Counter {
     }
 
     fn count(&mut self, target: Piece, features: &[Piece], start: usize, weights: Option<&[f64]>) {
-        let (rows, labels, entries);
-        rows = target.len();
+        let rows = target.len();
+        let (labels, entries);
         let outcomes = if self.kind == TargetKind::Numbers {
             Outcomes::numbers(&target.numbers(), weights, &mut self.population)
         } else {

@@ -136,13 +136,20 @@ impl Column {
         if self.kind == Kind::Ordinal {
             return Value::integer(below.midpoint(above));
         }
-        let value = |key| match &self.meaning {
+        self.value(below).midpoint(&self.value(above), &self.data_type)
+    }
+
+    /// The value of a key from [`Bins::gather`] if the column is binned, and otherwise of a code.
+    ///
+    /// # Panics
+    /// If that is not the key or code of a known value.
+    pub fn value(&self, key: u64) -> Value {
+        match &self.meaning {
             Meaning::Bins(_, storage) => storage.value_of(key, &self.data_type),
             Meaning::Levels(levels) | Meaning::RankBins { levels, .. } => {
                 Value::at(levels, key as usize).expect("the code of a known value")
             }
-        };
-        value(below).midpoint(&value(above), &self.data_type)
+        }
     }
 
     /// Moves the codes out, so that their memory can be reused.

@@ -26,6 +26,8 @@ const MIN_LEAF: f64 = 20.0;
 /// Quick work is repeated within a timing until it has taken this many seconds, which the clock can resolve.
 const LEAST_SECONDS: f64 = 0.005;
 
+type Score = fn(&Contingency) -> f64;
+
 /// A table that can be read again and again, and its columns.
 pub struct BenchTable<'a> {
     /// Opens the table.
@@ -129,7 +131,7 @@ impl<'a> Work<'a> {
             self.stage("read", cells, || Self::read(self.table, &quiet))?,
             self.stage("count", cells, || Ok(self.count()))?,
         ];
-        let criteria: [(_, fn(&Contingency) -> f64); 3] = [
+        let criteria: [(_, Score); 3] = [
             (Criterion::Gini, Contingency::gini_gain),
             (Criterion::Entropy, Contingency::information_gain),
             (Criterion::GainRatio, Contingency::gain_ratio),

@@ -173,14 +173,14 @@ impl PredictReport {
     /// What the user should be told.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = surprise_notes(&self.surprises);
-        if self.defused_cells > 0 {
-            let cells = count(self.defused_cells as f64, "cell", "cells");
-            notes.push(format!(
-                "put an apostrophe before {cells} that a spreadsheet would run as a formula; --raw-csv turns that off"
-            ));
-        }
+        notes.extend(defused_note(self.defused_cells));
         notes
     }
+}
+
+pub(crate) fn defused_note(defused: usize) -> Option<String> {
+    let cells = count(defused as f64, "cell", "cells");
+    (defused > 0).then(|| format!("put an apostrophe before {cells} that a spreadsheet would run as a formula; --raw-csv turns that off"))
 }
 
 pub(crate) fn surprise_notes(surprises: &[Surprise]) -> Vec<String> {

@@ -4,13 +4,15 @@ use std::io::{self, Write};
 
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
-use arrowwood_rank::{Binning, Counter, Ranking, Scoring, TargetKind};
-use arrowwood_table::{Kind, Progress, Source, value_type};
+use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, TargetKind, binned};
+use arrowwood_table::{Block, Column, Kind, Progress, Source, value_type};
+use arrowwood_tree::Numbers;
 
 use super::roles::{Roles, specs};
 use crate::data::require_numbers;
 use crate::evaluate::unlabelled_note;
 use crate::output::TableWriter;
+use crate::predict::defused_note;
 use crate::{Data, Error, OutputFile, TableFormat, Task};
 
 /// What messages call counts, which may come from many files.
@@ -45,10 +47,39 @@ pub struct Counts {
 
 /// Counts a table in one pass. Each of the target's values is a class, whatever its type.
 pub fn counts(data: impl Into<Data>, columns: &Roles, progress: &Progress) -> Result<Counts, Error> {
+    counts_in_bins(data, columns, Binning::Values, progress)
+}
+
+/// Counts a table with its ordered features in bins, whose names, such as `[1.5, 4]`, become their values.
+///
+/// Bins are found with the table in memory, which for columns of many values takes far less time and room
+/// than counting every value. Other rows can't be added to these counts.
+pub fn counts_in_bins(
+    data: impl Into<Data>,
+    columns: &Roles,
+    bins: Binning,
+    progress: &Progress,
+) -> Result<Counts, Error> {
     let mut source = data.into().open(Vec::new())?;
     let mut counts = Counts::empty(&mut source, columns)?;
     counts.name = source.name().to_owned();
-    counts.scan(source, progress)?;
+    if bins == Binning::Values || counts.counter.columns().all(|column| column.kind == Kind::Categorical) {
+        return counts.scan(source, progress).map(|()| counts);
+    }
+
+    let plan = columns.plan(&source, Some(Task::Classification))?;
+    let mut table = source.read(&plan.requests(), progress)?;
+    let target = table.columns.remove(0);
+    let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
+    let features =
+        binned(table.columns, &target, weights.as_ref(), bins).map_err(|cause| counts.failed(cause))?;
+    let specs = features.iter().map(ColumnSpec::of).collect();
+    counts.counter = Counter::new(ColumnSpec::of(&target), TargetKind::Classes, specs, plan.weight);
+    let weights = weights.map(|weights| Column::from_numbers(&weights.name, weights.values));
+    let columns: Vec<_> = [target].into_iter().chain(features).chain(weights).collect();
+    for block in Block::cut(&columns, usize::MAX) {
+        counts.counter.update(&block).map_err(|cause| Error::ranking(&counts.name, cause))?;
+    }
     Ok(counts)
 }
 
@@ -141,18 +172,18 @@ impl Counts {
         self.counter.batches(bins).map_err(|cause| self.failed(cause))
     }
 
-    /// Writes the long table, and returns the number of cells that [`TableFormat::Csv`] changed.
+    /// Writes the long table, and returns what the user should be told.
     pub fn write(
         &self,
         bins: Binning,
         out: &mut (dyn Write + Send),
         format: TableFormat,
-    ) -> Result<usize, Error> {
+    ) -> Result<Vec<String>, Error> {
         self.write_batches(&self.batches(bins)?, out, format).map_err(Error::writing)
     }
 
     /// [`Self::write`] to a file, whole or not at all.
-    pub fn save(&self, bins: Binning, file: &OutputFile, format: TableFormat) -> Result<usize, Error> {
+    pub fn save(&self, bins: Binning, file: &OutputFile, format: TableFormat) -> Result<Vec<String>, Error> {
         let batches = self.batches(bins)?;
         file.write_with(|out| self.write_batches(&batches, out, format).map_err(|cause| file.failed(cause)))
     }
@@ -162,10 +193,10 @@ impl Counts {
         batches: &[RecordBatch],
         out: &mut (dyn Write + Send),
         format: TableFormat,
-    ) -> io::Result<usize> {
+    ) -> io::Result<Vec<String>> {
         let mut writer = TableWriter::new(out, &self.schema(), format)?;
         batches.iter().try_for_each(|batch| writer.write(batch))?;
-        writer.finish()
+        Ok(self.notes().into_iter().chain(defused_note(writer.finish()?)).collect())
     }
 
     fn failed(&self, cause: arrowwood_rank::Error) -> Error {

@@ -10,7 +10,7 @@ use arrowwood_table::{Block, Column, Kind, Piece, Progress, Source, array_of, is
 use arrowwood_tree::{Labels, Numbers};
 use rayon::prelude::*;
 
-pub use self::counts::{Counts, counts};
+pub use self::counts::{Counts, counts, counts_in_bins};
 pub use self::entropy::{EntropyOptions, entropy};
 pub use self::roles::Roles;
 pub(crate) use self::roles::read;

@@ -49,6 +49,16 @@ fn updated_merged_and_saved_counts_are_those_of_the_whole() {
 }
 
 #[test]
+fn binning_rows_gives_what_binning_their_counts_does() {
+    let (data, columns) = (random_table(3, 1500, 3), Roles::new("y"));
+    let values = count(data.clone(), &columns);
+    for bins in [Binning::Auto, Binning::Equal(400), Binning::Threshold, Binning::Mdl] {
+        let binned = arrowwood::counts_in_bins(data.clone(), &columns, bins, &Progress::default()).unwrap();
+        assert!(csv(&binned, Binning::Values) == csv(&values, bins), "{bins:?}");
+    }
+}
+
+#[test]
 fn saved_weights_score_as_they_did() {
     let counts = count(random_table(2, 500, 3), &Roles { weight: Some("w".to_owned()), ..Roles::new("y") });
     let rank = |counts: &Counts| counts.rank(&Scoring::default()).unwrap();
