@@ -10,13 +10,19 @@ default:
 test:
     cargo test --workspace
 
+# Run the exports in DuckDB, SQLite, PostgreSQL, Chromium and Graphviz; docs/exports.md says what to install.
+test-exports *options: (install "--requirement" "crates/arrowwood-export/tests/requirements.txt")
+    cargo build --workspace
+    "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-export/tests "$@"
+
 # Check formatting, lints and types.
-lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy")
+lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy" "pytest")
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- --deny warnings
     "{{ venv }}/ruff" format --check
     "{{ venv }}/ruff" check
     "{{ venv }}/mypy" --strict --ignore-missing-imports benches testdata
+    "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-export/tests
 
 # Time the kernels beside plain loops, as in `just bench histogram/avx512`.
 bench *filter:

@@ -9,6 +9,8 @@ use crate::{cut, level};
 
 /// The most branches of one split, and levels of one branch, in abridged text.
 pub(crate) const ABRIDGED_ITEMS: usize = 5;
+/// A float with more characters than this, such as 34.519999999999996, is abridged to "~34.52".
+const ABRIDGED_NUMBER: usize = 14;
 
 /// How much to say.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +48,12 @@ pub(crate) fn branch(model: &Model, split: &Split, position: usize, detail: Deta
 pub(crate) fn threshold(feature: &Feature, threshold: &Value, detail: Detail) -> String {
     // A narrow float's shortest digits, read as a double, can fall on the wrong side of it.
     let in_full = feature.data_type.is_floating() && detail == Detail::Full;
-    label(&cut(feature, threshold), if in_full { &DataType::Float64 } else { &feature.data_type })
+    let value = cut(feature, threshold);
+    let exact = label(&value, if in_full { &DataType::Float64 } else { &feature.data_type });
+    match value {
+        Value::Float(number) if !in_full && exact.len() > ABRIDGED_NUMBER => format!("~{}", rounded(number)),
+        _ => exact,
+    }
 }
 
 /// A test for being among `levels`, or for not being, that names at most `most` of them.

@@ -1,5 +1,6 @@
 //! The real binary, run as a user would run it.
 
+mod exports;
 mod measures;
 mod mistakes;
 mod outputs;

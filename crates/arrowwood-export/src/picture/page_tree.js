@@ -69,47 +69,55 @@ function redraw() {
   isStale = true;
 }
 
+/** A large tree is far taller than wide, so from afar it is squeezed only as narrow as the window. */
+const scaleAcross = () => Math.max(camera.scale, Math.min(LEGIBLE, (view.clientWidth - 2 * MARGIN) / extent.width));
+
 function draw() {
   isStale = false;
-  const { x, y, scale } = camera, ratio = devicePixelRatio;
-  const [left, right] = [-x / scale - BADGE, (view.clientWidth - x) / scale];
-  const [top, bottom] = [-y / scale - LINE, (view.clientHeight - y) / scale + LINE];
-  Object.assign(pen.canvas, { width: view.clientWidth * ratio, height: view.clientHeight * ratio });
-  pen.setTransform(scale * ratio, 0, 0, scale * ratio, x * ratio, y * ratio);
+  const [width, height, across, ratio] = [view.clientWidth, view.clientHeight, scaleAcross(), devicePixelRatio];
+  const screenX = (x) => camera.x + x * across, screenY = (y) => camera.y + y * camera.scale;
+  const cardHeight = Math.max(1, CARD_HEIGHT * camera.scale);
+  Object.assign(pen.canvas, { width: width * ratio, height: height * ratio });
+  pen.scale(ratio, ratio);
 
-  const inSight = [];
+  // From afar many nodes share a pixel. The first in each column's row of pixels stands for them all.
+  const inSight = [], lastRows = [];
   for (const node of shown) {
-    const from = node.parent ?? node;
-    if (from.x > right || node.x + widthOf(node) < left) continue;
-    if (Math.min(from.y, node.y) > bottom || Math.max(from.y, node.y) < top) continue;
-    if (node.parent && Math.max(Math.abs(from.y - node.y), COLUMN_GAP) * scale >= 1) paintEdge(node);
-    if (node.y > top && node.y < bottom) inSight.push(node);
+    const from = node.parent ?? node, y = screenY(node.y), fromY = screenY(from.y);
+    if (screenX(from.x) > width || screenX(node.x + widthOf(node) + BADGE) < 0) continue;
+    if (Math.min(fromY, y) > height + cardHeight || Math.max(fromY, y) < -cardHeight) continue;
+    if (lastRows[node.depth] === Math.round(y) && !chosenPath.has(node) && !matches.has(node)) continue;
+    lastRows[node.depth] = Math.round(y);
+    if (node.parent) paintEdge(node, screenX(from.x + widthOf(from)), screenY(node.outlet), screenX(node.x), y);
+    if (y > -cardHeight && y < height + cardHeight) inSight.push(node);
   }
-  pen.globalAlpha = 1;
-  if (scale < LEGIBLE) inSight.forEach(paintCard);
-  placeCards(new Set(scale < LEGIBLE ? [] : inSight));
+  const isLegible = camera.scale >= LEGIBLE;
+  placeCards(new Set(isLegible ? inSight : []));
+  if (isLegible) return;
+  for (const node of inSight) {
+    paintCard(node, screenX(node.x), screenY(node.y) - cardHeight / 2, widthOf(node) * across, cardHeight);
+  }
 }
 
-function paintEdge(node) {
-  const start = node.parent.x + widthOf(node.parent), bend = (start + node.x) / 2;
-  const isChosen = chosenPath.has(node);
-  pen.globalAlpha = isChosen ? 0.95 : 0.45;
+function paintEdge(node, fromX, fromY, toX, toY) {
+  const bend = (fromX + toX) / 2, isChosen = chosenPath.has(node);
+  pen.globalAlpha = isChosen ? 0.95 : 0.5;
   pen.strokeStyle = node.colour;
-  pen.lineWidth = Math.max(flow(node), (isChosen ? 2.5 : 1) / Math.min(camera.scale, 1));
+  pen.lineWidth = Math.max(flow(node) * scaleAcross(), isChosen ? 2.5 : 1);
   pen.beginPath();
-  pen.moveTo(start, node.outlet);
-  pen.bezierCurveTo(bend, node.outlet, bend, node.y, node.x, node.y);
+  pen.moveTo(fromX, fromY);
+  pen.bezierCurveTo(bend, fromY, bend, toY, toX, toY);
   pen.stroke();
 }
 
-function paintCard(node) {
-  const pixel = 1 / camera.scale, height = Math.max(CARD_HEIGHT, pixel), top = node.y - height / 2;
+function paintCard(node, x, y, width, height) {
+  pen.globalAlpha = 1;
   if (node === chosen || matches.has(node)) {
     pen.fillStyle = "#1c2430";
-    pen.fillRect(node.x - 2 * pixel, top - 2 * pixel, widthOf(node) + 4 * pixel, height + 4 * pixel);
+    pen.fillRect(x - 2, y - 2, width + 4, height + 4);
   }
   pen.fillStyle = node.colour;
-  pen.fillRect(node.x, top, widthOf(node), height);
+  pen.fillRect(x, y, width, height);
 }
 
 function placeCards(wanted) {
@@ -126,7 +134,7 @@ function placeCards(wanted) {
 function makeCard(node) {
   const style = `left:${node.x}px;top:${node.y - CARD_HEIGHT / 2}px;width:${widthOf(node)}px;height:${CARD_HEIGHT}px`;
   const card = element(
-    "div", { class: "card", style, "data-id": node.id, title: node.title },
+    "div", { class: "card", style, "data-id": node.id, title: node.branch },
     element("div", { class: "clip" }, node.title),
     element("div", { class: "outcome" },
       element("b", { class: "clip" }, node.prediction), element("span", { class: "soft" }, node.figures)),
@@ -148,18 +156,21 @@ const fittingScale = () =>
 function fit(leastScale = 0) {
   camera.scale = Math.max(fittingScale(), leastScale);
   const spare = view.clientHeight - MARGIN - extent.height * camera.scale;
-  camera.x = Math.max(MARGIN, (view.clientWidth - extent.width * camera.scale) / 2);
+  camera.x = Math.max(MARGIN, (view.clientWidth - extent.width * scaleAcross()) / 2);
   camera.y = spare > 0 ? spare / 2 : view.clientHeight / 2 - root.y * camera.scale;
   redraw();
 }
 
 function zoom(factor, x = view.clientWidth / 2, y = view.clientHeight / 2) {
-  const scale = Math.min(2.5, Math.max(camera.scale * factor, Math.min(fittingScale() / 2, camera.scale)));
-  camera.x = x - ((x - camera.x) * scale) / camera.scale;
-  camera.y = y - ((y - camera.y) * scale) / camera.scale;
-  camera.scale = scale;
+  const [pointX, pointY] = inTree(x, y);
+  camera.scale = Math.min(2.5, Math.max(camera.scale * factor, Math.min(fittingScale() / 2, camera.scale)));
+  camera.x = x - pointX * scaleAcross();
+  camera.y = y - pointY * camera.scale;
   redraw();
 }
+
+/** Where a point of the view is in the tree. */
+const inTree = (x, y) => [(x - camera.x) / scaleAcross(), (y - camera.y) / camera.scale];
 
 /** Opens or closes nodes, while one of them stays where it is on the screen. */
 function rearrange(anchor, change) {
@@ -197,7 +208,7 @@ function goTo(node) {
 
 function nodeAt(event) {
   const box = view.getBoundingClientRect(), reach = Math.max(CARD_HEIGHT / 2, 2 / camera.scale);
-  const [x, y] = [event.clientX - box.x - camera.x, event.clientY - box.y - camera.y].map((at) => at / camera.scale);
+  const [x, y] = inTree(event.clientX - box.x, event.clientY - box.y);
   return shown.find((node) => x >= node.x && x <= node.x + widthOf(node) && Math.abs(y - node.y) <= reach);
 }
 
@@ -262,7 +273,7 @@ $("search").addEventListener("input", () => {
   const query = $("search").value.trim().toLowerCase();
   const fits = /^#\d+$/.test(query)
     ? (node) => node.id === Number(query.slice(1))
-    : (node) => node.branch.toLowerCase().includes(query) || node.title.toLowerCase().includes(query) || node.prediction.toLowerCase().includes(query);
+    : (node) => [node.branch, node.title, node.prediction].some((text) => text.toLowerCase().includes(query));
   found = query ? nodes.filter(fits) : [];
   matches = new Set(found);
   foundAt = 0;

@@ -7,8 +7,8 @@ use crate::words::{count, label, rounded};
 /// Okabe and Ito's colours, and a grey for all the classes that are too small to get one.
 const CLASS_COLOURS: [&str; 8] =
     ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#999999"];
-/// Stops along viridis, reversed so that more is darker.
-const RAMP: [[u8; 3]; 5] = [[253, 231, 37], [94, 201, 98], [33, 145, 140], [59, 82, 139], [68, 1, 84]];
+/// Stops along viridis, reversed so that more is darker, and without the yellow that is lost on white.
+const RAMP: [[u8; 3]; 5] = [[122, 209, 81], [34, 168, 132], [42, 120, 142], [65, 68, 135], [68, 1, 84]];
 /// The colour of the part of a bar that is not filled.
 pub(super) const TRACK: &str = "#e3e7ec";
 

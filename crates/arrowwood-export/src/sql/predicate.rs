@@ -81,15 +81,7 @@ impl<'m> Predicates<'m> {
 impl Column<'_> {
     fn known(&self, condition: &Condition) -> Result<Option<Known>, ExportError> {
         match condition.values {
-            Values::Range { above, up_to } if self.feature.kind == Kind::Ordinal => {
-                let after = |bound: Option<&Value>| Some(bound?.to_f64()? as u32 + 1);
-                let end = after(up_to).unwrap_or(level_count(self.feature) as u32);
-                let inside: Vec<_> = (after(above).unwrap_or(0)..end).collect();
-                match condition.missing {
-                    true => self.membership(&complement(self.feature, &inside), true),
-                    false => self.membership(&inside, false),
-                }
-            }
+            _ if self.feature.kind == Kind::Ordinal => self.ordinal(condition),
             Values::Range { above, up_to } => {
                 let bounds = [(">", above), ("<=", up_to)].into_iter().filter_map(|(sign, bound)| {
                     Some(self.literal(bound?).map(|bound| format!("{} {sign} {bound}", self.subject)))
@@ -104,6 +96,21 @@ impl Column<'_> {
             }
             Values::Only(ref levels) => self.membership(levels, false),
             Values::AllBut(ref levels) => self.membership(levels, true),
+        }
+    }
+
+    /// A database doesn't know the order, so the levels are listed. Those outside it count as missing.
+    fn ordinal(&self, condition: &Condition) -> Result<Option<Known>, ExportError> {
+        let after = |bound: Option<&Value>| Some(bound?.to_f64()? as u32 + 1);
+        let inside: Vec<_> = match condition.values {
+            Values::Range { above, up_to } => (after(above).unwrap_or(0)
+                ..after(up_to).unwrap_or(level_count(self.feature) as u32))
+                .collect(),
+            _ => Vec::new(),
+        };
+        match condition.missing {
+            true => self.membership(&complement(self.feature, &inside), true),
+            false => self.membership(&inside, false),
         }
     }
 

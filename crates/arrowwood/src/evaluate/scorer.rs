@@ -66,7 +66,9 @@ impl Observed {
     pub(super) fn add_to(&self, recount: &mut Recount) {
         let mut blends = self.blends.iter().peekable();
         for (row, (&node, &target)) in self.nodes.iter().zip(&self.targets).enumerate() {
-            let is_shared = blends.next_if(|blend| blend.row == row).is_some();
+            // A row that merely stops at a split that shares others is a blend of that one node.
+            let is_shared =
+                blends.next_if(|blend| blend.row == row).is_some_and(|blend| blend.parts.len() > 1);
             let weight = self.weights.as_ref().map_or(1.0, |weights| weights[row]);
             if weight > 0.0 && !target.is_nan() {
                 recount.add(node as usize, is_shared, target, weight);

@@ -38,6 +38,9 @@ fn wide_integers_are_cut_exactly_in_the_model_and_every_export() {
         assert_eq!(nodes(&model)[0]["threshold"], threshold);
         let printed = format!("x <= {}: a", threshold.to_string().trim_matches('"'));
         assert!(exported(&model, ExportFormat::Text).contains(&printed), "{printed}");
+        for format in [ExportFormat::Dot, ExportFormat::Svg, ExportFormat::Html] {
+            assert!(exported(&model, format).contains(threshold.to_string().trim_matches('"')), "{format}");
+        }
     }
 }
 

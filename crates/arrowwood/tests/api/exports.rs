@@ -1,6 +1,7 @@
-//! The text and nodes exports.
+//! The exports as text. `just test-exports` runs them in databases and a browser.
 
-use arrowwood::{Algorithm, ExportFormat, Task};
+use arrowwood::arrow::datatypes::{DataType, TimeUnit};
+use arrowwood::{Algorithm, Dialect, Error, ExportFormat, ExportOptions, Model, Progress, SqlOutput, Task};
 use serde_json::json;
 
 use crate::common::*;
@@ -58,4 +59,83 @@ fn an_outline_is_short_however_many_the_levels() {
         let outline = String::from_utf8(out).unwrap();
         assert!(outline.contains(cut_short) && outline.len() < 400, "{outline}");
     }
+}
+
+fn sql(model: &Model, dialect: Dialect, output: SqlOutput) -> Result<String, Error> {
+    let options = ExportOptions { dialect: Some(dialect), output: Some(output), ..ExportFormat::Sql.into() };
+    Ok(arrowwood::export(model, options, &Progress::default())?.text)
+}
+
+#[test]
+fn a_depth_limit_says_what_it_left_out() {
+    let model = fit(xy(integers(0..64), floats((0..64).map(|row| f64::from(row) + 0.5))));
+    for format in [ExportFormat::Text, ExportFormat::Dot, ExportFormat::Svg] {
+        let top = exported(&model, ExportOptions { max_depth: Some(2), ..format.into() });
+        assert!(top.contains("Shown to depth 2 of 6, which leaves out 120 of 127 nodes."), "{top}");
+        assert_eq!(top.matches("… 16 leaves").count(), 4, "{top}");
+        assert!(!exported(&model, ExportOptions { max_depth: Some(6), ..format.into() }).contains("leaves"));
+    }
+    assert!(exported(&model, ExportFormat::Svg).contains("Shown to depth 5 of 6"));
+}
+
+#[test]
+fn each_dialect_spells_text_in_its_own_way() {
+    let model = fit(table([("a\"`", texts(["'\\${\u{1b}", "z", "z"])), ("y", letters("abb"))]));
+    let tests = [
+        (Dialect::DuckDb, r#"CAST("a""`" AS TEXT) COLLATE "C" = ('''\${' || chr(27))"#),
+        (Dialect::Postgres, r#"CAST("a""`" AS TEXT) COLLATE "C" = E'''\\${\u001b'"#),
+        (Dialect::Sqlite, r#"`a"``` COLLATE BINARY = ('''\${' || char(27))"#),
+        (Dialect::Spark, r#"BINARY(`a"```) = BINARY('\u0027\\\u0024{\u001b')"#),
+    ];
+    for (dialect, test) in tests {
+        let expected = format!("CASE\n  WHEN {test} THEN 1\n  ELSE 2\nEND\n");
+        assert_eq!(sql(&model, dialect, SqlOutput::Leaf).unwrap(), expected);
+    }
+}
+
+#[test]
+fn sql_that_could_not_agree_is_refused() {
+    let refuses = |model: &Model, dialect, cause| {
+        assert_says(sql(model, dialect, SqlOutput::Prediction), false, &[cause])
+    };
+    let xor =
+        |a: &str, b: &str| fit(table([(a, letters("ppqq")), (b, letters("pqpq")), ("y", letters("abba"))]));
+    for dialect in [Dialect::DuckDb, Dialect::Sqlite, Dialect::Spark] {
+        refuses(&xor("age", "Age"), dialect, r#"column "Age", as it takes it for "age""#);
+    }
+    assert!(sql(&xor("age", "Age"), Dialect::Postgres, SqlOutput::Prediction).is_ok());
+    refuses(&xor(&"é".repeat(32), &"é".repeat(33)), Dialect::Postgres, "takes it for");
+    refuses(&xor("${x}", "b"), Dialect::Spark, "variable");
+    let typed = |values: [i64; 2], data_type| fit(xy(recast(&integers(values), data_type), letters("ab")));
+    refuses(&typed([1, 2], DataType::Timestamp(TimeUnit::Nanosecond, None)), Dialect::Spark, "microseconds");
+    refuses(&typed([1 << 40, 1 << 41], DataType::Timestamp(TimeUnit::Second, None)), Dialect::DuckDb, "9999");
+    refuses(&typed([1, 2], DataType::Decimal256(60, 2)), Dialect::DuckDb, "38 digits");
+
+    let chain = xy(
+        integers((0..8000).map(|row| row / 100)),
+        letters(&("a".repeat(100) + &"b".repeat(100)).repeat(40)),
+    );
+    let chain = fit_with(chain, |options| options.tree.algorithm = Algorithm::C45);
+    refuses(&chain, Dialect::Sqlite, "shares rows with missing values");
+    assert!(
+        sql(&chain, Dialect::Sqlite, SqlOutput::Leaf).is_ok()
+            && sql(&chain, Dialect::DuckDb, SqlOutput::Prediction).is_ok()
+    );
+}
+
+#[test]
+fn names_and_levels_stay_text() {
+    let awkward = "</script><b>\u{1b}[2J\u{9b}\u{202e}\u{fffe}";
+    let levels = || texts([awkward, "plain"]);
+    let model = fit_with(table([(&*format!("x{awkward}"), levels()), (awkward, levels())]), |options| {
+        options.target = awkward.to_owned();
+    });
+    let rules = arrowwood::rules(&model, Default::default(), &Progress::default()).unwrap().to_string();
+    let [text, dot, svg, html] =
+        [ExportFormat::Text, ExportFormat::Dot, ExportFormat::Svg, ExportFormat::Html]
+            .map(|format| exported(&model, format));
+    for printed in [&rules, &text, &dot, &svg, &html] {
+        assert!(printed.contains("[2J") && !printed.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{fffe}']));
+    }
+    assert!(!svg.contains("<b>") && !html.contains("<b>") && html.matches("</script").count() == 2);
 }

@@ -10,4 +10,5 @@ mod model_file;
 mod prediction;
 mod ranking;
 mod reference;
+mod rules;
 mod training;

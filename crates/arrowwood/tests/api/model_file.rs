@@ -162,6 +162,12 @@ fn whatever_loads_can_be_used() {
         loaded += 1;
         assert_eq!(nodes(&model).as_array().unwrap().len(), model.tree().nodes().len());
         assert!(exported(&model, ExportFormat::Text).lines().count() >= model.tree().nodes().len());
+        for format in [ExportFormat::Dot, ExportFormat::Svg, ExportFormat::Html] {
+            assert!(exported(&model, format).contains("Decision tree for"));
+        }
+        let rules = arrowwood::rules(&model, Default::default(), &Default::default()).unwrap();
+        let sql = arrowwood::export(&model, ExportFormat::Sql, &Default::default());
+        assert!(rules.total >= model.tree().leaves() && (sql.is_ok() || !rules.notes.is_empty()));
         if let Ok((out, _)) = try_predict(&model, rows_for_fixtures(), &Default::default()) {
             assert_eq!(out.num_rows(), 7);
         }
@@ -187,10 +193,20 @@ fn a_tree_100_000_deep_loads_saves_predicts_and_prints() {
     assert_eq!(model.tree().depth(), DEPTH);
     assert!(Model::from_json(&model.to_json()).unwrap() == model);
     assert_eq!(leaves(&model, only_x(integers([0, 99_999, 100_000]))), [1, 199_999, 200_000]);
-    for format in [ExportFormat::Text, ExportFormat::Nodes] {
-        let printed = exported(&model, format);
-        assert!(printed.contains("99999") && printed.len() < 250 * DEPTH);
+    use ExportFormat::{Dot, Html, Nodes, Sql, Svg, Text};
+    for (format, bytes_a_split) in
+        [(Text, 250), (Nodes, 250), (Sql, 50), (Dot, 300), (Html, 400), (Svg, 1500)]
+    {
+        let max_depth = (format == Svg).then_some(DEPTH);
+        let printed = exported(&model, arrowwood::ExportOptions { max_depth, ..format.into() });
+        assert!(
+            printed.contains("99999") && printed.len() < bytes_a_split * DEPTH,
+            "{format}: {}",
+            printed.len()
+        );
     }
+    let rules = arrowwood::rules(&model, Default::default(), &Default::default()).unwrap();
+    assert_eq!(rules.rules[DEPTH - 1].conditions, ["99998 < x <= 99999"]);
 }
 
 #[cfg(unix)]

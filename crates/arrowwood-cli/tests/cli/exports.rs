@@ -1,0 +1,53 @@
+//! `rules`, and the options of `export`.
+
+use serde_json::json;
+
+use crate::workdir::Workdir;
+
+#[test]
+fn the_best_segment_is_checked_on_other_rows() {
+    let dir = Workdir::with_model();
+    dir.write("later.csv", "outlook,humidity,windy,play\novercast,high,true,no\nrainy,high,false,yes\n");
+    let expected = "\
+1 of 8 rules for play
+
+Leaf 1
+  if     outlook = overcast
+  then   play = yes
+  train  4 rows (28.6%), yes in 100.0%, lift 1.56
+  test   1 row (50.0%), yes in 0.0% (95% interval 0.0% to 79.3%), lift 0.00
+";
+    assert_eq!(dir.run("rules model.json --class yes --top 1 --data later.csv"), expected);
+}
+
+#[test]
+fn rules_have_the_documented_form() {
+    let expected = json!({
+        "leaf": 1, "kind": "leaf", "conditions": ["outlook = overcast"], "sql": "`outlook` COLLATE BINARY = 'overcast'",
+        "prediction": "yes", "class": "yes", "rows": 4, "coverage": 4.0 / 14.0, "rate": 1.0, "lift": 1.0 / (9.0 / 14.0),
+    });
+    assert_eq!(Workdir::with_model().json("rules model.json --json --dialect sqlite")["rules"][0], expected);
+}
+
+#[test]
+fn mistakes_are_named_and_write_nothing() {
+    let dir = Workdir::with_model();
+    dir.write("other.csv", "outlook\nsunny\n");
+    for (line, status, part) in [
+        ("rules model.json --class maybe", 2, r#""play" has no class "maybe"; choose one of no, yes"#),
+        ("rules model.json --top 0", 2, "--top"),
+        ("rules model.json --data other.csv", 1, "the model needs a column"),
+        ("export model.json --format sql --output proba:maybe -o out", 2, "has no class"),
+        ("export model.json --format sql --output proba -o out", 2, "proba:CLASS"),
+        (
+            "export model.json --format sql --max-depth 1 -o out",
+            2,
+            "--max-depth has no effect on --format sql",
+        ),
+        ("export model.json --dialect sqlite", 2, "use --format sql"),
+        ("export model.json --format svg --data weather.csv", 2, "use --format html"),
+        ("export model.json --format html --data weather.csv -o weather.csv", 2, "also an input"),
+    ] {
+        dir.refuses(line, status, part);
+    }
+}
