@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from command import FLIGHTS, Arrowwood, Refused, awkward_table
-from databases import Database
+from databases import Database, Sqlite
 
 RULES_IN_A_QUERY = 100
 
@@ -131,6 +131,17 @@ def test_a_deep_chain(arrowwood: Arrowwood, database: Database) -> None:
     arrowwood.train(table)
     assert len(arrowwood.nodes()) == 2399
     assert_agree(arrowwood, database, table)
+
+
+@pytest.mark.parametrize("runs", [40, 50, 51, 64])
+def test_a_deep_sum_fits_sqlite_or_is_refused(arrowwood: Arrowwood, runs: int) -> None:
+    rows = range(100 * runs)
+    at = pa.array([row // 100 for row in rows], pa.timestamp("us"))
+    arrowwood.train(pa.table({"at": at, "y": ["ab"[row // 100 % 2] if row > 9 else "c" for row in rows]}), "--algorithm c45")
+    try:
+        assert_agree(arrowwood, Sqlite(), pa.table({"at": pa.array([None, *range(runs)], at.type)}))
+    except Refused as refusal:
+        assert runs > 40 and "too large for sqlite" in str(refusal)
 
 
 def test_a_bushy_tree(arrowwood: Arrowwood, database: Database) -> None:

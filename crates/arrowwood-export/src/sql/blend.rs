@@ -14,7 +14,7 @@ const TIE: f64 = 1e-12;
 /// The operators that a sum may stack up: DuckDB and SQLite allow 1,000 in a whole query.
 const MAX_HEIGHT: usize = 800;
 /// The part of SQLite's parser stack of 100 that a sum may take.
-const SQLITE_STACK: usize = 64;
+const SQLITE_STACK: usize = 50;
 /// The most arguments of a function in SQLite.
 const SQLITE_ARGUMENTS: usize = 127;
 
@@ -34,6 +34,18 @@ pub(super) fn class(predicates: &Predicates) -> Result<String, ExportError> {
         Ok(format!("{} - {handicap}", probability_sum(predicates, class)?))
     };
     let scores: Vec<_> = (0..classes).map(score).collect::<Result<_, ExportError>>()?;
+    if matches!(dialect, Dialect::DuckDb | Dialect::Spark) {
+        // These two would copy the operand of a CASE into each of its arms, but they can compare structs.
+        let entry = |(class, score)| {
+            let class = predicates.class(class)?;
+            Ok(match dialect {
+                Dialect::Spark => format!("named_struct('score', {score}, 'class', {class})"),
+                _ => format!("{{'score': {score}, 'class': {class}}}"),
+            })
+        };
+        let entries: Vec<_> = (0..).zip(scores).map(entry).collect::<Result<_, ExportError>>()?;
+        return Ok(format!("(GREATEST({})).class", entries.join(",\n")));
+    }
     let greatest = if dialect == Dialect::Sqlite { "max" } else { "GREATEST" };
     let mut sql = format!("CASE {greatest}({})", scores.join(",\n"));
     for (class, score) in (0..classes - 1).zip(&scores) {
