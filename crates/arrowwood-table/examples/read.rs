@@ -13,7 +13,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args_os().nth(1).ok_or("name a Parquet, Arrow or CSV file")?;
     let start = Instant::now();
-    let source = Source::open(path, &ReadOptions::default())?;
+    let source = Source::open(&[path], &ReadOptions::default())?;
     let schema = source.schema();
     let supported = schema.fields().iter().filter(|field| Kind::of(field).is_some());
     let requests: Vec<_> = supported.map(|field| Request::Feature(field.name().clone())).collect();

@@ -99,7 +99,15 @@ impl Codes {
 
     /// The codes as an array that shares their memory, with nulls for the code `missing`.
     pub(crate) fn to_arrow(&self, missing: usize) -> ArrayRef {
-        let nulls = self.nulls(missing);
+        self.with_nulls(self.nulls(missing))
+    }
+
+    /// The codes as an array that shares their memory.
+    pub(crate) fn as_array(&self) -> ArrayRef {
+        self.with_nulls(None)
+    }
+
+    fn with_nulls(&self, nulls: Option<NullBuffer>) -> ArrayRef {
         match self {
             Self::U8(codes) => Arc::new(UInt8Array::new(codes.clone(), nulls)),
             Self::U16(codes) => Arc::new(UInt16Array::new(codes.clone(), nulls)),

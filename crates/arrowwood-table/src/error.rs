@@ -4,6 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use arrow::datatypes::DataType;
 
+use crate::limits;
+
 /// A failure to read or convert data. Messages are one line, and safe to print on a terminal.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -29,17 +31,102 @@ pub enum Error {
         /// What the decoder said.
         cause: String,
     },
-    /// A file that is neither Parquet nor Arrow is not plain CSV either.
+    /// A file that is neither Parquet nor Arrow is not a table of text either.
     #[error(
-        "{}: not readable as CSV ({}); save it as comma-separated UTF-8 with a header and rows of equal length",
+        "{}{}: not readable as CSV ({problem}); {cure}",
         Printable(file),
-        Printable(cause)
+        line.map_or(String::new(), |line| format!(", line {line}"))
     )]
     NotCsv {
         /// The file's path.
         file: String,
-        /// What the parser said, with the line if it is known.
-        cause: String,
+        /// The line, if it is known. The first is line 1.
+        line: Option<u64>,
+        /// What is wrong.
+        problem: String,
+        /// What the user can do.
+        cure: &'static str,
+    },
+    /// A file is in a format that is known, but not read.
+    #[error("{} is {format}, which is not supported; {cure}", Printable(file))]
+    UnsupportedFormat {
+        /// The file's path.
+        file: String,
+        /// What it is.
+        format: &'static str,
+        /// What the user can do.
+        cure: &'static str,
+    },
+    /// A file has no bytes.
+    #[error("{} is empty (0 bytes), as if its writer failed; write it again, or remove it", Printable(file))]
+    EmptyFile {
+        /// The file's path.
+        file: String,
+    },
+    /// A folder or a pattern gives no files.
+    #[error("no data files are in or match {}; check the path", Printable(path))]
+    NoFiles {
+        /// The folder or the pattern.
+        path: String,
+    },
+    /// A folder is a table whose log says which of its files count.
+    #[error(
+        "{} is the log of a Delta Lake or Hudi table, whose folder also keeps deleted rows; export the table as plain Parquet",
+        Printable(path)
+    )]
+    ManagedTable {
+        /// The log's path.
+        path: String,
+    },
+    /// One of a table's files lacks a column that another has.
+    #[error(
+        "{} has no column {column:?}, though {} has; give every file the same columns",
+        Printable(file),
+        Printable(other)
+    )]
+    AbsentColumn {
+        /// The file that lacks it.
+        file: String,
+        /// The column's name.
+        column: String,
+        /// A file that has it.
+        other: String,
+    },
+    /// No type holds a column's values in two of a table's files.
+    #[error("{0}; save it with one type")]
+    TypesDiffer(Box<Clash>),
+    /// A value would change if it took the type that its column needs in other files.
+    #[error(
+        "{place}: {value} would change as {}, which other files make the column; save it with one type",
+        Printable(data_type)
+    )]
+    LossyWidening {
+        /// The column.
+        place: Place,
+        /// The value, as text.
+        value: String,
+        /// The column's type in the whole table.
+        data_type: DataType,
+    },
+    /// Something passes one of the [`limits`].
+    #[error("{place}: there are more {things} than the limit of {limit}; {cure}")]
+    TooMany {
+        /// Where they are.
+        place: Place,
+        /// What they are, such as "columns".
+        things: &'static str,
+        /// The most that there may be.
+        limit: usize,
+        /// What the user can do.
+        cure: &'static str,
+    },
+    /// A condition is malformed, or doesn't suit the table.
+    #[error("in the condition {text:?}: {}", Printable(problem))]
+    Condition {
+        /// The condition, or its start.
+        text: String,
+        /// What is wrong.
+        problem: String,
     },
     /// The caller's stream of record batches failed.
     #[error("the input stream failed: {}", Printable(cause))]
@@ -65,6 +152,19 @@ pub enum Error {
         /// The shared name.
         column: String,
     },
+    /// A name is no column's, and differs only in case from those of several.
+    #[error(
+        "{} has no column {column:?}, but has {candidates:?}; give one of those exactly",
+        Printable(file)
+    )]
+    AmbiguousColumn {
+        /// The source's name.
+        file: String,
+        /// The name that was asked for.
+        column: String,
+        /// The first few names that it could mean.
+        candidates: Vec<String>,
+    },
     /// A column's values have neither an order nor levels.
     #[error(
         "{place}: the type {} is not supported; flatten the column or leave it out",
@@ -84,15 +184,15 @@ pub enum Error {
         /// Its type.
         data_type: DataType,
     },
-    /// A cell of a text file contradicts its column's type.
-    #[error("{place}: {text:?} is not {expected}; {cure}")]
+    /// A cell of a text file contradicts its column's type, or could be read in more than one way.
+    #[error("{place}: {text:?} {problem}; {cure}")]
     BadCell {
         /// The cell.
         place: Place,
         /// What it holds.
         text: String,
-        /// What the column holds, such as "a number".
-        expected: &'static str,
+        /// What is wrong with it, such as "is not a number".
+        problem: &'static str,
         /// What the user can do.
         cure: &'static str,
     },
@@ -130,7 +230,47 @@ pub enum Error {
 impl Error {
     /// Whether the request was at fault, rather than the data.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::UnknownColumn { .. })
+        matches!(self, Self::UnknownColumn { .. } | Self::AmbiguousColumn { .. } | Self::Condition { .. })
+    }
+
+    /// The error of a categorical column that passes [`limits::LEVELS`].
+    pub fn too_many_levels(place: Place) -> Self {
+        Self::TooMany { place, things: "levels", limit: limits::LEVELS, cure: "leave the column out" }
+    }
+
+    pub(crate) fn too_many_columns(file: &str) -> Self {
+        Self::TooMany {
+            place: Place::file(file),
+            things: "columns",
+            limit: limits::COLUMNS,
+            cure: "save fewer of them",
+        }
+    }
+
+    pub(crate) fn too_deep(file: &str) -> Self {
+        let (things, cure) = ("levels of nesting", "flatten the column or remove it");
+        Self::TooMany { place: Place::file(file), things, limit: limits::NESTING, cure }
+    }
+
+    pub(crate) fn bad_cell(place: Place, text: &str, problem: &'static str, cure: &'static str) -> Self {
+        Self::BadCell { place, text: abridged(text), problem, cure }
+    }
+}
+
+/// A column that has unlike types in two files.
+#[derive(Debug)]
+pub struct Clash {
+    /// The column's name.
+    pub column: String,
+    /// Each file's path, and the type there.
+    pub sides: [(String, String); 2],
+}
+
+impl Display for Clash {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let [first, second] =
+            self.sides.each_ref().map(|(file, held)| Printable(format!("{held} in {file}")));
+        write!(f, "column {:?} holds {first}, but {second}", self.column)
     }
 }
 
@@ -169,8 +309,16 @@ fn suggest(nearest: Option<&str>) -> String {
     nearest.map_or_else(|| "check the column names".to_owned(), |name| format!("did you mean {name:?}?"))
 }
 
+/// As much of a user's text as a message has room for.
+pub(crate) fn abridged(text: &str) -> String {
+    const SHOWN_CHARS: usize = 80;
+    text.char_indices()
+        .nth(SHOWN_CHARS)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 /// Text with whatever could steer a terminal escaped.
-struct Printable<T>(T);
+pub(crate) struct Printable<T>(pub(crate) T);
 
 impl<T: Display> Display for Printable<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -1,13 +1,18 @@
 //! Dictionary encoding by hashing, for values that came without a dictionary.
 
 use std::hash::Hash;
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array, new_empty_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, GenericByteArray, GenericByteViewArray, UInt64Array,
+    new_empty_array,
+};
 use arrow::compute::take;
-use arrow::datatypes::{DataType, i256};
+use arrow::datatypes::{ArrowNativeType, ByteArrayType, ByteViewType, DataType, i256};
 use hashbrown::HashMap;
 
+use crate::intern::Interner;
 use crate::key::{Storage, stored};
 use crate::{Codes, Piece};
 
@@ -24,13 +29,16 @@ pub(crate) fn encode(array: &ArrayRef) -> (Codes, ArrayRef) {
             let codes = array.as_boolean().iter().map(|flag| flag.map_or(2, usize::from));
             (Codes::collect(codes, 2), Arc::new(BooleanArray::from(vec![false, true])))
         }
-        DataType::Utf8 => encode_bytes(array, array.as_string::<i32>().iter().map(text)),
-        DataType::LargeUtf8 => encode_bytes(array, array.as_string::<i64>().iter().map(text)),
-        DataType::Utf8View => encode_bytes(array, array.as_string_view().iter().map(text)),
-        DataType::Binary => encode_bytes(array, array.as_binary::<i32>().iter()),
-        DataType::LargeBinary => encode_bytes(array, array.as_binary::<i64>().iter()),
-        DataType::BinaryView => encode_bytes(array, array.as_binary_view().iter()),
-        DataType::FixedSizeBinary(_) => encode_bytes(array, array.as_fixed_size_binary().iter()),
+        DataType::Utf8 => encode_bytes(array, by_offsets(array.as_string::<i32>())),
+        DataType::LargeUtf8 => encode_bytes(array, by_offsets(array.as_string::<i64>())),
+        DataType::Utf8View => encode_bytes(array, by_views(array.as_string_view())),
+        DataType::Binary => encode_bytes(array, by_offsets(array.as_binary::<i32>())),
+        DataType::LargeBinary => encode_bytes(array, by_offsets(array.as_binary::<i64>())),
+        DataType::BinaryView => encode_bytes(array, by_views(array.as_binary_view())),
+        &DataType::FixedSizeBinary(width) => {
+            let (bytes, width) = (array.as_fixed_size_binary().value_data(), width as usize);
+            encode_bytes(array, |row| (&bytes[row * width..], width))
+        }
         DataType::Decimal128(..) => encode_wide(array, &stored::<i128>(array)),
         DataType::Decimal256(..) => encode_wide(array, &stored::<i256>(array)),
         other => (Codes::U8(vec![0; array.len()].into()), new_empty_array(other)),
@@ -57,14 +65,38 @@ pub(crate) fn encode_keys(piece: &Piece, storage: Storage, limit: usize) -> Opti
     Some((encoder.codes(), storage.array_of(&keys, piece.data_type())))
 }
 
-fn text(value: Option<&str>) -> Option<&[u8]> {
-    value.map(str::as_bytes)
+/// Each row's bytes and as many more as follow them in memory, and the number that are its own.
+fn by_offsets<'a, T: ByteArrayType>(array: &'a GenericByteArray<T>) -> impl Fn(usize) -> (&'a [u8], usize) {
+    let (bytes, offsets) = (array.value_data(), array.value_offsets());
+    move |row| (&bytes[offsets[row].as_usize()..], (offsets[row + 1] - offsets[row]).as_usize())
 }
 
-fn encode_bytes<'a>(array: &ArrayRef, values: impl Iterator<Item = Option<&'a [u8]>>) -> (Codes, ArrayRef) {
-    let mut encoder = Encoder::new(array.len());
-    values.for_each(|value| encoder.push(value));
-    encoder.finish(array)
+/// As [`by_offsets`]. A short string is in its view, after its length.
+fn by_views<'a, T: ByteViewType>(array: &'a GenericByteViewArray<T>) -> impl Fn(usize) -> (&'a [u8], usize) {
+    let (views, bytes) = (&array.views()[..], array.views().inner().as_slice());
+    move |row| match views[row] as u32 as usize {
+        len @ ..=12 => (&bytes[row * size_of::<u128>() + size_of::<u32>()..], len),
+        len => (array.value(row).as_ref(), len),
+    }
+}
+
+fn encode_bytes<'a>(array: &ArrayRef, string: impl Fn(usize) -> (&'a [u8], usize)) -> (Codes, ArrayRef) {
+    let (mut strings, mut first_rows) = (Interner::new(), Vec::new());
+    let mut codes = vec![u32::MAX; array.len()];
+    let mut encode = |rows: Range<usize>| {
+        for (row, code) in rows.clone().zip(&mut codes[rows]) {
+            let (bytes, len) = string(row);
+            *code = strings.intern(bytes, len);
+            if *code as usize == first_rows.len() {
+                first_rows.push(row as u64);
+            }
+        }
+    };
+    match array.nulls() {
+        Some(nulls) => nulls.valid_slices().for_each(|(start, end)| encode(start..end)),
+        None => encode(0..array.len()),
+    }
+    Encoder::<()> { codes_by_key: HashMap::new(), first_rows, codes }.finish(array)
 }
 
 fn encode_wide<T: Copy + Eq + Hash>(array: &ArrayRef, values: &[T]) -> (Codes, ArrayRef) {

@@ -16,7 +16,7 @@
 //! let batch = RecordBatch::try_from_iter([("sky", sky)])?;
 //! let reader = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
 //!
-//! let source = Source::from_reader(Box::new(reader));
+//! let source = Source::from_reader(Box::new(reader))?;
 //! let table = source.read(&[Request::Feature("sky".into())], &Progress::default())?;
 //! let codes = table.columns[0].codes();
 //! assert_eq!([codes.get(0), codes.get(1), codes.get(2)], [1, 2, 0]);
@@ -25,23 +25,33 @@
 
 mod codes;
 mod column;
+mod condition;
 mod error;
+mod formula;
 mod hash;
+mod intern;
 mod key;
+pub mod limits;
 mod piece;
 mod progress;
 mod source;
 mod table;
 mod types;
 mod value;
+mod widen;
 
 pub use codes::Codes;
 pub use column::{Bins, Column};
-pub use error::{Error, Place};
+pub use condition::Condition;
+pub use error::{Clash, Error, Place};
+pub use formula::is_formula;
 pub use key::{floor_key, has_order_keys};
 pub use piece::Piece;
 pub use progress::Progress;
-pub use source::{Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, ReadOptions, Source};
+pub use source::{
+    Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions, STANDARD_INPUT,
+    Source, files_of, same_name,
+};
 pub use table::{Request, Table};
 pub use types::{Kind, comparable, is_numeric, value_type};
 pub use value::{Value, array_of};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, new_null_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use arrow::compute::{concat, take};
+use arrow::compute::{FilterPredicate, concat, take};
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
 use arrow::error::ArrowError;
 
@@ -114,6 +114,23 @@ impl Piece {
             },
         }
         fill_nulls(out, array.nulls(), f64::NAN);
+    }
+
+    /// The rows that a predicate keeps. They share the dictionary.
+    pub(crate) fn filter(&self, kept: &FilterPredicate) -> Self {
+        let filter = |array: &dyn Array| kept.filter(array).expect("the predicate is of these rows");
+        match self {
+            Self::Plain(array) => Self::Plain(filter(array)),
+            Self::Coded { codes, values } => {
+                let kept = filter(&codes.as_array());
+                let codes = match codes {
+                    Codes::U8(_) => Codes::U8(stored(&kept)),
+                    Codes::U16(_) => Codes::U16(stored(&kept)),
+                    Codes::U32(_) => Codes::U32(stored(&kept)),
+                };
+                Self::Coded { codes, values: values.clone() }
+            }
+        }
     }
 
     /// Joins one or more pieces, which stay coded if they share a dictionary.

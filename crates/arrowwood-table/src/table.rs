@@ -80,7 +80,6 @@ fn encode(
     if let Request::Numbers(_) = request {
         return Ok(Either::Right(numbers(&pieces)));
     }
-    let column =
-        Column::encode(request.name(), value_type(selected.field.data_type()), selected.kind, pieces);
-    column.map(Either::Left).map_err(|fault| fault.at(Place::column(file, request.name())))
+    Column::from_pieces(file, request.name(), selected.field.data_type(), selected.kind, pieces)
+        .map(Either::Left)
 }

@@ -6,6 +6,8 @@ use arrowwood_table::{Column, Value};
 
 use crate::{ClassWeight, Error};
 
+/// The most classes that a tree can be trained on.
+pub const MAX_CLASSES: usize = 10_000;
 /// The classes to name when a class weight names none of them.
 const EXAMPLE_CLASSES: usize = 10;
 
@@ -90,6 +92,20 @@ impl Labels {
                 })
             }),
             Self::Numbers(Numbers { values, .. }) => where_not_all(values, |value| !value.is_nan()),
+        }
+    }
+
+    /// Refuses more than [`MAX_CLASSES`] among some rows.
+    pub(crate) fn check_classes(&self, rows: &BooleanBuffer) -> Result<(), Error> {
+        let Self::Classes(column) = self else { return Ok(()) };
+        if column.cardinality() <= MAX_CLASSES {
+            return Ok(());
+        }
+        let mut is_held = vec![false; column.cardinality() + 1];
+        rows.set_indices().for_each(|row| is_held[column.codes().get(row) as usize] = true);
+        match is_held.into_iter().filter(|&is_held| is_held).count() {
+            ..=MAX_CLASSES => Ok(()),
+            classes => Err(Error::TooManyClasses { target: column.name().to_owned(), classes }),
         }
     }
 

@@ -41,6 +41,12 @@ pub enum Error {
     InfiniteTarget { column: String, row: usize },
     #[error("no rows to train on: a row needs a value in {target:?}, and a weight above 0")]
     NoRows { target: String },
+    #[error(
+        "{target:?} has {classes} classes, more than the limit of {}; choose another target, group its rarer values, \
+         or if it is a number use --task regression",
+        crate::MAX_CLASSES
+    )]
+    TooManyClasses { target: String, classes: usize },
     #[error("column {column:?} has {found} rows, but the target has {expected}")]
     UnevenColumns { column: String, found: usize, expected: usize },
 }

@@ -53,7 +53,7 @@ impl Prepared {
         Ok(Self {
             features,
             store,
-            target: Target { name, data_type, classes: values, class_weights },
+            target: Target { name, data_type, classes: values, class_weights, is_derived: false },
             classes,
         })
     }

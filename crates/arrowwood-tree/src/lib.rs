@@ -17,7 +17,7 @@ mod settings;
 mod train;
 mod tune;
 
-pub use dataset::{Dataset, Labels, Numbers};
+pub use dataset::{Dataset, Labels, MAX_CLASSES, Numbers};
 pub use error::Error;
 pub use fit::{Cut, best_cuts};
 pub use model::{

@@ -49,6 +49,7 @@ pub fn train_with_validation(
     let kept = data.kept(factors.as_ref()).unwrap_or_else(|| BooleanBuffer::new_set(data.labels.len()));
     let unlabelled_rows = data.labels.labelled().map_or(0, |rows| rows.len() - rows.count_set_bits());
     let rows = kept.count_set_bits();
+    data.labels.check_classes(&kept)?;
 
     let (is_auto, pruning) = (settings.algorithm == Algorithm::Auto, settings.pruning);
     let seeks_alpha =

@@ -5,10 +5,17 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::{DataType, Field};
-use arrowwood_table::{CsvOptions, Place, ReadOptions, Source, is_numeric, value_type};
-use arrowwood_tree::{Model, Router};
+use arrowwood_table::{
+    Condition, CsvOptions, Expected, Place, ReadOptions, STANDARD_INPUT, Source, array_of, is_numeric,
+    same_name, value_type,
+};
+use arrowwood_tree::{Model, Router, Target};
+use hashbrown::HashSet;
 
 use crate::Error;
+
+/// A job that streams parses a CSV file twice rather than keep more of it than this.
+const STREAMING_CSV_BYTES: usize = 32 << 20;
 
 /// A table that is yet to be read. Paths and record batches convert into one.
 ///
@@ -67,19 +74,71 @@ impl Data {
         }
     }
 
-    /// Finds the schema. Columns that have no types of their own, as in CSV, take those given.
-    pub(crate) fn open(self, types: Vec<(String, DataType)>) -> Result<Source, Error> {
-        let is_plain = self.conditions.is_empty() && self.csv == CsvOptions::default();
-        Ok(match self.origin {
-            Origin::Paths(paths) if is_plain && paths.len() == 1 => {
-                Source::open(&paths[0], &ReadOptions { types })?
-            }
-            Origin::Stream(reader) if is_plain => Source::from_reader(reader),
-            _ => {
-                let cause = "several paths, conditions and CSV options are not supported".to_owned();
-                return Err(arrowwood_table::Error::Stream { cause }.into());
-            }
-        })
+    /// The same table, if it can be opened a second time, which a stream or a pipe can't.
+    pub(crate) fn try_clone(&self) -> Option<Self> {
+        let is_lasting = |path: &PathBuf| {
+            path.as_os_str() != STANDARD_INPUT && (path.is_file() || path.is_dir() || !path.exists())
+        };
+        let Origin::Paths(paths) = &self.origin else { return None };
+        let (csv, conditions) = (self.csv.clone(), self.conditions.clone());
+        paths.iter().all(is_lasting).then(|| Self { origin: Origin::Paths(paths.clone()), csv, conditions })
+    }
+
+    /// Whether one of its conditions tests a column.
+    pub(crate) fn tests(&self, column: &str) -> bool {
+        let mut conditions = self.conditions.iter().filter_map(|text| Condition::parse(text).ok());
+        conditions.any(|condition| condition.columns().iter().any(|name| same_name(name, column)))
+    }
+
+    /// Finds the schema, for a job that may hold the table in memory.
+    pub(crate) fn open(self) -> Result<Source, Error> {
+        self.open_with(ReadOptions::default())
+    }
+
+    /// Opens it for a job whose target is a column, or else a condition on the columns.
+    pub(crate) fn open_for(self, target: &str, options: ReadOptions) -> Result<Source, Error> {
+        let mut source = self.open_with(options)?;
+        let is_absent = matches!(source.resolve(target), Err(arrowwood_table::Error::UnknownColumn { .. }));
+        if is_absent && Condition::is_meant(target) {
+            source.derive(Condition::parse(target)?)?;
+        }
+        Ok(source)
+    }
+
+    /// Opens it for a model whose target is needed, deriving that as it was derived in training.
+    pub(crate) fn open_labelled(
+        self,
+        target: &str,
+        is_derived: bool,
+        options: ReadOptions,
+    ) -> Result<Source, Error> {
+        let mut source = self.open_with(options)?;
+        if is_derived {
+            let derived = Condition::parse(target).and_then(|condition| source.derive(condition));
+            derived.map_err(|cause| Error::NeededColumn { cause: Box::new(cause) })?;
+        }
+        Ok(source)
+    }
+
+    /// Its own CSV options replace those given.
+    pub(crate) fn open_with(self, options: ReadOptions) -> Result<Source, Error> {
+        let conditions =
+            self.conditions.iter().map(|text| Condition::parse(text)).collect::<Result<Vec<_>, _>>()?;
+        let mut source = match self.origin {
+            Origin::Paths(paths) => Source::open(&paths, &ReadOptions { csv: self.csv, ..options }),
+            Origin::Stream(reader) => Source::from_reader(reader),
+        }?;
+        conditions.into_iter().try_for_each(|condition| source.filter(condition))?;
+        Ok(source)
+    }
+}
+
+/// The options of a job that streams a table, and expects some of its columns to have certain types.
+pub(crate) fn streaming(expected: impl IntoIterator<Item = Expected>) -> ReadOptions {
+    ReadOptions {
+        expected: expected.into_iter().collect(),
+        csv_memory: STREAMING_CSV_BYTES,
+        ..ReadOptions::default()
     }
 }
 
@@ -111,15 +170,15 @@ impl Debug for Origin {
     }
 }
 
-/// The columns that a list names. An entry is a column's name, or else several with commas between.
+/// The columns that a list names. An entry is a column's or a struct's name, or else several with commas between.
 pub(crate) fn resolve_list<'s>(source: &'s Source, list: &[String]) -> Result<Vec<&'s Field>, Error> {
     let mut fields = Vec::new();
     for entry in list {
-        match source.resolve(entry) {
-            Ok(field) => fields.push(field),
+        match source.resolve_group(entry) {
+            Ok(group) => fields.extend(group),
             Err(_) => {
                 for name in entry.split(',') {
-                    fields.push(source.resolve(name)?);
+                    fields.extend(source.resolve_group(name)?);
                 }
             }
         }
@@ -137,9 +196,23 @@ pub(crate) fn require_numbers(source: &Source, field: &Field) -> Result<(), Erro
     Err(arrowwood_table::Error::NotNumeric { place, data_type: data_type.clone() }.into())
 }
 
-/// The names and training types of the columns that a model tests.
-pub(crate) fn feature_types(model: &Model) -> Vec<(String, DataType)> {
-    model.features().iter().map(|feature| (feature.name.clone(), feature.data_type.clone())).collect()
+/// The columns that a model tests, as they were in training.
+pub(crate) fn expected_features(model: &Model) -> impl Iterator<Item = Expected> {
+    model.features().iter().map(|feature| Expected {
+        levels: feature.levels.clone(),
+        ..Expected::new(&feature.name, feature.data_type.clone())
+    })
+}
+
+/// A model's target, as it was in training.
+pub(crate) fn expected_target(target: &Target) -> Expected {
+    match target.is_classes() {
+        true => Expected {
+            levels: array_of(&target.classes, &target.data_type).ok(),
+            ..Expected::new(&target.name, target.data_type.clone())
+        },
+        false => Expected::new(&target.name, DataType::Float64),
+    }
 }
 
 /// A column that a model needs, by the name that it had in training.
@@ -147,11 +220,29 @@ pub(crate) fn needed<'s>(source: &'s Source, name: &str) -> Result<&'s Field, Er
     source.resolve(name).map_err(|cause| Error::NeededColumn { cause: Box::new(cause) })
 }
 
+/// Several such columns. One column never stands for two whose names differ only in case.
+pub(crate) fn all_needed<'s>(
+    source: &'s Source,
+    names: impl Iterator<Item = &'s str> + Clone,
+) -> Result<Vec<&'s Field>, Error> {
+    let mut taken: HashSet<_> = names.clone().collect();
+    let find = |name| {
+        let field = needed(source, name)?;
+        if field.name() == name || taken.insert(field.name()) {
+            return Ok(field);
+        }
+        let (file, column) = (source.name().to_owned(), name.to_owned());
+        Err(Error::NeededColumn {
+            cause: Box::new(arrowwood_table::Error::UnknownColumn { file, column, nearest: None }),
+        })
+    };
+    names.map(find).collect()
+}
+
 /// Finds a model's features in a source, and returns their router and their names there.
 pub(crate) fn bind<'m>(model: &'m Model, source: &Source) -> Result<(Router<'m>, Vec<String>), Error> {
     let (mut names, mut types) = (Vec::new(), Vec::new());
-    for feature in model.features() {
-        let field = needed(source, &feature.name)?;
+    for field in all_needed(source, model.features().iter().map(|feature| feature.name.as_str()))? {
         names.push(field.name().clone());
         types.push(value_type(field.data_type()).clone());
     }

@@ -1,6 +1,6 @@
 //! Exact decision trees on Apache Arrow.
 //!
-//! [`train`] grows a [`Model`] from [`Data`]: a Parquet, Arrow or CSV file, or record batches.
+//! [`train`] grows a [`Model`] from [`Data`]: Parquet, Arrow or CSV files, or record batches.
 //! [`predict`] and [`evaluate`] stream other data through it, [`export`] prints it, and [`save`] and
 //! [`load`] keep it. [`rank`], [`counts`] and [`entropy`] measure what columns tell about each other.
 //! All work runs on the current rayon pool; [`with_threads`] makes one.
@@ -47,7 +47,9 @@ pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
     Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
 };
-pub use arrowwood_table::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value};
+pub use arrowwood_table::{
+    Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value, limits,
+};
 pub use arrowwood_tree::{
     Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,
     Node, Number, Options, Outcome, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test,

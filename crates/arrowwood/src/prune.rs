@@ -1,10 +1,9 @@
 //! Pruning a trained model, and reading the tables that pruning validates on.
 
-use arrow::datatypes::DataType;
-use arrowwood_table::{Progress, Request};
+use arrowwood_table::{Expected, Progress, ReadOptions, Request};
 use arrowwood_tree::{Dataset, Labels, Model, Numbers, PruneOptions, TypeMismatch};
 
-use crate::data::{feature_types, needed};
+use crate::data::{all_needed, expected_features, expected_target};
 use crate::{Data, Error};
 
 /// Rows to validate on.
@@ -25,9 +24,10 @@ pub fn prune(
 ) -> Result<Model, Error> {
     let target = model.target();
     let columns = Wanted {
-        features: feature_types(&model),
-        target: &target.name,
-        classes: target.is_classes().then_some(&target.data_type),
+        features: expected_features(&model).collect(),
+        target: expected_target(target),
+        is_classes: target.is_classes(),
+        is_derived: target.is_derived,
     };
     let read = validation.map(|rows| columns.read(rows, true, progress)).transpose()?;
     let (file, validation) = read.map_or((String::new(), None), |(file, rows)| (file, Some(rows)));
@@ -35,14 +35,14 @@ pub fn prune(
 }
 
 /// The columns that a validation table must have, as they were in training.
-pub(crate) struct Wanted<'a> {
-    pub features: Vec<(String, DataType)>,
-    pub target: &'a str,
-    /// The target's type, unless it is a number.
-    pub classes: Option<&'a DataType>,
+pub(crate) struct Wanted {
+    pub features: Vec<Expected>,
+    pub target: Expected,
+    pub is_classes: bool,
+    pub is_derived: bool,
 }
 
-impl Wanted<'_> {
+impl Wanted {
     /// Returns the table's name and its rows. The weight column may be absent, unless it is `required`.
     pub fn read(
         self,
@@ -50,28 +50,29 @@ impl Wanted<'_> {
         required: bool,
         progress: &Progress,
     ) -> Result<(String, Dataset), Error> {
-        let target = (self.target.to_owned(), self.classes.cloned().unwrap_or(DataType::Float64));
-        let columns: Vec<_> = self.features.into_iter().chain([target]).collect();
-        let source = rows.data.open(columns.clone())?;
-        for (name, trained) in &columns {
-            TypeMismatch::check(name, trained, needed(&source, name)?.data_type())
+        let target = self.target.name.clone();
+        let columns: Vec<_> = self.features.into_iter().chain([self.target]).collect();
+        let reading = ReadOptions { expected: columns.clone(), ..ReadOptions::default() };
+        let source = rows.data.open_labelled(&target, self.is_derived, reading)?;
+        let found = all_needed(&source, columns.iter().map(|column| column.name.as_str()))?;
+        for (trained, found) in columns.iter().zip(found) {
+            TypeMismatch::check(&trained.name, &trained.data_type, found.data_type())
                 .map_err(|cause| Error::mismatch(&source, cause))?;
         }
         let weight = rows.weight.filter(|name| required || source.resolve(name).is_ok());
-        let mut requests: Vec<_> = columns.into_iter().map(|(name, _)| Request::Feature(name)).collect();
+        // A column takes the name that it is asked for by, which is the one that the model knows.
+        let mut requests: Vec<_> = columns.into_iter().map(|column| Request::Feature(column.name)).collect();
         requests.pop();
-        requests.push(if self.classes.is_some() { Request::Levels } else { Request::Numbers }(
-            self.target.to_owned(),
-        ));
+        requests.push(if self.is_classes { Request::Levels } else { Request::Numbers }(target.clone()));
         requests.extend(weight.clone().map(Request::Numbers));
 
         let file = source.name().to_owned();
         let mut table = source.read(&requests, progress)?;
         let mut numbers = |name: String| Numbers { name, values: table.numbers.pop().unwrap_or_default() };
         let weights = weight.map(&mut numbers);
-        let labels = match self.classes.and_then(|_| table.columns.pop()) {
+        let labels = match table.columns.pop_if(|_| self.is_classes) {
             Some(column) => Labels::Classes(column),
-            None => Labels::Numbers(numbers(self.target.to_owned())),
+            None => Labels::Numbers(numbers(target)),
         };
         let dataset = Dataset { features: table.columns, labels, weights, held_out: None };
         let dataset = dataset.validated().map_err(|cause| Error::training(&file, cause))?;

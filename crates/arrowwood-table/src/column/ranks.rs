@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, Float64Array};
 use arrow::datatypes::DataType;
 
 use super::{Column, Meaning};
-use crate::{Codes, Error, Kind, Piece, Place, value_type};
+use crate::{Codes, Error, Kind, Piece, Place, limits, value_type};
 
 impl Column {
     /// Merges the pieces that a scan of `file` gave for a column.
@@ -17,8 +17,13 @@ impl Column {
         kind: Kind,
         pieces: Vec<Piece>,
     ) -> Result<Self, Error> {
-        Self::encode(name, value_type(data_type), kind, pieces)
-            .map_err(|fault| fault.at(Place::column(file, name)))
+        let place = || Place::column(file, name);
+        let column =
+            Self::encode(name, value_type(data_type), kind, pieces).map_err(|fault| fault.at(place()))?;
+        if column.levels().is_some_and(|levels| levels.len() > limits::LEVELS) {
+            return Err(Error::too_many_levels(place()));
+        }
+        Ok(column)
     }
 
     /// An ordered column of numbers, where NaN is missing.

@@ -8,6 +8,7 @@ use arrow::error::ArrowError;
 use rayon::prelude::*;
 
 use super::Selected;
+use super::nested::Flat;
 use super::scan::{Block, Waves, wave_rows};
 use crate::codes::{Code, with_width};
 use crate::piece::fill_nulls;
@@ -17,20 +18,29 @@ use crate::{Codes, Error, Kind, Piece, Place, hash, value_type};
 pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, Error>> + Send>;
 
 /// Selects columns from a caller's stream, whose batches must keep to its schema.
-pub(super) fn project(reader: Box<dyn RecordBatchReader + Send>, positions: Vec<usize>) -> Batches {
+pub(super) fn project(
+    reader: Box<dyn RecordBatchReader + Send>,
+    flat: Flat,
+    positions: Vec<usize>,
+) -> Batches {
     let schema = reader.schema();
+    let failed = |error: ArrowError| Error::Stream { cause: error.to_string() };
+    let differs =
+        |name: &str| Error::Stream { cause: format!("a batch does not match the schema at column {name:?}") };
     Box::new(reader.map(move |batch| {
-        let batch = batch.and_then(|batch| batch.project(&positions));
-        let batch = batch.map_err(|error| Error::Stream { cause: error.to_string() })?;
-        for (&position, found) in positions.iter().zip(batch.schema_ref().fields()) {
-            let field = schema.field(position);
-            if found.name() != field.name() || value_type(found.data_type()) != value_type(field.data_type())
-            {
-                let cause = format!("a batch does not match the schema at column {:?}", field.name());
-                return Err(Error::Stream { cause });
+        let batch = batch.map_err(failed)?;
+        for root in positions.iter().map(|&position| flat.paths[position][0]) {
+            let name = schema.field(root).name();
+            if batch.schema_ref().fields().get(root).is_none_or(|found| found.name() != name) {
+                return Err(differs(name));
             }
         }
-        Ok(batch)
+        let batch = flat.select(&batch, &positions, |root| root).map_err(failed)?;
+        let mut columns = positions.iter().map(|&position| flat.schema.field(position)).zip(batch.columns());
+        match columns.find(|(field, found)| value_type(found.data_type()) != value_type(field.data_type())) {
+            Some((field, _)) => Err(differs(field.name())),
+            None => Ok(batch),
+        }
     }))
 }
 
@@ -119,7 +129,7 @@ fn piece(array: &ArrayRef, dictionary: Option<ArrayRef>, kind: Kind) -> Result<P
             _ => unreachable!("only dictionary arrays have a dictionary")
         );
         Ok(Piece::Coded { codes, values })
-    } else if kind == Kind::Categorical {
+    } else if kind == Kind::Categorical || array.data_type().is_null() {
         let (codes, values) = hash::encode(array);
         Ok(Piece::Coded { codes, values: normalise(&values)? })
     } else {
@@ -139,6 +149,9 @@ pub(super) fn normalise(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
 
 fn narrow<K: ArrowPrimitiveType>(keys: &PrimitiveArray<K>, missing: usize) -> Codes {
     with_width!(missing, C => {
+        if size_of::<C>() == size_of::<K::Native>() && keys.null_count() == 0 {
+            return C::wrap(keys.values().inner().clone().into());
+        }
         let mut codes: Vec<_> = keys.values().iter().map(|key| C::usize_as(key.as_usize())).collect();
         fill_nulls(&mut codes, keys.nulls(), C::usize_as(missing));
         C::wrap(codes.into())

@@ -1,38 +1,266 @@
-//! Arrow IPC files.
+//! Arrow IPC files and streams.
+//!
+//! Arrow's own readers allocate whatever a length asks for, and decode one batch at a time. So we find the
+//! messages ourselves, check their lengths against the file's, and hand them to Arrow on all threads.
 
-use std::fs::File;
+use std::collections::HashMap;
+use std::error::Error as StdError;
+use std::iter::Peekable;
+use std::vec;
 
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::buffer::Buffer;
 use arrow::datatypes::SchemaRef;
-use arrow::ipc::reader::FileReader;
+use arrow::ipc::convert::try_fb_to_schema;
+use arrow::ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
+use arrow::ipc::{self, root_as_footer_with_opts, root_as_message_with_opts};
+use flatbuffers::{InvalidFlatbuffer, VerifierOptions};
+use rayon::prelude::*;
 
 use super::batches::Batches;
 use super::guard::guard;
-use crate::{Error, Place};
+use super::nested::Flat;
+use super::object::Object;
+use crate::error::Printable;
+use crate::{Error, Place, limits};
+
+pub(super) const FILE_MAGIC: &[u8] = b"ARROW1";
+/// What comes before each message's length, except in streams from before Arrow 0.15.
+pub(super) const CONTINUATION: &[u8] = &[0xff; 4];
+/// Batches are decoded together up to about this size for each thread.
+const BYTES_PER_THREAD: usize = 16 << 20;
+/// Zstandard can make 128 KiB of a four-byte block, and LZ4 far less.
+const MAX_EXPANSION: i64 = 32 * 1024;
+const TOO_DEEP: &str = "its schema is nested too deeply";
+
+type Outcome<T> = Result<T, Box<dyn StdError>>;
 
 pub(super) struct IpcFile {
-    name: String,
-    file: File,
-    schema: SchemaRef,
+    object: Object,
+    nested: SchemaRef,
+    flat: Flat,
+    /// Each dictionary comes before the batches that use it.
+    messages: Vec<Message>,
+    /// Whether it is a stream that stops with no mark of its end.
+    is_unended: bool,
+}
+
+/// Where a dictionary or a record batch is.
+struct Message {
+    header_start: u64,
+    header_bytes: usize,
+    body_bytes: usize,
+    /// `None` for a dictionary.
+    rows: Option<u32>,
 }
 
 impl IpcFile {
-    pub(super) fn open(file: File, name: &str) -> Result<Self, Error> {
-        let schema = guard(|| FileReader::try_new(&file, None).map(|reader| reader.schema()));
-        Ok(Self { name: name.to_owned(), schema: schema.map_err(|cause| damaged(name, cause))?, file })
+    pub(super) fn open(object: Object, is_stream: bool) -> Result<Self, Error> {
+        let found = guard(|| if is_stream { walk_stream(&object) } else { read_footer(&object) });
+        let fail = |cause| {
+            if cause == TOO_DEEP { Error::too_deep(object.name()) } else { damaged(object.name(), cause) }
+        };
+        let (nested, messages, is_unended) = found.map_err(fail)?;
+        Ok(Self { flat: Flat::new(&nested, object.name())?, object, nested, messages, is_unended })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        self.flat.schema.clone()
     }
 
-    pub(super) fn into_batches(self, positions: Vec<usize>) -> Result<Batches, Error> {
-        let Self { name, file, .. } = self;
-        let reader = guard(|| FileReader::try_new(file, Some(positions)));
-        let mut reader = reader.map_err(|cause| damaged(&name, cause))?;
-        let next =
-            move || guard(|| reader.next().transpose()).map_err(|cause| damaged(&name, cause)).transpose();
-        Ok(Box::new(std::iter::from_fn(next)))
+    pub(super) fn rows(&self) -> u64 {
+        self.messages.iter().filter_map(|message| message.rows).map(u64::from).sum()
     }
+
+    pub(super) fn note(&self) -> Option<String> {
+        let file = Printable(self.object.name());
+        self.is_unended.then(|| {
+            format!("{file}: the stream has no mark of its end, so its writer may have stopped early")
+        })
+    }
+
+    pub(super) fn into_batches(mut self, positions: Vec<usize>) -> Batches {
+        let mut roots: Vec<_> = positions.iter().map(|&position| self.flat.paths[position][0]).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        let messages = std::mem::take(&mut self.messages).into_iter().peekable();
+        let mut decoder = Decoder { file: self, positions, roots, messages, dictionaries: HashMap::new() };
+        Box::new(std::iter::from_fn(move || decoder.next_batches()).flatten())
+    }
+}
+
+struct Decoder {
+    file: IpcFile,
+    positions: Vec<usize>,
+    /// The top-level fields that hold those columns, in order.
+    roots: Vec<usize>,
+    messages: Peekable<vec::IntoIter<Message>>,
+    dictionaries: HashMap<i64, ArrayRef>,
+}
+
+impl Decoder {
+    fn next_batches(&mut self) -> Option<Vec<Result<RecordBatch, Error>>> {
+        while let Some(message) = self.messages.next_if(|message| message.rows.is_none()) {
+            if let Err(cause) = guard(|| self.add_dictionary(&message)) {
+                return Some(vec![Err(damaged(self.file.object.name(), cause))]);
+            }
+        }
+        let (mut group, mut bytes) = (Vec::new(), 0);
+        while bytes < BYTES_PER_THREAD * rayon::current_num_threads()
+            && let Some(message) = self.messages.next_if(|message| message.rows.is_some())
+        {
+            bytes += message.header_bytes + message.body_bytes;
+            group.push(message);
+        }
+        let decode =
+            |message| guard(|| self.batch(message)).map_err(|cause| damaged(self.file.object.name(), cause));
+        (!group.is_empty()).then(|| group.par_iter().map(decode).collect())
+    }
+
+    fn add_dictionary(&mut self, message: &Message) -> Outcome<()> {
+        let (header, body) = message.read(&self.file.object)?;
+        let header = root_as_message_with_opts(&verifier(), &header).map_err(invalid)?;
+        let dictionary = header.header_as_dictionary_batch().ok_or("a dictionary is missing")?;
+        check_expansion(dictionary.data().ok_or("a dictionary is empty")?, &body)?;
+        Ok(read_dictionary(&body, dictionary, &self.file.nested, &mut self.dictionaries, &header.version())?)
+    }
+
+    fn batch(&self, message: &Message) -> Outcome<RecordBatch> {
+        let (header, body) = message.read(&self.file.object)?;
+        let header = root_as_message_with_opts(&verifier(), &header).map_err(invalid)?;
+        let batch = header.header_as_record_batch().ok_or("a batch is missing")?;
+        check_expansion(batch, &body)?;
+        let (schema, roots) = (self.file.nested.clone(), &self.roots);
+        let batch =
+            read_record_batch(&body, batch, schema, &self.dictionaries, Some(roots), &header.version())?;
+        Ok(self
+            .file
+            .flat
+            .select(&batch, &self.positions, |root| roots.partition_point(|&other| other < root))?)
+    }
+}
+
+impl Message {
+    /// Finds the header of the message at an offset, or `None` if that is the mark of a stream's end.
+    fn header_at(object: &Object, mut offset: u64) -> Outcome<Option<(u64, Vec<u8>)>> {
+        let mut length = object.read(offset, 4)?;
+        if length == CONTINUATION {
+            offset += 4;
+            length = object.read(offset, 4)?;
+        }
+        let length = u32::from_le_bytes(length.as_slice().try_into()?) as usize;
+        Ok(if length == 0 { None } else { Some((offset + 4, object.read(offset + 4, length)?)) })
+    }
+
+    fn new(object: &Object, header_start: u64, bytes: &[u8]) -> Outcome<Self> {
+        let header = root_as_message_with_opts(&verifier(), bytes).map_err(invalid)?;
+        let rows = header.header_as_record_batch().map(|batch| batch.length().try_into()).transpose()?;
+        if let Some(batch) = header.header_as_record_batch()
+            && batch
+                .nodes()
+                .and_then(|nodes| nodes.iter().next())
+                .is_some_and(|first| first.length() != batch.length())
+        {
+            return Err("its row counts disagree".into());
+        }
+        let message = Self {
+            header_start,
+            header_bytes: bytes.len(),
+            body_bytes: header.bodyLength().try_into()?,
+            rows,
+        };
+        if message.end() > object.len() { Err("a batch is cut short".into()) } else { Ok(message) }
+    }
+
+    fn end(&self) -> u64 {
+        self.header_start + self.header_bytes as u64 + self.body_bytes as u64
+    }
+
+    fn read(&self, object: &Object) -> Outcome<(Vec<u8>, Buffer)> {
+        let _open = object.handle()?;
+        let body = object.read(self.header_start + self.header_bytes as u64, self.body_bytes)?;
+        Ok((object.read(self.header_start, self.header_bytes)?, Buffer::from_vec(body)))
+    }
+}
+
+/// A file's schema, its messages, and whether it may have been cut short.
+type Contents = (SchemaRef, Vec<Message>, bool);
+
+fn read_footer(object: &Object) -> Outcome<Contents> {
+    let before = |end: u64, length: usize| end.checked_sub(length as u64).ok_or("it is cut short");
+    let tail_start = before(object.len(), 10)?;
+    let length = read_footer_length(object.read(tail_start, 10)?.as_slice().try_into()?)?;
+    let bytes = object.read(before(tail_start, length)?, length)?;
+    let footer = root_as_footer_with_opts(&verifier(), &bytes).map_err(invalid)?;
+    let blocks = footer
+        .dictionaries()
+        .into_iter()
+        .flatten()
+        .chain(footer.recordBatches().ok_or("it lists no batches")?);
+    let message = |block: &ipc::Block| {
+        let (start, header) =
+            Message::header_at(object, block.offset().try_into()?)?.ok_or("a batch is missing")?;
+        Message::new(object, start, &header)
+    };
+    Ok((schema(footer.schema())?, blocks.map(message).collect::<Outcome<_>>()?, false))
+}
+
+fn walk_stream(object: &Object) -> Outcome<Contents> {
+    let (start, header) = Message::header_at(object, 0)?.ok_or("it has no schema")?;
+    let schema =
+        schema(root_as_message_with_opts(&verifier(), &header).map_err(invalid)?.header_as_schema())?;
+    let (mut offset, mut messages) = (Message::new(object, start, &header)?.end(), Vec::new());
+    while offset < object.len() {
+        let Some((start, header)) = Message::header_at(object, offset)? else {
+            let is_last = object.len() - offset <= 2 * CONTINUATION.len() as u64;
+            return if is_last {
+                Ok((schema, messages, false))
+            } else {
+                Err("more follows the end of the stream".into())
+            };
+        };
+        let message = Message::new(object, start, &header)?;
+        offset = message.end();
+        messages.push(message);
+    }
+    Ok((schema, messages, true))
+}
+
+fn schema(stored: Option<ipc::Schema>) -> Outcome<SchemaRef> {
+    let stored = stored.ok_or("it has no schema")?;
+    if !stored.endianness().equals_to_target_endianness() {
+        return Err("its byte order is not this machine's".into());
+    }
+    Ok(try_fb_to_schema(stored)?.into())
+}
+
+/// Refuses a compressed buffer that claims more bytes than it could hold.
+fn check_expansion(batch: ipc::RecordBatch, body: &[u8]) -> Outcome<()> {
+    for buffer in batch.compression().and(batch.buffers()).into_iter().flatten() {
+        let bytes =
+            body.get(buffer.offset().try_into()?..).and_then(|rest| rest.get(..buffer.length() as usize));
+        let claim = bytes
+            .ok_or("a buffer is cut short")?
+            .first_chunk()
+            .map_or(0, |&length| i64::from_le_bytes(length));
+        if claim > buffer.length().saturating_mul(MAX_EXPANSION) {
+            return Err("a buffer's length is impossible".into());
+        }
+    }
+    Ok(())
+}
+
+fn verifier() -> VerifierOptions {
+    // A map takes two tables for its one level, and a few more surround the fields.
+    VerifierOptions {
+        max_depth: 2 * limits::NESTING + 8,
+        max_tables: 64 * limits::COLUMNS,
+        ..VerifierOptions::default()
+    }
+}
+
+fn invalid(error: InvalidFlatbuffer) -> &'static str {
+    if error == InvalidFlatbuffer::DepthLimitReached { TOO_DEEP } else { "its metadata is malformed" }
 }
 
 fn damaged(file: &str, cause: String) -> Error {

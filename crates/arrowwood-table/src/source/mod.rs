@@ -1,60 +1,69 @@
 //! Where rows come from.
+//!
+//! Paths give files ([`paths`]), each of which is read through an [`object`] by the decoder of its format,
+//! as a [`part`]. The parts' columns make one [`union`], whose [`rows`] are then filtered and derived.
 
 mod batches;
 mod csv;
 mod guard;
+mod hive;
 mod ipc;
+mod names;
+mod nested;
+mod object;
 mod options;
 mod parquet;
+mod part;
+mod paths;
+mod rows;
 mod scan;
+mod union;
 
-use std::fs::File;
-use std::io::{Read, Seek};
 use std::path::Path;
+use std::sync::Arc;
 
-use arrow::array::RecordBatchReader;
-use arrow::datatypes::{DataType, Field, FieldRef, SchemaRef};
-use hashbrown::HashMap;
+use arrow::array::{RecordBatchReader, new_empty_array};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use rayon::prelude::*;
 
-use self::batches::{BatchStream, Batches};
-use self::csv::CsvFile;
-use self::ipc::IpcFile;
-pub use self::options::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding};
-use self::parquet::ParquetFile;
+use self::csv::Survey;
+use self::names::Names;
+pub use self::names::same_name;
+pub use self::object::STANDARD_INPUT;
+pub use self::options::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions};
+use self::part::{Format, Part};
+pub use self::paths::files_of;
 pub use self::scan::Block;
 use self::scan::Waves;
-use crate::{Error, Kind, Piece, Place, Progress};
+use self::union::{Union, common_field, unite};
+use crate::{Condition, Error, Kind, Piece, Place, Progress, limits, value_type};
 
 /// The name of the phase in which a source reports its [`Progress`].
 const PHASE: &str = "reading";
 /// The most rows in a piece of a table. Larger columns are shared among threads.
 const PIECE_ROWS: usize = 1 << 20;
-/// The least Jaro-Winkler similarity at which a column's name is suggested for a mistyped one.
-const SIMILAR: f64 = 0.7;
+/// Up to this many files stay open. More are opened whenever they are read.
+const MAX_PINNED_FILES: usize = 32;
+/// More notes on files than this would only repeat the first.
+const MAX_FILE_NOTES: usize = 3;
 
-/// How to read a file.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// Columns of a CSV file to read as a type's family, whatever they look like: text may be all
-    /// digits, and an integer column may hold 1.5. Names that the file lacks are ignored.
-    pub types: Vec<(String, DataType)>,
-}
-
-/// A Parquet, Arrow IPC or CSV file, or a stream of record batches, to be read once.
+/// Parquet, Arrow IPC and CSV files, or a stream of record batches, as one table to be read once.
 pub struct Source {
     name: String,
+    /// The stored columns, and then the derived ones.
     schema: SchemaRef,
-    /// Each name's position in the schema, or `None` if several columns share it.
-    positions: HashMap<String, Option<usize>>,
-    format: Format,
+    names: Names,
+    parts: Vec<Part>,
+    filters: Vec<Bound>,
+    derived: Vec<Bound>,
+    /// Notes on the columns at some positions.
+    column_notes: Vec<(usize, String)>,
 }
 
-enum Format {
-    Parquet(ParquetFile),
-    Ipc(IpcFile),
-    Csv(CsvFile),
-    Stream(Box<dyn RecordBatchReader + Send>),
+/// A condition, and the position of each column that it names.
+struct Bound {
+    condition: Arc<Condition>,
+    positions: Vec<usize>,
 }
 
 /// A column that is to be read.
@@ -65,43 +74,57 @@ pub(crate) struct Selected {
     pub(crate) kind: Kind,
 }
 
+impl Selected {
+    /// The column as a part has it, unless the part's path gives its value.
+    fn within(&self, schema: &Schema, positions: &[usize]) -> Option<Self> {
+        let position = *positions.get(self.position)?;
+        Some(Self { position, field: schema.fields()[position].clone(), kind: self.kind })
+    }
+}
+
 impl Source {
-    /// Opens a file and finds its schema. Its first bytes, or else its extension, give its format.
-    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let name = path.display().to_string();
-        let (file, magic) = open_with_magic(path).map_err(|cause| Error::Io { file: name.clone(), cause })?;
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let format = match (magic.as_slice(), extension.to_str()) {
-            ([b'P', b'A', b'R', b'1', 0x15, ..], _) => Format::Parquet(ParquetFile::open(file, &name)?),
-            (b"ARROW1\0\0", _) => Format::Ipc(IpcFile::open(file, &name)?),
-            (_, Some("parquet" | "pq")) => Format::Parquet(ParquetFile::open(file, &name)?),
-            (_, Some("arrow" | "feather" | "ipc")) => Format::Ipc(IpcFile::open(file, &name)?),
-            _ => Format::Csv(CsvFile::open(file, &name, options)?),
+    /// Opens files, folders and glob patterns, or [standard input](STANDARD_INPUT), and finds their schema.
+    pub fn open(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self, Error> {
+        let files = files_of(paths)?;
+        let (first, others) =
+            files.split_first().ok_or_else(|| Error::NoFiles { path: "the input".to_owned() })?;
+        let (survey, pin) = (Survey::new(options), files.len() <= MAX_PINNED_FILES);
+        let first = Part::open(first, pin, &survey, None)?;
+        let name = match paths {
+            [only] if only.as_ref().as_os_str() != STANDARD_INPUT => only.as_ref().display().to_string(),
+            [_] => first.name.clone(),
+            _ => format!("the table of {} and {} more", first.name, others.len()),
         };
-        Ok(Self::new(name, format))
+        let alike = if let Format::Parquet(file) = &first.format { Some(file) } else { None };
+        let others: Vec<_> = others.par_iter().map(|file| Part::open(file, pin, &survey, alike)).collect();
+        Self::new(name, [Ok(first)].into_iter().chain(others).collect::<Result<_, _>>()?, &survey)
     }
 
     /// A source of the reader's batches. Their ordered columns are kept rather than copied.
-    pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>) -> Self {
-        Self::new("the input".to_owned(), Format::Stream(reader))
+    pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>) -> Result<Self, Error> {
+        let name = "the input";
+        Self::new(
+            name.to_owned(),
+            vec![Part::from_reader(name, reader)?],
+            &Survey::new(&ReadOptions::default()),
+        )
     }
 
-    fn new(name: String, format: Format) -> Self {
-        let schema = match &format {
-            Format::Parquet(file) => file.schema(),
-            Format::Ipc(file) => file.schema(),
-            Format::Csv(file) => file.schema(),
-            Format::Stream(reader) => reader.schema(),
-        };
-        let mut positions = HashMap::with_capacity(schema.fields().len());
-        for (position, field) in schema.fields().iter().enumerate() {
-            positions
-                .entry(field.name().clone())
-                .and_modify(|shared| *shared = None)
-                .or_insert(Some(position));
+    fn new(name: String, mut parts: Vec<Part>, survey: &Survey) -> Result<Self, Error> {
+        let Union { fields, notes: column_notes } = unite(&mut parts, survey)?;
+        if fields.len() > limits::COLUMNS {
+            return Err(Error::too_many_columns(&name));
         }
-        Self { name, schema, positions, format }
+        let schema = Arc::new(Schema::new(fields));
+        Ok(Self {
+            name,
+            names: Names::of(&schema),
+            schema,
+            parts,
+            filters: Vec::new(),
+            derived: Vec::new(),
+            column_notes,
+        })
     }
 
     /// What messages call the source.
@@ -109,62 +132,143 @@ impl Source {
         &self.name
     }
 
-    /// Every column, supported or not.
+    /// Every column, supported or not. A struct's fields are columns, with dotted names.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 
     /// The number of rows, if it is known before reading.
     pub fn rows_hint(&self) -> Option<u64> {
-        match &self.format {
-            Format::Parquet(file) => Some(file.rows()),
-            Format::Csv(file) => Some(file.rows()),
-            Format::Ipc(_) | Format::Stream(_) => None,
-        }
+        self.stored_rows().filter(|_| self.filters.is_empty())
     }
 
-    /// The one column of this name.
+    fn stored_rows(&self) -> Option<u64> {
+        self.parts.iter().try_fold(0_u64, |sum, part| Some(sum.saturating_add(part.rows()?)))
+    }
+
+    /// What the user should be told of how the files were understood.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = self.parts.iter().flat_map(Part::notes);
+        let mut shown: Vec<_> = notes.by_ref().take(MAX_FILE_NOTES).collect();
+        shown.extend(
+            Some(notes.count()).filter(|&more| more > 0).map(|more| format!("and {more} more like those")),
+        );
+        shown
+    }
+
+    /// Any doubt about the type that a column was given.
+    pub fn note_on(&self, name: &str) -> Option<&str> {
+        let position = self.names.find(name).ok()?;
+        let index = self.column_notes.binary_search_by_key(&position, |&(position, _)| position).ok()?;
+        Some(&self.column_notes[index].1)
+    }
+
+    /// The one column of this name; or if there is none, the one whose name is [the same](same_name) but for case.
     pub fn resolve(&self, name: &str) -> Result<&Field, Error> {
         Ok(self.schema.field(self.position(name)?))
     }
 
-    fn position(&self, name: &str) -> Result<usize, Error> {
-        match self.positions.get(name) {
-            Some(&Some(position)) => Ok(position),
-            Some(None) => Err(Error::DuplicateColumn { file: self.name.clone(), column: name.to_owned() }),
-            None => Err(Error::UnknownColumn {
-                file: self.name.clone(),
-                column: name.to_owned(),
-                nearest: self.nearest(name),
-            }),
-        }
+    /// The column of this name, or else all the fields of the struct of this name.
+    pub fn resolve_group(&self, name: &str) -> Result<Vec<&Field>, Error> {
+        self.resolve(name).map(|field| vec![field]).or_else(|error| {
+            let fields: Vec<_> =
+                self.names.fields_of(name).map(|position| self.schema.field(position)).collect();
+            if fields.is_empty() { Err(error) } else { Ok(fields) }
+        })
     }
 
-    fn nearest(&self, name: &str) -> Option<String> {
-        let name = name.to_lowercase();
-        let names = self.schema.fields().iter().rev().map(|field| field.name());
-        let scored = names.map(|other| (strsim::jaro_winkler(&name, &other.to_lowercase()), other));
-        let (similarity, nearest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        (similarity >= SIMILAR).then(|| nearest.clone())
+    fn position(&self, name: &str) -> Result<usize, Error> {
+        self.names.find(name).map_err(|miss| self.names.error(miss, &self.name, name))
+    }
+
+    /// Keeps only the rows for which a condition is true. Rows are numbered among those from then on.
+    pub fn filter(&mut self, condition: Condition) -> Result<(), Error> {
+        let bound = self.bind(condition)?;
+        if self.filters.is_empty() {
+            self.name += " (as filtered)";
+        }
+        self.filters.push(bound);
+        Ok(())
+    }
+
+    /// Adds a boolean column that a condition gives, named by its text. It hides any other of that name.
+    pub fn derive(&mut self, condition: Condition) -> Result<(), Error> {
+        let field = Arc::new(Field::new(condition.text(), DataType::Boolean, true));
+        self.derived.push(self.bind(condition)?);
+        self.names.push(field.name());
+        self.schema = Arc::new(Schema::new([self.schema.fields(), &[field][..]].concat()));
+        Ok(())
+    }
+
+    /// The columns that a column is derived from, which are none if it is stored.
+    pub fn origins(&self, name: &str) -> Vec<&Field> {
+        let bound = self.names.find(name).ok().and_then(|position| self.derivation(position));
+        bound.iter().flat_map(|bound| &bound.positions).map(|&position| self.schema.field(position)).collect()
+    }
+
+    fn derivation(&self, position: usize) -> Option<&Bound> {
+        self.derived.get((position + self.derived.len()).checked_sub(self.names.len())?)
+    }
+
+    fn is_stored(&self, columns: &[Selected]) -> bool {
+        self.filters.is_empty() && columns.iter().all(|column| self.derivation(column.position).is_none())
+    }
+
+    /// Finds a condition's columns, and tries it on no rows so that its mistakes show at once.
+    fn bind(&self, condition: Condition) -> Result<Bound, Error> {
+        let select = |name: &String| match self.select(name) {
+            Ok(column) if self.derivation(column.position).is_some() => {
+                Err(condition.refuse("it tests a derived column"))
+            }
+            Err(absent @ Error::UnknownColumn { nearest: None, .. }) => {
+                Err(condition.refuse(format!("{absent}, and put text in single quotes")))
+            }
+            other => other,
+        };
+        let columns = condition.columns().iter().map(select).collect::<Result<Vec<_>, _>>()?;
+        condition.check_order(|column| columns[column].kind == Kind::Ordinal)?;
+        let empty = |column: &Selected| Piece::Plain(new_empty_array(value_type(column.field.data_type())));
+        condition.evaluate(&columns.iter().map(empty).collect::<Vec<_>>().iter().collect::<Vec<_>>(), 0)?;
+        Ok(Bound {
+            condition: Arc::new(condition),
+            positions: columns.iter().map(|column| column.position).collect(),
+        })
+    }
+
+    /// Refuses a column that can't be read, as reading would, but before any output has been started.
+    pub fn check(&self, name: &str) -> Result<(), Error> {
+        self.select(name).map(drop)
     }
 
     pub(crate) fn select(&self, name: &str) -> Result<Selected, Error> {
-        let position = self.position(name)?;
-        let field = self.schema.fields()[position].clone();
-        let kind = Kind::of(&field).ok_or_else(|| Error::UnsupportedType {
-            place: Place::column(&self.name, name),
-            data_type: field.data_type().clone(),
-        })?;
-        Ok(Selected { position, field, kind })
+        self.select_at(self.position(name)?)
     }
 
-    /// Reads a column as text if it is numbers but for a few words, which would be an error.
+    fn select_at(&self, position: usize) -> Result<Selected, Error> {
+        let field = self.schema.fields()[position].clone();
+        let kind = Kind::of(&field).ok_or_else(|| Error::UnsupportedType {
+            place: Place::column(&self.name, field.name()),
+            data_type: field.data_type().clone(),
+        })?;
+        let selected = Selected { position, field, kind };
+        self.parts.iter().try_for_each(|part| part.check(&selected)).map(|()| selected)
+    }
+
+    /// Reads a CSV column as text if it would otherwise be an error, as numbers with a few words are.
     pub fn admit_text(&mut self, name: &str) -> Result<(), Error> {
-        let position = self.position(name)?;
-        if let Format::Csv(file) = &mut self.format
-            && file.admit_text(position)
-        {
-            self.schema = file.schema();
+        let column = self.position(name)?;
+        let mut is_changed = false;
+        for part in &mut self.parts {
+            if let (Format::Csv(file), Some(&position)) = (&mut part.format, part.positions.get(column))
+                && file.admit_text(position)
+            {
+                (part.schema, is_changed) = (file.schema(), true);
+            }
+        }
+        if is_changed {
+            let mut fields = self.schema.fields().to_vec();
+            fields[column] = common_field(&self.parts.iter().collect::<Vec<_>>(), column)?;
+            self.schema = Arc::new(Schema::new(fields));
         }
         Ok(())
     }
@@ -181,24 +285,25 @@ impl Source {
             Ok(rows) => Ok(rows as usize),
             Err(_) => Err(Error::TooManyRows { file: name.clone() }),
         };
-        let hint = self.rows_hint().unwrap_or(0);
-        let mut rows = check(hint)?;
+        let mut rows = check(self.rows_hint().unwrap_or(0))?;
 
-        let results: Vec<_> = if let Format::Parquet(file) = &self.format {
+        let columnar: Option<Vec<_>> = self.parts.iter().map(Part::as_columnar).collect();
+        let results: Vec<_> = if let Some(parts) = columnar.filter(|_| self.is_stored(columns)) {
             // A column at a time, so that the pieces of only a few are ever in memory.
             progress.begin(PHASE, columns.len() as u64);
-            let read =
-                |(index, column)| finish(index, file.read_column(column)?).inspect(|_| progress.advance(1));
+            let read = |(index, column)| {
+                let pieces: Vec<_> = parts.par_iter().map(|part| part.read(column)).collect();
+                let pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
+                finish(index, pieces.into_iter().flatten().collect()).inspect(|_| progress.advance(1))
+            };
             columns.par_iter().enumerate().with_max_len(1).map(read).collect()
         } else {
-            progress.begin(PHASE, hint);
-            let mut waves = self.into_waves(columns, PIECE_ROWS)?;
+            let mut waves = self.into_rows(columns, PIECE_ROWS, progress)?;
             let mut pieces = vec![Vec::new(); columns.len()];
             rows = 0;
             while let Some(wave) = waves.next_wave()? {
                 for block in wave {
                     rows = check(block.first_row + block.rows as u64)?;
-                    progress.advance(block.rows as u64);
                     pieces.iter_mut().zip(block.pieces).for_each(|(pieces, piece)| pieces.push(piece));
                 }
             }
@@ -207,23 +312,4 @@ impl Source {
         // Of several errors, report the first column's, whichever thread met it.
         Ok((rows, results.into_iter().collect::<Result<_, _>>()?))
     }
-
-    fn into_waves(self, columns: &[Selected], block_rows: usize) -> Result<Box<dyn Waves>, Error> {
-        let positions = columns.iter().map(|column| column.position).collect();
-        let batches: Batches = match self.format {
-            Format::Parquet(file) => return Ok(Box::new(file.into_waves(columns, block_rows))),
-            Format::Ipc(file) => file.into_batches(positions)?,
-            Format::Csv(file) => file.into_batches(positions)?,
-            Format::Stream(reader) => batches::project(reader, positions),
-        };
-        Ok(Box::new(BatchStream::new(batches, &self.name, columns, block_rows)))
-    }
-}
-
-fn open_with_magic(path: &Path) -> std::io::Result<(File, Vec<u8>)> {
-    let mut file = File::open(path)?;
-    let mut magic = Vec::with_capacity(8);
-    file.by_ref().take(8).read_to_end(&mut magic)?;
-    file.rewind()?;
-    Ok((file, magic))
 }

@@ -2,7 +2,53 @@
 
 use std::str::FromStr;
 
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
 use strum::{Display, EnumString, VariantNames};
+
+/// How to read some files.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// How CSV files are written.
+    pub csv: CsvOptions,
+    /// What some columns should be, if they have no types of their own: those of CSV files and of
+    /// partitions. Names that the table lacks are ignored, and of two for one column the later counts.
+    pub expected: Vec<Expected>,
+    /// The bytes of parsed CSV to keep while the types are found. Files that need more are parsed twice.
+    pub csv_memory: usize,
+    /// Take a CSV row of empty cells for a row of missing values, and not for a blank line.
+    pub keeps_empty_rows: bool,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            csv: CsvOptions::default(),
+            expected: Vec::new(),
+            csv_memory: usize::MAX,
+            keeps_empty_rows: false,
+        }
+    }
+}
+
+/// A column to be read as a type's family, whatever it looks like: text may be all digits, and an
+/// integer column may hold 1.5.
+#[derive(Clone, Debug)]
+pub struct Expected {
+    /// The column's name.
+    pub name: String,
+    /// Any type of the family.
+    pub data_type: DataType,
+    /// The levels that it is known to have. A cell that is one of them is never missing, even if it is `NA`.
+    pub levels: Option<ArrayRef>,
+}
+
+impl Expected {
+    /// A column whose levels are not known.
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
+        Self { name: name.into(), data_type, levels: None }
+    }
+}
 
 /// How CSV files are written. Whatever is left unsaid is found from each file, or asked for if it
 /// is ambiguous. Other formats ignore these.

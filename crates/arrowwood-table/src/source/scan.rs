@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{PHASE, Source};
+use super::Source;
 use crate::{Error, Piece, Progress};
 
 /// The most rows in a block that is scanned.
@@ -21,7 +21,7 @@ pub struct Block {
 
 /// Decodes a source a few blocks at a time, using all threads for each such wave.
 pub(super) trait Waves: Send {
-    /// The next blocks in row order, or `None` at the end.
+    /// The next blocks in row order, of which there may be none; or `None` at the end.
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error>;
 }
 
@@ -42,20 +42,13 @@ impl Source {
         mut sink: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let columns = columns.iter().map(|name| self.select(name)).collect::<Result<Vec<_>, _>>()?;
-        progress.begin(PHASE, self.rows_hint().unwrap_or(0));
-        let mut waves = self.into_waves(&columns, BLOCK_ROWS)?;
+        let mut waves = self.into_rows(&columns, BLOCK_ROWS, progress)?;
         let mut map_wave = || -> Result<Option<Vec<_>>, Error> {
-            let map = |block: Block| (block.rows, map(block));
-            Ok(waves.next_wave()?.map(|wave| wave.into_par_iter().map(map).collect()))
+            Ok(waves.next_wave()?.map(|wave| wave.into_par_iter().map(&map).collect()))
         };
         let mut ready = map_wave()?;
         while let Some(results) = ready {
-            let drain = || {
-                results.into_iter().try_for_each(|(rows, result)| {
-                    progress.advance(rows as u64);
-                    sink(result?)
-                })
-            };
+            let drain = || results.into_iter().try_for_each(|result| sink(result?));
             let (drained, next) = rayon::join(drain, &mut map_wave);
             drained?;
             ready = next?;

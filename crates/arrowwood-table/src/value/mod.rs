@@ -1,7 +1,7 @@
 //! Single values, at their own precision.
 
 mod midpoint;
-mod temporal;
+pub(crate) mod temporal;
 mod text;
 
 use std::cmp::Ordering;

@@ -33,7 +33,7 @@ pub(super) fn display_instant(nanos: i128, data_type: &DataType) -> String {
 }
 
 /// Text that gives no offset is in the type's zone.
-pub(super) fn parse_instant(text: &str, data_type: &DataType) -> Option<i128> {
+pub(crate) fn parse_instant(text: &str, data_type: &DataType) -> Option<i128> {
     let zone: Tz = match data_type {
         DataType::Timestamp(_, Some(zone)) if !text.ends_with('Z') => zone.parse().ok()?,
         _ => "+00:00".parse().ok()?,
@@ -57,7 +57,7 @@ pub(super) fn display_time(nanos: i128) -> String {
     format!("{sign}{:02}:{:02}:{padding}{}", minutes / 60, minutes % 60, display_seconds(rest))
 }
 
-pub(super) fn parse_time(text: &str) -> Option<i128> {
+pub(crate) fn parse_time(text: &str) -> Option<i128> {
     let (sign, text) = split_sign(text);
     let mut parts = text.splitn(3, ':');
     let hours: u32 = parts.next()?.parse().ok()?;
@@ -71,7 +71,7 @@ pub(super) fn display_duration(nanos: i128) -> String {
     format!("{sign}PT{}S", display_seconds(nanos).trim_start_matches('-'))
 }
 
-pub(super) fn parse_duration(text: &str) -> Option<i128> {
+pub(crate) fn parse_duration(text: &str) -> Option<i128> {
     let (sign, text) = split_sign(text);
     parse_seconds(text.strip_prefix("PT")?.strip_suffix('S')?)?.checked_mul(sign)
 }

@@ -9,7 +9,10 @@ use crate::oracle::rows_of;
 /// The type and the values, with `?` for missing, of a column of these cells.
 fn read(cells: &str, wanted: Option<DataType>) -> Result<(DataType, String), Error> {
     let rows: Vec<_> = cells.split('|').map(|cell| format!("{cell},0\n")).collect();
-    let options = ReadOptions { types: wanted.map(|wanted| ("x".to_owned(), wanted)).into_iter().collect() };
+    let options = ReadOptions {
+        expected: wanted.map(|wanted| arrowwood_table::Expected::new("x", wanted)).into_iter().collect(),
+        ..Default::default()
+    };
     let column =
         read_all(open_with(format!("x,y\n{}", rows.concat()).as_bytes(), &options)?)?.columns.remove(0);
     let values = rows_of(&column.to_arrow()).into_iter();

@@ -18,7 +18,7 @@ pub fn batch(array: ArrayRef) -> RecordBatch {
 
 pub fn stream(batches: Vec<RecordBatch>) -> Source {
     let schema = batches[0].schema();
-    Source::from_reader(Box::new(RecordBatchIterator::new(batches.into_iter().map(Ok), schema)))
+    Source::from_reader(Box::new(RecordBatchIterator::new(batches.into_iter().map(Ok), schema))).unwrap()
 }
 
 pub fn parquet(batch: &RecordBatch, properties: WriterProperties) -> Vec<u8> {
@@ -36,7 +36,7 @@ pub fn ipc(batch: &RecordBatch) -> Vec<u8> {
 pub fn open_with(bytes: &[u8], options: &ReadOptions) -> Result<Source, Error> {
     let mut file = NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    Source::open(file.path(), options)
+    Source::open(&[file.path()], options)
 }
 
 pub fn open(bytes: &[u8]) -> Result<Source, Error> {

@@ -142,7 +142,7 @@ fn a_request_that_cannot_be_met_says_why() {
     assert!(matches!(refusal(Request::Feature("twin".into())), Error::DuplicateColumn { .. }));
     assert!(matches!(refusal(Request::Levels("list".into())), Error::UnsupportedType { .. }));
     assert!(matches!(refusal(Request::Numbers("income".into())), Error::NotNumeric { .. }));
-    assert!(matches!(Source::open("no such file", &ReadOptions::default()), Err(Error::Io { .. })));
+    assert!(matches!(Source::open(&["no such file"], &ReadOptions::default()), Err(Error::Io { .. })));
 
     // A nested column beside the one asked for does no harm.
     let bytes = parquet(&batch.project(&[0, 1]).unwrap(), WriterProperties::default());

@@ -48,6 +48,8 @@ struct StoredTarget {
     r#type: String,
     classes: Vec<Scalar>,
     class_weights: Vec<Number>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    derived: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,6 +111,7 @@ impl StoredTarget {
                 .map(|class| Scalar::new(class.clone(), &target.data_type))
                 .collect(),
             class_weights: target.class_weights.iter().copied().map(Number).collect(),
+            derived: target.is_derived,
         }
     }
 
@@ -120,7 +123,8 @@ impl StoredTarget {
         let class_weights: Vec<_> = self.class_weights.iter().map(|weight| weight.0).collect();
         require([0, classes.len()].contains(&class_weights.len()), "class weights don't match the classes")?;
         require(class_weights.iter().all(|&weight| weight >= 0.0), "a class weight is negative")?;
-        Ok(Target { name: self.name, data_type, classes, class_weights })
+        require(!self.derived || data_type == DataType::Boolean, "a derived target is not boolean")?;
+        Ok(Target { name: self.name, data_type, classes, class_weights, is_derived: self.derived })
     }
 }
 

@@ -45,6 +45,8 @@ pub struct Target {
     pub classes: Vec<Value>,
     /// The factor by which each class's rows were weighted, or none if they were not.
     pub class_weights: Vec<f64>,
+    /// Whether the name is a condition on a table's columns, from which the values are derived.
+    pub is_derived: bool,
 }
 
 /// A column that a model tests.
@@ -76,6 +78,13 @@ impl Model {
     /// The column that the model predicts.
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    /// Records that the target's name is the condition that it was derived by.
+    #[must_use]
+    pub fn with_derived_target(mut self) -> Self {
+        self.target.is_derived = true;
+        self
     }
 
     /// The columns that the tree tests, in the training table's order. [`Split::feature`] indexes them.

@@ -122,7 +122,8 @@ impl Sample {
         let requests: Vec<_> = columns.iter().map(|(name, _)| Request::Feature(name.clone())).collect();
         let batch = RecordBatch::try_from_iter(columns).unwrap();
         let source =
-            Source::from_reader(Box::new(RecordBatchIterator::new([Ok(batch.clone())], batch.schema())));
+            Source::from_reader(Box::new(RecordBatchIterator::new([Ok(batch.clone())], batch.schema())))
+                .unwrap();
         let mut features = source.read(&requests, &Progress::default()).unwrap().columns;
         let target = features.pop().unwrap();
         let labels = match self.classes {

@@ -105,7 +105,7 @@ impl<'a> Work<'a> {
     }
 
     fn read(table: &BenchTable, progress: &Progress) -> Result<(String, Dataset), Error> {
-        let source = (table.data)().open(Vec::new())?;
+        let source = (table.data)().open_for(&table.columns.target, Default::default())?;
         let (file, plan) = (source.name().to_owned(), table.columns.plan(&source, table.task)?);
         let (features, labels, weights) = read(source, &plan, progress)?;
         Ok((file, Dataset { features, labels, weights, held_out: None }))

@@ -4,7 +4,6 @@ mod classification;
 mod regression;
 mod scorer;
 
-use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Progress, Source};
@@ -15,7 +14,7 @@ pub use classification::{ClassScores, ClassificationScores, Confusion};
 pub use regression::RegressionScores;
 pub(crate) use scorer::{Observer, Scorer};
 
-use crate::data::{bind, feature_types, needed, require_numbers};
+use crate::data::{bind, expected_features, expected_target, needed, require_numbers, streaming};
 use crate::{Data, Error, ValidationData};
 
 /// How to score a model.
@@ -93,12 +92,8 @@ pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
 
 fn open(model: &Model, data: Data) -> Result<Source, Error> {
     let target = model.target();
-    let mut types = feature_types(model);
-    types.push((
-        target.name.clone(),
-        if target.is_classes() { target.data_type.clone() } else { DataType::Float64 },
-    ));
-    data.open(types)
+    let expected = expected_features(model).chain([expected_target(target)]);
+    data.open_labelled(&target.name, target.is_derived, streaming(expected))
 }
 
 fn score(
@@ -121,6 +116,7 @@ fn score(
 
     let observer = Observer::new(model, router, target.data_type())?;
     let mut scorer = Scorer::new(model, source.name(), weight);
+    let notes = source.notes();
     source.scan(
         &columns,
         progress,
@@ -130,5 +126,5 @@ fn score(
             scorer.add(seen)
         },
     )?;
-    scorer.finish()
+    scorer.finish().map(|evaluation| Evaluation { notes: [notes, evaluation.notes].concat(), ..evaluation })
 }

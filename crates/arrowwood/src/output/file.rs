@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use same_file::is_same_file;
-use tempfile::NamedTempFile;
+use arrowwood_table::{STANDARD_INPUT, files_of};
+use same_file::Handle;
 
+use super::draft::Draft;
 use crate::Error;
 
 /// A path that is fit to be written: its folder exists, and it is none of the job's inputs.
@@ -18,7 +19,7 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    /// Checks `path` against the files that the job reads. Nothing is written yet.
+    /// Checks `path` against the files, folders and patterns that the job reads. Nothing is written yet.
     pub fn new(path: impl Into<PathBuf>, inputs: &[&Path]) -> Result<Self, Error> {
         let output = Self { path: path.into() };
         if output.path.is_dir() {
@@ -27,12 +28,21 @@ impl OutputFile {
         if !folder_of(&output.path).is_dir() {
             return Err(output.failed(io::Error::new(io::ErrorKind::NotFound, "its folder doesn't exist")));
         }
-        // Comparing would open both files, which blocks on a pipe.
-        let is_output = |input: &&Path| input.is_file() && is_same_file(input, &output.path).unwrap_or(false);
-        if output.path.is_file() && inputs.iter().any(is_output) {
+        if output.path.is_file() && inputs.iter().any(|input| output.is_among(input)) {
             return Err(Error::OutputIsInput { path: output.path });
         }
         Ok(output)
+    }
+
+    /// Whether this file is one of those that an input stands for. If they can't be listed, reading will say so.
+    fn is_among(&self, input: &Path) -> bool {
+        let Ok(own) = Handle::from_path(&self.path) else { return false };
+        let is_own = |file: &PathBuf| match file.as_os_str() == STANDARD_INPUT {
+            true => Handle::stdin().is_ok_and(|other| other == own),
+            // Opening a pipe would block.
+            false => file.is_file() && Handle::from_path(file).is_ok_and(|other| other == own),
+        };
+        files_of(&[input]).is_ok_and(|files| files.iter().any(is_own))
     }
 
     /// The path as given.
@@ -58,13 +68,13 @@ impl OutputFile {
         }
         // A symbolic link keeps pointing where it did.
         let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
-        let mut draft = draft_in(folder_of(&path)).map_err(failed)?;
+        let mut draft = Draft::new_in(folder_of(&path)).map_err(failed)?;
         if let Some(existing) = existing {
-            draft.as_file().set_permissions(existing.permissions()).map_err(failed)?;
+            draft.file().set_permissions(existing.permissions()).map_err(failed)?;
         }
-        let result = fill(draft.as_file_mut())?;
-        draft.as_file().sync_all().map_err(failed)?;
-        draft.persist(path).map_err(|refusal| failed(refusal.error))?;
+        let result = fill(draft.file())?;
+        draft.file().sync_all().map_err(failed)?;
+        draft.publish(folder_of(&path), &path).map_err(failed)?;
         Ok(result)
     }
 
@@ -75,9 +85,4 @@ impl OutputFile {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// A temporary file with the permissions of any new file; `tempfile`'s own are for the owner alone.
-fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().prefix(".arrowwood-").make_in(folder, |path| File::create_new(path))
 }

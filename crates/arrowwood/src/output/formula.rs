@@ -7,6 +7,7 @@ use arrow::array::{ArrayRef, AsArray, LargeStringArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
+use arrowwood_table::is_formula;
 
 /// Counts the cells that it defuses, which it does by putting an apostrophe first.
 #[derive(Debug, Default)]
@@ -43,31 +44,5 @@ impl Defuser {
             return Ok(column);
         }
         Ok(Arc::new(cells.iter().map(|cell| cell.map(|text| self.text(text))).collect::<LargeStringArray>()))
-    }
-}
-
-/// Leading apostrophes are looked past, so that taking one off again always restores the text.
-fn is_formula(text: &str) -> bool {
-    let text = text.trim_start_matches('\'');
-    match text.as_bytes() {
-        [b'=' | b'@' | b'\t' | b'\r', ..] => true,
-        [b'+' | b'-', b'0'..=b'9' | b'.', ..] => text.parse::<f64>().is_err(),
-        [b'+' | b'-', _, ..] => true,
-        _ => false,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_formula;
-
-    #[test]
-    fn formulas_are_told_from_signed_numbers_and_plain_text() {
-        for text in ["=1+1", "@SUM(A1)", "+A1", "-2+3", "-inf", "\t=1", "\r=1", "'=1"] {
-            assert!(is_formula(text), "{text:?}");
-        }
-        for text in ["", "-", "+", "-1", "+1.5e3", "-.5", "a=b", "<=50K", "'tis"] {
-            assert!(!is_formula(text), "{text:?}");
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Writing results.
 
+mod draft;
 mod file;
 mod formula;
 mod table;

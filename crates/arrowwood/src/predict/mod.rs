@@ -7,12 +7,12 @@ use std::io::{self, Seek, Write};
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use arrowwood_export::words::count;
-use arrowwood_table::{Block, Progress, Source};
+use arrowwood_table::{Block, Expected, Progress, ReadOptions, Source};
 use arrowwood_tree::{Model, Router, Surprise, Tally};
 
 use columns::Columns;
 
-use crate::data::{bind, feature_types, resolve_list};
+use crate::data::{bind, expected_features, resolve_list, streaming};
 use crate::output::TableWriter;
 use crate::{Data, Error, OutputFile, TableFormat};
 
@@ -43,6 +43,8 @@ pub struct PredictReport {
     pub surprises: Vec<Surprise>,
     /// The number of CSV cells that were given an apostrophe, lest a spreadsheet run them.
     pub defused_cells: usize,
+    /// What was guessed about the files.
+    pub reading_notes: Vec<String>,
 }
 
 /// A prediction for each row of a table, in its order. Nothing is read until they are asked for.
@@ -64,14 +66,18 @@ pub fn predict<'a>(
     options: &PredictOptions,
 ) -> Result<Predictions<'a>, Error> {
     let kept = options.keep.iter().flat_map(|entry| entry.split(',').chain([entry.as_str()]));
-    let kept =
-        kept.filter(|&name| options.keep_text && model.features().iter().all(|feature| feature.name != name));
-    let types = kept.map(|name| (name.to_owned(), DataType::Utf8)).chain(feature_types(model));
-    let source = data.into().open(types.collect())?;
+    let data = data.into();
+    let kept = kept
+        .filter(|name| options.keep_text && !data.tests(name))
+        .map(|name| Expected::new(name, DataType::Utf8));
+    // Each row gets a prediction, even if it holds nothing.
+    let reading = ReadOptions { keeps_empty_rows: true, ..streaming(kept.chain(expected_features(model))) };
+    let source = data.open_with(reading)?;
 
     let (router, mut inputs) = bind(model, &source)?;
     let kept = resolve_list(&source, &options.keep)?;
     inputs.extend(kept.iter().map(|field| field.name().clone()));
+    inputs.iter().try_for_each(|name| source.check(name))?;
     let outputs = Columns::new(model, &kept, options)?;
     Ok(Predictions { model, source, router, inputs, outputs, strict: options.strict })
 }
@@ -89,7 +95,7 @@ impl Predictions<'_> {
         mut sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
     ) -> Result<PredictReport, E> {
         let Self { model, source, router, inputs, outputs, strict } = self;
-        let file = source.name().to_owned();
+        let (file, reading_notes) = (source.name().to_owned(), source.notes());
         let mut tally = Tally::new(model);
         let route =
             |mut block: Block| Ok((router.route(&block), block.pieces.split_off(model.features().len())));
@@ -106,7 +112,7 @@ impl Predictions<'_> {
         if strict && !surprises.is_empty() {
             return Err(Error::Strict { file, surprises }.into());
         }
-        Ok(PredictReport { rows: tally.rows(), surprises, defused_cells: 0 })
+        Ok(PredictReport { rows: tally.rows(), surprises, defused_cells: 0, reading_notes })
     }
 
     /// All the rows, in memory.
@@ -172,7 +178,7 @@ impl<E: From<Error>> From<arrowwood_table::Error> for Stop<E> {
 impl PredictReport {
     /// What the user should be told.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = surprise_notes(&self.surprises);
+        let mut notes = [self.reading_notes.clone(), surprise_notes(&self.surprises)].concat();
         notes.extend(defused_note(self.defused_cells));
         notes
     }

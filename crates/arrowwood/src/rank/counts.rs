@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
 use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, TargetKind, binned};
-use arrowwood_table::{Block, Column, Kind, Progress, Source, value_type};
+use arrowwood_table::{Block, Column, Expected, Kind, Progress, Source, value_type};
 use arrowwood_tree::Numbers;
 
 use super::roles::{Roles, specs};
-use crate::data::require_numbers;
+use crate::data::{require_numbers, streaming};
 use crate::evaluate::unlabelled_note;
 use crate::output::TableWriter;
 use crate::predict::defused_note;
@@ -60,7 +60,7 @@ pub fn counts_in_bins(
     bins: Binning,
     progress: &Progress,
 ) -> Result<Counts, Error> {
-    let mut source = data.into().open(Vec::new())?;
+    let mut source = data.into().open_for(&columns.target, streaming([]))?;
     let mut counts = Counts::empty(&mut source, columns)?;
     counts.name = source.name().to_owned();
     if bins == Binning::Values || counts.counter.columns().all(|column| column.kind == Kind::Categorical) {
@@ -86,7 +86,8 @@ pub fn counts_in_bins(
 impl Counts {
     /// Empty counts, for tables of this schema.
     pub fn new(schema: SchemaRef, columns: &Roles) -> Result<Self, Error> {
-        Self::empty(&mut Data::stream(RecordBatchIterator::new([], schema)).open(Vec::new())?, columns)
+        let no_rows = Data::stream(RecordBatchIterator::new([], schema));
+        Self::empty(&mut no_rows.open_for(&columns.target, streaming([]))?, columns)
     }
 
     fn empty(source: &mut Source, columns: &Roles) -> Result<Self, Error> {
@@ -100,8 +101,10 @@ impl Counts {
     ///
     /// If a row is bad, some of those before it may have been counted.
     pub fn update(&mut self, data: impl Into<Data>, progress: &Progress) -> Result<(), Error> {
-        let types = self.counter.columns().map(|column| (column.name.clone(), column.data_type.clone()));
-        let mut source = data.into().open(types.collect())?;
+        let expected =
+            self.counter.columns().map(|column| Expected::new(&column.name, column.data_type.clone()));
+        let target = self.counter.columns().next().map_or("", |target| &target.name);
+        let mut source = data.into().open_for(target, streaming(expected))?;
         for column in self.counter.columns() {
             if column.kind == Kind::Categorical {
                 source.admit_text(&column.name)?;

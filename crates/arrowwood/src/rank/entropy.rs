@@ -34,7 +34,7 @@ pub fn entropy(
     if options.of.is_empty() {
         return Err(Error::NothingToMeasure);
     }
-    let source = data.into().open(Vec::new())?;
+    let source = data.into().open()?;
     let file = source.name().to_owned();
     let (of, given) = (resolve_list(&source, &options.of)?, resolve_list(&source, &options.given)?);
     let weight = options.weight.as_ref().map(|name| source.resolve(name)).transpose()?;

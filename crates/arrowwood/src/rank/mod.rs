@@ -52,7 +52,7 @@ impl RankOptions {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn rank(data: impl Into<Data>, options: &RankOptions, progress: &Progress) -> Result<Ranking, Error> {
-    let mut source = data.into().open(Vec::new())?;
+    let mut source = data.into().open_for(&options.columns.target, Default::default())?;
     let file = source.name().to_owned();
     let plan = options.columns.plan(&source, options.task)?;
     let (target, features) = specs(&mut source, &plan)?;

@@ -12,6 +12,8 @@ use crate::error::brief;
 /// The columns to read, under the table's own names.
 pub(crate) struct Plan {
     pub(crate) target: String,
+    /// Whether the target is a condition.
+    pub(crate) is_derived: bool,
     pub(crate) weight: Option<String>,
     /// The task, if the options settle it.
     pub(crate) task: Option<Task>,
@@ -30,9 +32,13 @@ impl Plan {
         let chosen = options.features.as_deref().map(names).transpose()?;
         let (excluded, categorical) = (names(&options.exclude)?, names(&options.categorical)?);
 
+        let origins: HashSet<_> = source.origins(target).into_iter().map(Field::name).collect();
+
         let is_chosen = |name: &String| chosen.as_ref().is_some_and(|chosen| chosen.contains(name));
         let is_regression = options.task == Some(Task::Regression);
+        let leak = source.origins(target).into_iter().map(Field::name).find(|name| is_chosen(name));
         let clashes = [
+            (leak.is_some(), leak.unwrap_or(target), "part of the target", "a feature"),
             (weight == Some(target), target, "the target", "the weight"),
             (is_chosen(target), target, "the target", "a feature"),
             (weight.is_some_and(is_chosen), weight.unwrap_or(target), "the weight", "a feature"),
@@ -48,7 +54,8 @@ impl Plan {
         let (mut features, mut unsupported) = (Vec::new(), Vec::new());
         for field in source.schema().fields() {
             let name = field.name();
-            let has_other_role = name == target || Some(name) == weight || excluded.contains(name);
+            let has_other_role =
+                name == target || Some(name) == weight || excluded.contains(name) || origins.contains(name);
             if has_other_role || (chosen.is_some() && !is_chosen(name)) {
                 continue;
             }
@@ -60,7 +67,12 @@ impl Plan {
                 unsupported.push(format!("{name:?}"));
             }
         }
-        let mut notes = Vec::new();
+        let mut notes = source.notes();
+        let guessed =
+            features.iter().filter(|request| matches!(request, Request::Feature(_))).map(Request::name);
+        notes.extend(
+            guessed.chain([target.as_str()]).filter_map(|name| source.note_on(name)).map(str::to_owned),
+        );
         if !unsupported.is_empty() {
             notes.push(format!(
                 "left out, as their types are not supported: {}",
@@ -68,7 +80,14 @@ impl Plan {
             ));
         }
         let task = options.task.or(categorical.contains(target).then_some(Task::Classification));
-        Ok(Self { target: target.clone(), weight: weight.cloned(), task, notes, features })
+        Ok(Self {
+            target: target.clone(),
+            is_derived: !origins.is_empty(),
+            weight: weight.cloned(),
+            task,
+            notes,
+            features,
+        })
     }
 
     /// The target, then the features, then any weight.

@@ -8,7 +8,8 @@ mod target;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use arrowwood_table::{Progress, Source};
+use arrow::datatypes::DataType;
+use arrowwood_table::{Column, Expected, Progress, ReadOptions};
 use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options};
 
 pub(crate) use columns::Plan;
@@ -17,7 +18,7 @@ pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
 pub(crate) use target::{MAX_AMBIGUOUS_VALUES, labels};
 
-use crate::data::needed;
+use crate::data::{needed, streaming};
 use crate::evaluate::{evaluate_as_trained, unlabelled_note};
 use crate::prune::Wanted;
 use crate::rank::screen;
@@ -28,7 +29,7 @@ use crate::{Data, Error, OutputFile, ValidationData};
 /// In a list of columns, an entry is one name, or else several with commas between.
 #[derive(Debug, Default)]
 pub struct TrainOptions {
-    /// The column to predict.
+    /// The column to predict, or else a [`Condition`](crate::Condition) on the columns, such as `delay > 15`.
     pub target: String,
     /// The columns to learn from; `None` for all that have no other role. They keep the table's order.
     pub features: Option<Vec<String>>,
@@ -106,11 +107,11 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let start = Instant::now();
     let data = data.into();
     let output = options.check(&data)?;
-    let source = data.open(Vec::new())?;
+    let source = data.open_for(&options.target, ReadOptions::default())?;
     let file = source.name().to_owned();
     let mut plan = Plan::new(&source, &options)?;
-    if let Some([path]) = options.test_table().map(Data::paths) {
-        needed(&Source::open(path, &Default::default())?, &plan.target)?;
+    if let Some(test) = options.test_table().and_then(Data::try_clone) {
+        needed(&test.open_labelled(&plan.target, plan.is_derived, streaming([]))?, &plan.target)?;
     }
 
     let mut table = source.read(&plan.requests(), progress)?;
@@ -127,11 +128,23 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let holdout = holdout.transpose()?;
     let labels = labels(target, plan.task, weights.as_ref())?;
     let validation = options.validation.map(|data| {
-        let features =
-            features.iter().map(|column| (column.name().to_owned(), column.data_type().clone())).collect();
-        let classes = if let Labels::Classes(column) = &labels { Some(column.data_type()) } else { None };
-        let rows = ValidationData { data, weight: plan.weight.clone() };
-        Wanted { features, target: &plan.target, classes }.read(rows, false, progress).map(|(_, rows)| rows)
+        let expected = |column: &Column| Expected {
+            levels: column.levels().cloned(),
+            ..Expected::new(column.name(), column.data_type().clone())
+        };
+        let (target, is_classes) = match &labels {
+            Labels::Classes(column) => (expected(column), true),
+            Labels::Numbers(_) => (Expected::new(&plan.target, DataType::Float64), false),
+        };
+        let wanted = Wanted {
+            features: features.iter().map(expected).collect(),
+            target,
+            is_classes,
+            is_derived: plan.is_derived,
+        };
+        wanted
+            .read(ValidationData { data, weight: plan.weight.clone() }, false, progress)
+            .map(|(_, rows)| rows)
     });
     let validation = validation.transpose()?;
     let noted =
@@ -143,7 +156,7 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
         .map_err(|cause| Error::training(&file, cause))?;
     let grow = start.elapsed().as_secs_f64() - read;
 
-    let model = fit.model;
+    let model = if plan.is_derived { fit.model.with_derived_target() } else { fit.model };
     if let Some(output) = output {
         output.write(|out| out.write_all(&model.to_json()))?;
     }

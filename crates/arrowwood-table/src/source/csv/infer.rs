@@ -1,108 +1,168 @@
-//! Finding the type of a column of text.
+//! From the evidence of a table's columns to the way in which each is read.
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, TimeUnit};
 
+use super::evidence::Evidence;
+use super::reading::{Doubt, Levels, Reading};
+use crate::source::options::Expected;
 use crate::types::Family;
-use crate::{Value, value_type};
+use crate::{CsvOptions, DateOrder, DecimalMark, value_type};
 
-/// Words among this many times as many numbers are taken for mistakes rather than for levels.
-const NUMBERS_PER_STRAY: u64 = 100;
+/// A word among this many times as many numbers or dates is taken for a mistake, not for a level.
+const VALUES_PER_STRAY: u64 = 9;
 
-pub(super) fn is_missing(cell: &str) -> bool {
-    matches!(cell.trim(), "" | "NA")
+/// What a table's plainer columns say about those that could be read in two ways.
+pub(super) struct Habits<'a> {
+    options: &'a CsvOptions,
+    delimiter: u8,
+    mark: Option<DecimalMark>,
+    order: Option<DateOrder>,
+    /// Whether every cell is quoted, so that quotes can't be what tells empty text from a missing value.
+    quotes_all: bool,
 }
 
-/// What a column's cells have looked like.
-#[derive(Clone, Default)]
-pub(super) struct Evidence {
-    known: u64,
-    booleans: u64,
-    numbers: u64,
-    instants: u64,
-    /// Digits with a leading zero, such as `007`, which a number would lose.
-    has_padding: bool,
-    has_fractions: bool,
-    has_huge_integers: bool,
-    has_times: bool,
-    has_nanoseconds: bool,
+impl<'a> Habits<'a> {
+    pub(super) fn new<'e>(
+        columns: impl Iterator<Item = &'e Evidence> + Clone,
+        delimiter: u8,
+        options: &'a CsvOptions,
+    ) -> Self {
+        let numeric = columns.clone().filter(|column| column.numbers.contains(&column.known));
+        let dated = columns.clone().filter(|column| column.instants.contains(&column.known));
+        let orders = dated.filter_map(|column| <[_; 1]>::try_from(column.orders()).ok()).flatten();
+        Self {
+            options,
+            delimiter,
+            mark: unanimous(numeric.filter_map(Evidence::mark)),
+            order: unanimous(orders),
+            quotes_all: columns.into_iter().all(|column| column.unquoted == 0),
+        }
+    }
+
+    pub(super) fn reading(&self, evidence: &Evidence, expected: Option<&Expected>) -> Reading {
+        let (mark, number_doubt) = self.mark(evidence, expected.is_some());
+        let (order, date_doubt) = self.order(evidence);
+        let like = expected.and_then(|expected| type_like(evidence, &expected.data_type, mark));
+        let is_guessed = like.is_none();
+        let data_type = like.unwrap_or_else(|| best_type(evidence, mark, order));
+        let doubt = match Family::of(&data_type) {
+            Some(Family::Number) => number_doubt.or_else(|| {
+                let text = evidence.examples.dressed.clone()?;
+                let cure = "remove the currency or percent signs and write negatives with a minus, or use --categorical";
+                Some(Doubt { text, problem: "is not a plain number", cure })
+            }),
+            Some(Family::Instant) => date_doubt,
+            _ => None,
+        };
+        let is_countries = evidence.countries > 0 && evidence.countries == evidence.known;
+        let levels = match expected.and_then(|expected| expected.levels.as_ref()) {
+            Some(levels) => Levels::unusual_among(levels, self.options),
+            None if is_countries && self.options.missing.is_none() => Levels::namibia(),
+            None => Levels::default(),
+        };
+        let fitting = [evidence.numbers[mark as usize], evidence.instants[order as usize]];
+        let is_strained = is_guessed
+            && (doubt.is_some()
+                || is_ordered(&data_type)
+                    && !fitting.contains(&evidence.known)
+                    && evidence.times < evidence.known);
+        Reading { data_type, mark, order, doubt, is_strained, levels, quotes_all: self.quotes_all }
+    }
+
+    fn mark(&self, evidence: &Evidence, must_be_numbers: bool) -> (DecimalMark, Option<Doubt>) {
+        let examples = &evidence.examples;
+        let (text, problem) = match (self.options.decimal, evidence.mark(), &examples.two_numbers) {
+            (Some(given), ..) => return (given, None),
+            (_, Some(DecimalMark::Comma), _) if self.delimiter == b',' && !must_be_numbers => {
+                (examples.with_comma.as_ref(), "could be a number with a decimal comma, or a list")
+            }
+            (_, Some(plain), _) => return (plain, None),
+            (_, None, None) => return (DecimalMark::Point, None),
+            (_, None, Some(text)) => match (self.mark, self.delimiter) {
+                (Some(habit), _) => return (habit, None),
+                (None, b',') => return (DecimalMark::Point, None),
+                (None, delimiter) if delimiter != b';' && !text.contains(',') => {
+                    return (DecimalMark::Point, None);
+                }
+                _ => (Some(text), "could have a decimal mark or a separator of thousands"),
+            },
+        };
+        let cure = "choose with --decimal point or --decimal comma";
+        (DecimalMark::Comma, text.map(|text| Doubt { text: text.clone(), problem, cure }))
+    }
+
+    fn order(&self, evidence: &Evidence) -> (DateOrder, Option<Doubt>) {
+        let orders = evidence.orders();
+        let settled = self.options.date_order.or(self.order.filter(|habit| orders.contains(habit)));
+        let text = evidence.examples.two_dates.clone().filter(|_| settled.is_none() && orders.len() > 1);
+        let cure = "choose with --date-order dmy, mdy or ymd";
+        (
+            settled.unwrap_or(orders[0]),
+            text.map(|text| Doubt { text, problem: "could be more than one date", cure }),
+        )
+    }
 }
 
-impl Evidence {
-    pub(super) fn add(&mut self, cell: &str) {
-        if is_missing(cell) {
-            return;
-        }
-        let cell = cell.trim();
-        let unsigned = cell.strip_prefix(['-', '+']).unwrap_or(cell);
-        let whole = !unsigned.is_empty() && unsigned.bytes().all(|byte| byte.is_ascii_digit());
-        if whole && unsigned.len() <= DECIMAL128_MAX_PRECISION.into() {
-            self.numbers += 1;
-            self.has_padding |= unsigned.len() > 1 && unsigned.starts_with('0');
-            self.has_huge_integers |= cell.parse::<i64>().is_err();
-        } else if cell.parse::<f64>().is_ok() {
-            self.numbers += 1;
-            self.has_fractions = true;
-        } else if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
-            self.booleans += 1;
-        } else if cell.as_bytes().get(4) == Some(&b'-') {
-            self.add_instant(cell);
-        }
-        self.known += 1;
-    }
+/// A word from a column that is read as text although most of its cells are numbers.
+pub(super) fn word_among_numbers(evidence: &Evidence) -> Option<&str> {
+    let is_mostly_numbers = evidence.numbers.iter().any(|&numbers| 2 * numbers > evidence.known);
+    evidence.examples.word.as_deref().filter(|_| is_mostly_numbers)
+}
 
-    fn add_instant(&mut self, cell: &str) {
-        let fits = |unit| Value::parse(cell, &DataType::Timestamp(unit, None)).is_some();
-        let coarse = fits(TimeUnit::Microsecond);
-        if coarse || fits(TimeUnit::Nanosecond) {
-            self.instants += 1;
-            self.has_times |= cell.len() > "2024-01-31".len();
-            self.has_nanoseconds |= !coarse;
-        }
-    }
+fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
+    votes.next().filter(|first| votes.all(|vote| vote == *first))
+}
 
-    /// Whether the column is numbers but for a few words.
-    pub(super) fn has_strays(&self) -> bool {
-        let words = self.known - self.numbers;
-        words > 0 && self.numbers / words >= NUMBERS_PER_STRAY && !self.has_padding
-    }
+fn is_ordered(data_type: &DataType) -> bool {
+    data_type.is_numeric() || data_type.is_temporal()
+}
 
-    pub(super) fn best_type(&self) -> DataType {
-        match self.known {
-            0 => DataType::Null,
-            all if all == self.booleans => DataType::Boolean,
-            all if all == self.instants => self.instant_type(),
-            all if (all == self.numbers && !self.has_padding) || self.has_strays() => self.number_type(),
-            _ => DataType::Utf8,
-        }
+fn best_type(evidence: &Evidence, mark: DecimalMark, order: DateOrder) -> DataType {
+    let known = evidence.known;
+    let nearly_all = |values: u64| values >= VALUES_PER_STRAY * (known - values);
+    let numbers = evidence.numbers[mark as usize] + evidence.dressed;
+    // Levels are often small whole numbers and a word, such as 2, 4 and "more", but seldom fractions.
+    let are_measurements = evidence.fractions[mark as usize] > 0 && 2 * numbers > known;
+    match known {
+        0 if evidence.fillers == 0 => DataType::Null,
+        0 => DataType::Utf8,
+        _ if evidence.booleans == known => DataType::Boolean,
+        _ if evidence.times == known => DataType::Time64(time_unit(evidence)),
+        _ if nearly_all(evidence.instants[order as usize]) => instant_type(evidence, order),
+        _ if (nearly_all(numbers) || are_measurements) && evidence.padded == 0 => number_type(evidence, mark),
+        _ => DataType::Utf8,
     }
+}
 
-    /// The type of `wanted`'s family that best holds the cells, if it has one.
-    pub(super) fn type_like(&self, wanted: &DataType) -> Option<DataType> {
-        Some(match (Family::of(wanted)?, value_type(wanted)) {
-            (Family::Null, _) => return None,
-            // The shortest text of an `f32` is that number only when read as one.
-            (_, DataType::Float16 | DataType::Float32) => value_type(wanted).clone(),
-            (Family::Number, _) => self.number_type(),
-            (_, DataType::Timestamp(_, zone)) => DataType::Timestamp(self.time_unit(), zone.clone()),
-            (Family::Instant, _) => self.instant_type(),
-            (Family::Time, _) => DataType::Time64(TimeUnit::Nanosecond),
-            (_, same) => same.clone(),
-        })
-    }
+/// The type of `wanted`'s family that best holds the cells, if it has one.
+fn type_like(evidence: &Evidence, wanted: &DataType, mark: DecimalMark) -> Option<DataType> {
+    Some(match (Family::of(wanted)?, value_type(wanted)) {
+        (Family::Null, _) => return None,
+        (_, narrow @ (DataType::Float16 | DataType::Float32)) => narrow.clone(),
+        (Family::Number, _) => number_type(evidence, mark),
+        (_, DataType::Timestamp(_, zone)) => DataType::Timestamp(time_unit(evidence), zone.clone()),
+        (Family::Instant, _) => instant_type(evidence, evidence.orders()[0]),
+        (Family::Time, _) => DataType::Time64(TimeUnit::Nanosecond),
+        (_, same) => same.clone(),
+    })
+}
 
-    fn number_type(&self) -> DataType {
-        match (self.has_fractions, self.has_huge_integers) {
-            (true, _) => DataType::Float64,
-            (false, true) => DataType::Decimal128(DECIMAL128_MAX_PRECISION, 0),
-            (false, false) => DataType::Int64,
-        }
+fn number_type(evidence: &Evidence, mark: DecimalMark) -> DataType {
+    match (evidence.fractions[mark as usize], evidence.huge_integers) {
+        (0, 0) => DataType::Int64,
+        (0, _) => DataType::Decimal128(DECIMAL128_MAX_PRECISION, 0),
+        _ => DataType::Float64,
     }
+}
 
-    fn instant_type(&self) -> DataType {
-        if self.has_times { DataType::Timestamp(self.time_unit(), None) } else { DataType::Date32 }
+fn instant_type(evidence: &Evidence, order: DateOrder) -> DataType {
+    let is_zoned = evidence.with_offset == evidence.instants[order as usize];
+    match evidence.with_time {
+        0 => DataType::Date32,
+        _ => DataType::Timestamp(time_unit(evidence), is_zoned.then(|| "UTC".into())),
     }
+}
 
-    fn time_unit(&self) -> TimeUnit {
-        if self.has_nanoseconds { TimeUnit::Nanosecond } else { TimeUnit::Microsecond }
-    }
+fn time_unit(evidence: &Evidence) -> TimeUnit {
+    if evidence.with_nanoseconds > 0 { TimeUnit::Nanosecond } else { TimeUnit::Microsecond }
 }

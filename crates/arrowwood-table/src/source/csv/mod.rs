@@ -1,188 +1,237 @@
-//! Comma-separated UTF-8 text under a header row.
+//! Delimited text, as people and programs save it.
 //!
-//! The file is read twice: once to find each column's type from all of its cells, and once to
-//! convert them.
+//! A column's type comes from all of its cells, in all of a table's files. So opening a file parses the
+//! whole of it, into [`Cells`](cells::Cells) that commit to no type. They are kept if there is room, and
+//! then reading only converts them. Otherwise, or if a guess was wrong, there is a second pass.
 
+mod cells;
+mod date;
+mod evidence;
+mod fault;
 mod infer;
+mod layout;
+mod number;
+mod pass;
+mod reading;
+mod records;
+mod text;
+mod waves;
+mod word;
 
-use std::fs::File;
-use std::io::{Read, Seek};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array};
-use arrow::compute::{cast, nullif, take};
-use arrow::csv::reader::{Format, Reader, ReaderBuilder};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use arrow::error::ArrowError;
-use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use self::infer::{Evidence, is_missing};
-use super::ReadOptions;
-use super::batches::Batches;
-use crate::types::Family;
-use crate::{Error, Place, Value, array_of};
+use self::cells::{Cells, Forms};
+use self::evidence::{Evidence, TIMESTAMP};
+use self::fault::Fault;
+use self::infer::{Habits, word_among_numbers};
+use self::layout::Layout;
+use self::pass::{Grammar, MIN_BLOCK_BYTES, Pass, Run, unreadable};
+use self::reading::Reading;
+pub(super) use self::text::Codec;
+use self::text::{Text, count_lines};
+use super::names::Names;
+use super::object::Object;
+use super::options::Expected;
+use crate::error::{Printable, abridged};
+use crate::{CsvOptions, Error, ReadOptions, is_numeric, limits, value_type};
 
-/// About how many cells are parsed at a time.
-const BATCH_CELLS: usize = 256 * 1024;
-
-pub(super) struct CsvFile {
-    name: String,
-    file: File,
-    columns: Vec<CsvColumn>,
-    rows: u64,
+/// What the CSV files of one table share while they are opened.
+pub(super) struct Survey<'a> {
+    options: &'a ReadOptions,
+    csv: Arc<CsvOptions>,
+    /// The bytes that parsed cells may yet take.
+    room: AtomicUsize,
 }
 
-#[derive(Clone)]
-struct CsvColumn {
-    name: String,
-    data_type: DataType,
-    /// Whether the column was taken for numbers in spite of a few words.
-    has_strays: bool,
+pub(super) struct CsvFile {
+    object: Object,
+    codec: Option<Codec>,
+    layout: Layout,
+    grammar: Arc<Grammar>,
+    rows: u64,
+    empty_rows: u64,
+    evidence: Vec<Evidence>,
+    /// Every row, if there was room.
+    runs: Option<Vec<Run>>,
+    /// How each column is read, once [`Survey::settle`] has said.
+    readings: Vec<Arc<Reading>>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn new(options: &'a ReadOptions) -> Self {
+        Self { options, csv: Arc::new(options.csv.clone()), room: AtomicUsize::new(options.csv_memory) }
+    }
+
+    /// Parses a file, but leaves its types open.
+    pub(super) fn open(&self, object: Object, codec: Option<Codec>) -> Result<CsvFile, Error> {
+        let name = object.name();
+        let mut text =
+            Text::open(&object, codec, self.csv.encoding).map_err(|cause| unreadable(name, cause))?;
+        let mut head = Vec::new();
+        text.read_block(MIN_BLOCK_BYTES, &mut head).map_err(|cause| unreadable(name, cause))?;
+        if head.len() > limits::CSV_ROW_BYTES {
+            return Err(Fault::LongRow.at(name, None));
+        }
+        let valid = simdutf8::compat::from_utf8(&head)
+            .map_err(|error| Fault::NotUtf8.at(name, Some(count_lines(&head[..error.valid_up_to()]) + 1)))?;
+        let layout = Layout::find(valid, &self.csv).map_err(|fault| fault.at(name, None))?;
+        text.unread(&head[layout.offset..]);
+
+        let grammar = Arc::new(Grammar {
+            options: self.csv.clone(),
+            delimiter: layout.delimiter,
+            width: layout.names.len(),
+            keeps_empty_rows: self.options.keeps_empty_rows,
+        });
+        let forms =
+            self.expected(&Names::new(&layout.names)).into_iter().map(|expected| self.forms(expected));
+        let mut pass = Pass::new(name, text, layout.lines, grammar.clone(), forms.enumerate().collect());
+        let mut evidence = vec![Evidence::default(); grammar.width];
+        let (mut rows, mut kept) = (0, Some(Vec::new()));
+        while let Some(runs) = pass.next_runs()? {
+            evidence.par_iter_mut().enumerate().for_each(|(position, evidence)| {
+                runs.iter().for_each(|run| evidence.merge(&Evidence::of(&run.cells[position], &self.csv)));
+            });
+            rows += runs.iter().map(|run| run.rows as u64).sum::<u64>();
+            let bytes = runs.iter().flat_map(|run| &run.cells).map(Cells::bytes).sum();
+            kept = kept
+                .filter(|_| self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok());
+            if let Some(kept) = &mut kept {
+                kept.extend(runs);
+            }
+        }
+        let empty_rows = pass.empty_rows;
+        Ok(CsvFile {
+            object,
+            codec,
+            layout,
+            grammar,
+            rows,
+            empty_rows,
+            evidence,
+            runs: kept,
+            readings: Vec::new(),
+        })
+    }
+
+    /// What the caller expects of each of some columns.
+    pub(super) fn expected(&self, names: &Names) -> Vec<Option<&'a Expected>> {
+        let mut found = vec![None; names.len()];
+        for expected in &self.options.expected {
+            if let Ok(position) = names.find(&expected.name) {
+                found[position] = Some(expected);
+            }
+        }
+        found
+    }
+
+    /// The forms that a column's cells may take before its type is known.
+    fn forms(&self, expected: Option<&Expected>) -> Forms {
+        let data_type = expected.map(|expected| value_type(&expected.data_type));
+        Forms {
+            numbers: data_type.is_none_or(is_numeric),
+            mark: self.csv.decimal,
+            singles: data_type == Some(&DataType::Float32),
+            timestamps: data_type.is_none_or(|data_type| *data_type == TIMESTAMP),
+        }
+        .sparing(&self.csv)
+    }
+
+    /// Gives the columns of some files their types, and returns notes on some of those columns.
+    ///
+    /// Each file comes with the position in it of each of the table's columns, of which `typed` has any
+    /// type that the table's other files give it.
+    pub(super) fn settle(
+        &self,
+        files: &mut [(&mut CsvFile, &[usize])],
+        names: &Names,
+        typed: &[DataType],
+    ) -> Vec<(usize, String)> {
+        let Some((first, _)) = files.first() else { return Vec::new() };
+        let mut evidence = vec![Evidence::default(); names.len()];
+        for (file, positions) in files.iter() {
+            evidence
+                .iter_mut()
+                .zip(*positions)
+                .for_each(|(sum, &position)| sum.merge(&file.evidence[position]));
+        }
+        let habits = Habits::new(evidence.iter(), first.layout.delimiter, &self.csv);
+        let mut notes = Vec::new();
+        let mut readings = Vec::new();
+        for (column, expected) in self.expected(names).into_iter().enumerate() {
+            let (name, evidence) = (names.get(column), &evidence[column]);
+            let typed = (!typed[column].is_null()).then(|| Expected::new(name, typed[column].clone()));
+            let expected = expected.or(typed.as_ref());
+            let reading = habits.reading(evidence, expected);
+            if let (None, DataType::Utf8, Some(word)) =
+                (expected, &reading.data_type, word_among_numbers(evidence))
+            {
+                notes.push((
+                    column,
+                    format!(
+                        "{name:?} is mostly numbers, but is read as levels for cells such as {:?}; \
+                     if those stand for missing values, name them with --missing",
+                        abridged(word)
+                    ),
+                ));
+            }
+            readings.push(Arc::new(reading));
+        }
+        for (file, positions) in files {
+            let mut own: Vec<_> = positions.iter().zip(&readings).collect();
+            own.sort_by_key(|&(position, _)| position);
+            file.readings = own.into_iter().map(|(_, reading)| reading.clone()).collect();
+            file.evidence = Vec::new();
+        }
+        notes
+    }
 }
 
 impl CsvFile {
-    pub(super) fn open(file: File, name: &str, options: &ReadOptions) -> Result<Self, Error> {
-        let fail = |error| malformed(name, error);
-        let (header, _) = Format::default().with_header(true).infer_schema(&file, Some(0)).map_err(fail)?;
-        let width = header.fields().len();
-        if width == 0 {
-            return Err(fail(ArrowError::CsvError("it has no header row".to_owned())));
-        }
-
-        let mut evidence = vec![Evidence::default(); width];
-        let mut rows = 0;
-        for batch in read_text(&file, width, (0..width).collect()).map_err(fail)? {
-            let batch = batch.map_err(fail)?;
-            rows += batch.num_rows() as u64;
-            evidence.par_iter_mut().zip(batch.columns()).for_each(|(evidence, cells)| {
-                cells.as_string::<i32>().iter().flatten().for_each(|cell| evidence.add(cell));
-            });
-        }
-
-        let wanted: HashMap<_, _> = options.types.iter().map(|(name, data_type)| (name, data_type)).collect();
-        let column = |(field, evidence): (&Arc<Field>, &Evidence)| {
-            let wanted = wanted.get(field.name()).and_then(|wanted| evidence.type_like(wanted));
-            CsvColumn {
-                name: field.name().clone(),
-                has_strays: wanted.is_none() && evidence.has_strays(),
-                data_type: wanted.unwrap_or_else(|| evidence.best_type()),
-            }
-        };
-        let columns = header.fields().iter().zip(&evidence).map(column).collect();
-        Ok(Self { name: name.to_owned(), file, columns, rows })
-    }
-
+    /// The columns, which are of the null type until they are settled. Those with no name get one.
     pub(super) fn schema(&self) -> SchemaRef {
-        schema_of(&self.columns)
+        let field = |(position, name): (usize, &String)| {
+            let name = if name.is_empty() { format!("column{}", position + 1) } else { name.clone() };
+            Field::new(
+                name,
+                self.readings.get(position).map_or(DataType::Null, |reading| reading.data_type.clone()),
+                true,
+            )
+        };
+        Arc::new(Schema::new(self.layout.names.iter().enumerate().map(field).collect::<Vec<_>>()))
     }
 
     pub(super) fn rows(&self) -> u64 {
         self.rows
     }
 
-    /// Makes a column text if it has stray words, and says whether it had.
+    /// What was guessed that the user would want to know.
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        let file = Printable(self.object.name());
+        let title = self.layout.title.as_deref().map(abridged).map(|title| {
+            format!("{file}: skipped a title above the header, {title:?}; --skip-rows 0 keeps it")
+        });
+        let empty = (self.empty_rows > 0)
+            .then(|| format!("{file}: kept the rows that are empty, {} in all", self.empty_rows));
+        title.into_iter().chain(empty)
+    }
+
+    /// Makes a column text if its type was a strained guess, and says whether it was.
     pub(super) fn admit_text(&mut self, position: usize) -> bool {
-        let column = &mut self.columns[position];
-        if column.has_strays {
-            column.data_type = DataType::Utf8;
+        let reading = &mut self.readings[position];
+        let is_strained = reading.is_strained;
+        if is_strained {
+            *reading = Arc::new(Reading {
+                data_type: DataType::Utf8,
+                doubt: None,
+                is_strained: false,
+                ..Reading::clone(reading)
+            });
         }
-        column.has_strays
-    }
-
-    pub(super) fn into_batches(self, positions: Vec<usize>) -> Result<Batches, Error> {
-        let Self { name, file, columns: all, .. } = self;
-        let columns: Vec<_> = positions.iter().map(|&position| all[position].clone()).collect();
-        let schema = schema_of(&columns);
-        let reader = read_text(file, all.len(), positions).map_err(|error| malformed(&name, error))?;
-        let mut first_row = 0;
-        Ok(Box::new(reader.map(move |batch| {
-            let batch = batch.map_err(|error| malformed(&name, error))?;
-            let converted = columns.par_iter().zip(batch.columns());
-            let arrays: Vec<_> =
-                converted.map(|(column, cells)| column.convert(cells, &name, first_row)).collect();
-            first_row += batch.num_rows() as u64;
-            let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            let arrays = arrays.into_iter().collect::<Result<_, _>>()?;
-            RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
-                .map_err(|error| malformed(&name, error))
-        })))
-    }
-}
-
-impl CsvColumn {
-    fn convert(&self, cells: &ArrayRef, file: &str, first_row: u64) -> Result<ArrayRef, Error> {
-        let fail = |error| malformed(file, error);
-        let cells =
-            nullif(cells, &BooleanArray::from_unary(cells.as_string::<i32>(), is_missing)).map_err(fail)?;
-        let text = cells.as_string::<i32>();
-        // Either way, a cell that is not of the type becomes null.
-        let values = match self.data_type {
-            DataType::Null => return Ok(arrow::array::new_null_array(&DataType::Null, cells.len())),
-            DataType::Utf8 | DataType::Boolean | DataType::Int64 | DataType::Float32 | DataType::Float64 => {
-                cast(&cells, &self.data_type).map_err(fail)?
-            }
-            _ => {
-                let mut known = Vec::new();
-                let mut parse = |cell: &str| {
-                    known.push(Value::parse(cell.trim(), &self.data_type)?);
-                    Some(known.len() as u32 - 1)
-                };
-                let positions: UInt32Array = text.iter().map(|cell| parse(cell?)).collect();
-                take(&array_of(&known, &self.data_type)?, &positions, None).map_err(fail)?
-            }
-        };
-        if values.null_count() > text.null_count()
-            && let Some(row) = (0..text.len()).find(|&row| values.is_null(row) && text.is_valid(row))
-        {
-            let place = Place { row: Some(first_row + row as u64 + 1), ..Place::column(file, &self.name) };
-            return Err(self.bad_cell(place, text.value(row)));
-        }
-        Ok(values)
-    }
-
-    fn bad_cell(&self, place: Place, text: &str) -> Error {
-        let expected = match Family::of(&self.data_type) {
-            Some(Family::Boolean) => "true or false",
-            Some(Family::Instant) => "a date or timestamp such as 2024-01-31T09:30:00",
-            Some(Family::Time) => "a time such as 09:30:00",
-            Some(Family::Duration) => "a duration such as PT90S",
-            Some(Family::Bytes) => "hexadecimal such as 0x1f",
-            _ => "a number",
-        };
-        let cure = if self.has_strays {
-            "correct the cell, leave it empty, or treat the column as categorical"
-        } else {
-            "correct the cell or leave it empty"
-        };
-        Error::BadCell { place, text: text.to_owned(), expected, cure }
-    }
-}
-
-fn schema_of(columns: &[CsvColumn]) -> SchemaRef {
-    let fields = columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
-}
-
-/// Reads some of a file's `width` columns as text, from the start.
-fn read_text<R: Read + Seek>(
-    mut file: R,
-    width: usize,
-    positions: Vec<usize>,
-) -> Result<Reader<R>, ArrowError> {
-    file.rewind()?;
-    let schema = Schema::new(vec![Field::new("", DataType::Utf8, true); width]);
-    ReaderBuilder::new(Arc::new(schema))
-        .with_header(true)
-        .with_batch_size((BATCH_CELLS / width).max(256))
-        .with_projection(positions)
-        .build(file)
-}
-
-fn malformed(file: &str, error: ArrowError) -> Error {
-    match error {
-        ArrowError::IoError(_, cause) => Error::Io { file: file.to_owned(), cause },
-        ArrowError::CsvError(cause) => Error::NotCsv { file: file.to_owned(), cause },
-        other => Error::NotCsv { file: file.to_owned(), cause: other.to_string() },
+        is_strained
     }
 }

@@ -11,6 +11,7 @@ use super::ParquetFile;
 use super::file_range::FileRange;
 use super::pages::{Layout, PageDecoder};
 use crate::source::batches::normalise;
+use crate::source::nested::descend;
 use crate::{Piece, value_type};
 
 /// Few enough that a batch of long text is unlikely to overflow an array.
@@ -20,6 +21,8 @@ const ARROW_BATCH_ROWS: usize = 64 * 1024;
 pub(super) struct Chunk {
     group: usize,
     leaf: usize,
+    /// The number of structs around the column.
+    depth: usize,
     range: FileRange,
     piece_rows: usize,
     own: Option<PageDecoder>,
@@ -33,19 +36,19 @@ pub(super) struct Chunk {
 impl Chunk {
     /// Prepares to decode a field in pieces of about `piece_rows` rows.
     pub(super) fn open(file: &ParquetFile, group: usize, position: usize, piece_rows: usize) -> Result<Self> {
-        let leaf = file.leaves[position];
-        let row_group = file.metadata.row_group(group);
+        let leaf = file.footer.shape.leaves[position];
+        let row_group = file.footer.metadata.row_group(group);
         let metadata = row_group.column(leaf);
         if metadata.num_values() != row_group.num_rows() {
             return Err(invalid("its row counts disagree"));
         }
         let rows = row_group.num_rows().try_into()?;
         let (start, length) = metadata.byte_range();
-        let end = start.checked_add(length).filter(|&end| end <= file.bytes);
+        let end = start.checked_add(length).filter(|&end| end <= file.object.len());
         let range =
-            FileRange::new(file.file.clone(), end.ok_or_else(|| invalid("it ends outside the file"))?);
+            FileRange::new(file.object.handle()?, end.ok_or_else(|| invalid("it ends outside the file"))?);
 
-        let data_type = value_type(file.schema.field(position).data_type());
+        let data_type = value_type(file.footer.shape.flat.schema.field(position).data_type());
         let own = Layout::of(metadata.column_descr(), data_type).map(|layout| {
             let pages = SerializedPageReader::new(Arc::new(range.clone()), metadata, rows, None)?;
             PageDecoder::new(pages, rows, metadata.column_descr(), layout, data_type)
@@ -53,6 +56,7 @@ impl Chunk {
         Ok(Self {
             group,
             leaf,
+            depth: file.footer.shape.flat.paths[position].len() - 1,
             range,
             piece_rows,
             own: own.transpose()?,
@@ -114,7 +118,7 @@ impl Chunk {
             }
         };
         let batch = reader.next().ok_or_else(|| invalid("it has too few rows"))??;
-        Ok(Piece::Plain(normalise(batch.column(0))?))
+        Ok(Piece::Plain(normalise(&descend(batch.column(0), std::iter::repeat_n(0, self.depth))?)?))
     }
 }
 

@@ -1,6 +1,5 @@
-//! Positional reads, so that threads share one open file without sharing a position.
+//! A column chunk's bytes, as the parquet crate asks for them.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -8,13 +7,15 @@ use bytes::{Buf, Bytes, BytesMut};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
+use crate::source::object::Handle;
+
 /// How much is read at once: enough to make system calls rare, and little enough to stay cached.
 const WINDOW_BYTES: u64 = 128 * 1024;
 
 /// A file up to some offset, read through a window that moves forward.
 #[derive(Clone)]
 pub(super) struct FileRange {
-    file: Arc<File>,
+    file: Handle,
     end: u64,
     /// The offset and the bytes of the latest read.
     window: Arc<Mutex<(u64, Bytes)>>,
@@ -22,7 +23,7 @@ pub(super) struct FileRange {
 
 impl FileRange {
     /// `end` must be within the file, which then bounds every allocation.
-    pub(super) fn new(file: Arc<File>, end: u64) -> Self {
+    pub(super) fn new(file: Handle, end: u64) -> Self {
         Self { file, end, window: Arc::default() }
     }
 
@@ -34,7 +35,7 @@ impl FileRange {
         if start < *offset || end > *offset + bytes.len() as u64 {
             let mut buffer = std::mem::take(bytes).try_into_mut().unwrap_or_else(|_| BytesMut::new());
             buffer.resize(WINDOW_BYTES.clamp(end - start, self.end - start) as usize, 0);
-            read_exact_at(&self.file, &mut buffer, start)?;
+            self.file.read_exact_at(&mut buffer, start)?;
             (*offset, *bytes) = (start, buffer.freeze());
         }
         Ok(bytes.slice((start - *offset) as usize..))
@@ -77,21 +78,4 @@ impl Read for Cursor {
         self.ready.copy_to_slice(&mut out[..length]);
         Ok(length)
     }
-}
-
-#[cfg(unix)]
-fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, out, offset)
-}
-
-#[cfg(windows)]
-fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
-    let mut done = 0;
-    while done < out.len() {
-        match std::os::windows::fs::FileExt::seek_read(file, &mut out[done..], offset + done as u64)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            length => done += length,
-        }
-    }
-    Ok(())
 }

@@ -35,7 +35,7 @@ impl ParquetWaves {
     fn next_group(&mut self) -> Option<Group> {
         self.unfinished.take().or_else(|| {
             let index = self.next_group;
-            let remaining = self.file.metadata.row_groups().get(index)?.num_rows() as usize;
+            let remaining = self.file.footer.metadata.row_groups().get(index)?.num_rows() as usize;
             self.next_group += 1;
             Some(Group { index, remaining, chunks: self.columns.iter().map(|_| None).collect() })
         })

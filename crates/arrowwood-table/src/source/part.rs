@@ -1,0 +1,231 @@
+//! One of a table's files, or its stream of batches.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatchReader};
+use arrow::datatypes::SchemaRef;
+
+use super::batches::{self, BatchStream};
+use super::csv::{Codec, CsvFile, Survey};
+use super::hive::{self, Partition};
+use super::ipc::{CONTINUATION, FILE_MAGIC, IpcFile};
+use super::nested::Flat;
+use super::object::Object;
+use super::parquet::ParquetFile;
+use super::scan::{Block, Waves};
+use super::{PIECE_ROWS, Selected};
+use crate::widen::widen_piece;
+use crate::{Codes, Error, Piece, Place, value_type};
+
+pub(super) struct Part {
+    pub(super) name: String,
+    pub(super) format: Format,
+    /// Its own columns, which are flat.
+    pub(super) schema: SchemaRef,
+    pub(super) partitions: Vec<Partition>,
+    /// The position in `schema` of each of the table's columns, up to those that come from partitions.
+    pub(super) positions: Arc<[usize]>,
+    /// The one value of each of those.
+    pub(super) constants: Vec<ArrayRef>,
+}
+
+pub(super) enum Format {
+    Parquet(ParquetFile),
+    Ipc(IpcFile),
+    Csv(CsvFile),
+    Stream(Box<dyn RecordBatchReader + Send>, Flat),
+}
+
+impl Part {
+    /// Opens a file. Its first bytes, or else its extension, give its format.
+    ///
+    /// If `pin` is set it stays open. It opens sooner if it is like `other`.
+    pub(super) fn open(
+        path: &Path,
+        pin: bool,
+        survey: &Survey,
+        other: Option<&ParquetFile>,
+    ) -> Result<Self, Error> {
+        let (object, _open) = Object::open(path, pin)?;
+        let name = object.name().to_owned();
+        let magic = object
+            .read(0, object.len().min(10) as usize)
+            .map_err(|cause| Error::Io { file: name.clone(), cause })?;
+        let unsupported = |format, cure| Err(Error::UnsupportedFormat { file: name.clone(), format, cure });
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let format = match (magic.as_slice(), extension.to_str()) {
+            ([], _) => return Err(Error::EmptyFile { file: name }),
+            ([b'P', b'A', b'R', b'1', 0x15, ..], _) => Format::Parquet(ParquetFile::open(object, other)?),
+            (magic, _) if magic.strip_prefix(FILE_MAGIC).is_some_and(|rest| rest.starts_with(b"\0")) => {
+                Format::Ipc(IpcFile::open(object, false)?)
+            }
+            (magic, _) if magic.starts_with(CONTINUATION) => Format::Ipc(IpcFile::open(object, true)?),
+            ([b'F', b'E', b'A', b'1', ..], Some("feather")) => {
+                return unsupported("Feather 1", "save it as Feather 2");
+            }
+            (_, Some("parquet" | "pq")) => Format::Parquet(ParquetFile::open(object, other)?),
+            (_, Some("arrow" | "feather" | "ipc")) => Format::Ipc(IpcFile::open(object, false)?),
+            (_, Some("arrows")) => Format::Ipc(IpcFile::open(object, true)?),
+            ([0x1f, 0x8b, ..], _) => Format::Csv(survey.open(object, Some(Codec::Gzip))?),
+            ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Format::Csv(survey.open(object, Some(Codec::Zstd))?),
+            ([b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', ..], _) => {
+                Format::Csv(survey.open(object, Some(Codec::Bzip2))?)
+            }
+            ([0xfd, b'7', b'z', b'X', b'Z', ..] | [0x04, 0x22, 0x4d, 0x18, ..], _) => {
+                return unsupported(
+                    "compressed with xz or LZ4",
+                    "decompress it into a pipe, and give - as the path",
+                );
+            }
+            ([b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..], _) => {
+                return unsupported("a ZIP archive or a spreadsheet", "unpack it, or save the sheet as CSV");
+            }
+            ([b'[' | b'{', ..], Some("json" | "jsonl" | "ndjson")) => {
+                return unsupported("JSON", "save it as Parquet or CSV");
+            }
+            _ => Format::Csv(survey.open(object, None)?),
+        };
+        Ok(Self::new(name, format, hive::partitions(path)))
+    }
+
+    pub(super) fn from_reader(name: &str, reader: Box<dyn RecordBatchReader + Send>) -> Result<Self, Error> {
+        let flat = Flat::new(&reader.schema(), name)?;
+        Ok(Self::new(name.to_owned(), Format::Stream(reader, flat), Vec::new()))
+    }
+
+    fn new(name: String, format: Format, partitions: Vec<Partition>) -> Self {
+        Self {
+            name,
+            schema: format.schema(),
+            format,
+            partitions,
+            positions: Arc::default(),
+            constants: Vec::new(),
+        }
+    }
+
+    pub(super) fn rows(&self) -> Option<u64> {
+        match &self.format {
+            Format::Parquet(file) => Some(file.rows()),
+            Format::Ipc(file) => Some(file.rows()),
+            Format::Csv(file) => Some(file.rows()),
+            Format::Stream(..) => None,
+        }
+    }
+
+    pub(super) fn notes(&self) -> Vec<String> {
+        match &self.format {
+            Format::Csv(file) => file.notes().collect(),
+            Format::Ipc(file) => file.note().into_iter().collect(),
+            Format::Parquet(_) | Format::Stream(..) => Vec::new(),
+        }
+    }
+
+    /// Refuses a column of the table's that this file leaves in doubt.
+    pub(super) fn check(&self, column: &Selected) -> Result<(), Error> {
+        match (&self.format, column.within(&self.schema, &self.positions)) {
+            (Format::Csv(file), Some(own)) => file.check(&own),
+            _ => Ok(()),
+        }
+    }
+
+    /// The part, if its columns can be read one at a time.
+    pub(super) fn as_columnar(&self) -> Option<Columnar<'_>> {
+        let Self { name, format: Format::Parquet(file), schema, positions, constants, .. } = self else {
+            return None;
+        };
+        Some(Columnar { name, file, schema, positions, constants })
+    }
+
+    pub(super) fn into_waves(self, columns: &[Selected], block_rows: usize) -> Result<PartWaves, Error> {
+        let Self { name, format, schema, positions, constants, .. } = self;
+        let own: Vec<_> = columns.iter().filter_map(|column| column.within(&schema, &positions)).collect();
+        let own_positions = own.iter().map(|column| column.position).collect();
+        let stream = |batches| Box::new(BatchStream::new(batches, &name, &own, block_rows));
+        let waves: Box<dyn Waves> = match format {
+            Format::Parquet(file) => Box::new(file.into_waves(&own, block_rows)),
+            Format::Csv(file) => Box::new(file.into_waves(&own)?),
+            Format::Ipc(file) => stream(file.into_batches(own_positions)),
+            Format::Stream(reader, flat) => stream(batches::project(reader, flat, own_positions)),
+        };
+        let constant =
+            |column: &Selected| Some(constants[column.position.checked_sub(positions.len())?].clone());
+        let columns = columns.iter().map(|column| (column.clone(), constant(column))).collect();
+        Ok(PartWaves { name, waves, columns })
+    }
+}
+
+impl Format {
+    pub(super) fn schema(&self) -> SchemaRef {
+        match self {
+            Self::Parquet(file) => file.schema(),
+            Self::Ipc(file) => file.schema(),
+            Self::Csv(file) => file.schema(),
+            Self::Stream(_, flat) => flat.schema.clone(),
+        }
+    }
+}
+
+/// A Parquet part, which threads can share.
+pub(super) struct Columnar<'a> {
+    name: &'a str,
+    file: &'a ParquetFile,
+    schema: &'a SchemaRef,
+    positions: &'a [usize],
+    constants: &'a [ArrayRef],
+}
+
+impl Columnar<'_> {
+    /// The part's rows of one of the table's columns.
+    pub(super) fn read(&self, column: &Selected) -> Result<Vec<Piece>, Error> {
+        let Some(own) = column.within(self.schema, self.positions) else {
+            let (value, rows) =
+                (&self.constants[column.position - self.positions.len()], self.file.rows() as usize);
+            return Ok((0..rows)
+                .step_by(PIECE_ROWS)
+                .map(|start| repeat(value, PIECE_ROWS.min(rows - start)))
+                .collect());
+        };
+        self.file.read_column(&own)?.into_iter().map(|piece| conform(piece, self.name, column)).collect()
+    }
+}
+
+/// A part's rows, with the table's columns and types.
+pub(super) struct PartWaves {
+    name: String,
+    waves: Box<dyn Waves>,
+    /// Each column, and its value if that comes from a partition.
+    columns: Vec<(Selected, Option<ArrayRef>)>,
+}
+
+impl Waves for PartWaves {
+    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
+        let Some(mut wave) = self.waves.next_wave()? else { return Ok(None) };
+        for block in &mut wave {
+            let mut own = std::mem::take(&mut block.pieces).into_iter();
+            for (column, constant) in &self.columns {
+                let piece = constant.as_ref().map(|value| repeat(value, block.rows)).or_else(|| own.next());
+                block.pieces.push(conform(
+                    piece.expect("a piece for each of the part's own columns"),
+                    &self.name,
+                    column,
+                )?);
+            }
+        }
+        Ok(Some(wave))
+    }
+}
+
+fn repeat(value: &ArrayRef, rows: usize) -> Piece {
+    Piece::Coded { codes: Codes::U8(vec![0; rows].into()), values: value.clone() }
+}
+
+fn conform(piece: Piece, file: &str, column: &Selected) -> Result<Piece, Error> {
+    let data_type = value_type(column.field.data_type());
+    widen_piece(piece, data_type).map_err(|value| Error::LossyWidening {
+        place: Place::column(file, column.field.name()),
+        value,
+        data_type: data_type.clone(),
+    })
+}
