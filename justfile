@@ -15,6 +15,16 @@ test-exports *options: (install "--requirement" "crates/arrowwood-export/tests/r
     cargo build --workspace
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-export/tests "$@"
 
+# Test the binary on other libraries' files, at the stated limits, and under interruption.
+test-files *options: (install "pytest" "duckdb" "numpy" "polars" "pyarrow")
+    cargo build --release --package arrowwood-cli
+    "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-cli/tests/files "$@"
+
+# Damage each kind of input this many times, within 1 GiB and ten minutes.
+fuzz rounds="10000":
+    cargo test --workspace --test table --test api --no-run
+    ulimit -d 1048576 && ARROWWOOD_FUZZ_ROUNDS={{ rounds }} timeout 600 cargo test --workspace --test table --test api damaged_
+
 # Check formatting, lints and types.
 lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy" "pytest")
     cargo fmt --all --check
@@ -23,6 +33,7 @@ lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy" "pytest")
     "{{ venv }}/ruff" check
     "{{ venv }}/mypy" --strict --ignore-missing-imports benches testdata
     "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-export/tests
+    "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-cli/tests/files
 
 # Time the kernels beside plain loops, as in `just bench histogram/avx512`.
 bench *filter:

@@ -1,9 +1,13 @@
 //! The crate against naive code and the Arrow readers, on seeded random data.
 
 mod columns;
+mod conditions;
 mod csv;
 mod damage;
+mod dialects;
 mod files;
+mod folders;
+mod formats;
 mod oracle;
 mod random;
 mod sources;

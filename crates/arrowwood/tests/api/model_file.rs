@@ -99,6 +99,32 @@ fn any_cut_or_changed_byte_is_refused() {
     }
 }
 
+/// `just fuzz` runs many more rounds, under a cap on memory and time.
+#[test]
+fn damaged_models_never_panic() {
+    let rounds = std::env::var("ARROWWOOD_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let mut loaded = 0;
+    for file in [CLASSES, NUMBERS].iter().cycle().take(rounds) {
+        assert!(Model::from_json(&file.as_bytes()[..rng.usize(..file.trim_end().len())]).is_err());
+        let mut changed = file.as_bytes().to_vec();
+        changed[rng.usize(..file.len())] ^= if rng.bool() { rng.u8(1..) } else { 1 << rng.u8(..4) };
+        assert!(
+            Model::from_json(&changed).is_err()
+                || Model::from_json(&changed).ok() == Model::from_json(file.as_bytes()).ok()
+        );
+        // With its checksum put right, the change reaches the checks behind it.
+        if let Ok(changed) = serde_json::from_slice::<Json>(&changed)
+            && let Ok(model) = Model::from_json(&sealed(&changed["model"]))
+            && let Ok(predictions) = arrowwood::predict(&model, rows_for_fixtures(), &Default::default())
+        {
+            assert_eq!(predictions.collect(&Default::default()).unwrap().1.rows, 7);
+            loaded += 1;
+        }
+    }
+    assert!(loaded > 0);
+}
+
 #[test]
 fn each_refusal_has_its_own_message() {
     let refusal = |file: &str| Model::from_json(file.as_bytes()).unwrap_err();
