@@ -39,4 +39,4 @@ def test_every_flat_column_has_pyarrows_values(file: Path) -> None:
         assert values(kept[name]) == expected, name
         if expected:
             counted = report("entropy", file, f"--of={name}")["values"]
-            assert sorted(entry["count"] for entry in counted) == sorted(Counter(expected).values()), name
+            assert sorted(entry["weight"] for entry in counted) == sorted(Counter(expected).values()), name

@@ -132,6 +132,29 @@ impl Merger {
     }
 }
 
+/// Gives coded pieces one dictionary, if they have so many that it would save their reader work.
+pub(crate) fn share_dictionary(pieces: &mut [&mut Piece]) {
+    let own = dictionaries(pieces.iter().map(|piece| &**piece));
+    if own.len() > 2
+        && pieces.iter().all(|piece| matches!(piece, Piece::Coded { .. }))
+        && let Ok(merger) = Merger::by_appearance(&own, own[0].data_type())
+    {
+        let mut tables = own.iter().zip(&merger.tables).peekable();
+        for piece in pieces {
+            let Piece::Coded { codes, values } = piece else { continue };
+            tables.next_if(|(dictionary, _)| !Arc::ptr_eq(dictionary, values));
+            let (_, table) = tables.peek().expect("a table for each dictionary");
+            *codes = with_width!(merger.cardinality(), C => {
+                let table: Vec<_> = table.iter().map(|&level| C::usize_as(level as usize)).collect();
+                let mut shared = vec![C::default(); codes.len()];
+                with_codes!(&*codes, codes => Kernel::detect().translate(codes, &table, &mut shared));
+                C::wrap(shared.into())
+            });
+            *values = merger.levels.clone();
+        }
+    }
+}
+
 /// The pieces' dictionaries, with one for each run of pieces that share theirs.
 pub(super) fn dictionaries<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<ArrayRef> {
     let mut dictionaries: Vec<_> = pieces.into_iter().map(|piece| piece.values().clone()).collect();

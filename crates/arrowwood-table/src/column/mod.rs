@@ -14,6 +14,7 @@ use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type};
 use rayon::prelude::*;
 
 pub use bins::Bins;
+pub(crate) use levels::share_dictionary;
 use levels::{Fault, Levels, Order};
 
 use crate::key::Storage;

@@ -44,6 +44,8 @@ const PHASE: &str = "reading";
 const PIECE_ROWS: usize = 1 << 20;
 /// Up to this many files stay open. More are opened whenever they are read.
 const MAX_PINNED_FILES: usize = 32;
+/// How often each of those is opened, to read all of a table's columns.
+const OPENINGS: usize = 8;
 /// More notes on files than this would only repeat the first.
 const MAX_FILE_NOTES: usize = 3;
 
@@ -289,14 +291,23 @@ impl Source {
 
         let columnar: Option<Vec<_>> = self.parts.iter().map(Part::as_columnar).collect();
         let results: Vec<_> = if let Some(parts) = columnar.filter(|_| self.is_stored(columns)) {
-            // A column at a time, so that the pieces of only a few are ever in memory.
+            // A few columns at a time, so that the pieces of only a few are ever in memory.
+            let together =
+                if parts.len() > MAX_PINNED_FILES { columns.len().div_ceil(OPENINGS).max(1) } else { 1 };
             progress.begin(PHASE, columns.len() as u64);
-            let read = |(index, column)| {
-                let pieces: Vec<_> = parts.par_iter().map(|part| part.read(column)).collect();
-                let pieces = pieces.into_iter().collect::<Result<Vec<_>, _>>()?;
-                finish(index, pieces.into_iter().flatten().collect()).inspect(|_| progress.advance(1))
+            let read = |(turn, columns): (usize, &[Selected])| {
+                let mut pieces = vec![Vec::with_capacity(parts.len()); columns.len()];
+                for part in parts.par_iter().map(|part| part.read(columns)).collect::<Vec<_>>() {
+                    pieces.iter_mut().zip(part?).for_each(|(pieces, more)| pieces.extend(more));
+                }
+                let finish = |(index, pieces)| {
+                    finish(turn * together + index, pieces).inspect(|_| progress.advance(1))
+                };
+                Ok(pieces.into_par_iter().enumerate().map(finish).collect::<Vec<_>>())
             };
-            columns.par_iter().enumerate().with_max_len(1).map(read).collect()
+            let turns: Vec<Result<_, Error>> =
+                columns.par_chunks(together).enumerate().with_max_len(1).map(read).collect();
+            turns.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect()
         } else {
             let mut waves = self.into_rows(columns, PIECE_ROWS, progress)?;
             let mut pieces = vec![Vec::new(); columns.len()];

@@ -144,7 +144,7 @@ impl Part {
         let own_positions = own.iter().map(|column| column.position).collect();
         let stream = |batches| Box::new(BatchStream::new(batches, &name, &own, block_rows));
         let waves: Box<dyn Waves> = match format {
-            Format::Parquet(file) => Box::new(file.into_waves(&own, block_rows)),
+            Format::Parquet(file) => Box::new(file.into_waves(&own, block_rows)?),
             Format::Csv(file) => Box::new(file.into_waves(&own)?),
             Format::Ipc(file) => stream(file.into_batches(own_positions)),
             Format::Stream(reader, flat) => stream(batches::project(reader, flat, own_positions)),
@@ -177,17 +177,20 @@ pub(super) struct Columnar<'a> {
 }
 
 impl Columnar<'_> {
-    /// The part's rows of one of the table's columns.
-    pub(super) fn read(&self, column: &Selected) -> Result<Vec<Piece>, Error> {
-        let Some(own) = column.within(self.schema, self.positions) else {
-            let (value, rows) =
-                (&self.constants[column.position - self.positions.len()], self.file.rows() as usize);
-            return Ok((0..rows)
-                .step_by(PIECE_ROWS)
-                .map(|start| repeat(value, PIECE_ROWS.min(rows - start)))
-                .collect());
+    /// The part's rows of some of the table's columns.
+    pub(super) fn read(&self, columns: &[Selected]) -> Result<Vec<Vec<Piece>>, Error> {
+        let own: Vec<_> =
+            columns.iter().filter_map(|column| column.within(self.schema, self.positions)).collect();
+        let (mut own, rows) = (self.file.read_columns(&own)?.into_iter(), self.file.rows() as usize);
+        let pieces = |column: &Selected| match column.position.checked_sub(self.positions.len()) {
+            Some(partition) => {
+                let piece =
+                    |start: usize| Ok(repeat(&self.constants[partition], PIECE_ROWS.min(rows - start)));
+                (0..rows).step_by(PIECE_ROWS).map(piece).collect()
+            }
+            None => own.next().into_iter().flatten().map(|piece| conform(piece, self.name, column)).collect(),
         };
-        self.file.read_column(&own)?.into_iter().map(|piece| conform(piece, self.name, column)).collect()
+        columns.iter().map(pieces).collect()
     }
 }
 

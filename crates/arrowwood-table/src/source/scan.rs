@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::Source;
-use crate::{Error, Piece, Progress};
+use super::{Selected, Source};
+use crate::column::share_dictionary;
+use crate::{Error, Kind, Piece, Progress};
 
 /// The most rows in a block that is scanned.
 const BLOCK_ROWS: usize = 32 * 1024;
@@ -44,7 +45,9 @@ impl Source {
         let columns = columns.iter().map(|name| self.select(name)).collect::<Result<Vec<_>, _>>()?;
         let mut waves = self.into_rows(&columns, BLOCK_ROWS, progress)?;
         let mut map_wave = || -> Result<Option<Vec<_>>, Error> {
-            Ok(waves.next_wave()?.map(|wave| wave.into_par_iter().map(&map).collect()))
+            let Some(mut wave) = waves.next_wave()? else { return Ok(None) };
+            share_dictionaries(&mut wave, &columns);
+            Ok(Some(wave.into_par_iter().map(&map).collect()))
         };
         let mut ready = map_wave()?;
         while let Some(results) = ready {
@@ -55,4 +58,15 @@ impl Source {
         }
         Ok(())
     }
+}
+
+/// Small files and row groups each have their own dictionaries, which every reader would have to look up.
+fn share_dictionaries(wave: &mut [Block], columns: &[Selected]) {
+    let mut pieces: Vec<Vec<_>> = columns.iter().map(|_| Vec::with_capacity(wave.len())).collect();
+    for block in wave {
+        pieces.iter_mut().zip(&mut block.pieces).for_each(|(pieces, piece)| pieces.push(piece));
+    }
+    let categorical =
+        pieces.par_iter_mut().zip(columns).filter(|(_, column)| column.kind == Kind::Categorical);
+    categorical.for_each(|(pieces, _)| share_dictionary(pieces));
 }

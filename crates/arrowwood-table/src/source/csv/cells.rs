@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use arrow::array::{Array, Float64Array, Int64Array, NullBufferBuilder, StringArray};
 
+use super::digits::Digits;
 use super::{date, number};
 use crate::intern::Interner;
 use crate::{Codes, CsvOptions, DecimalMark};
@@ -94,18 +95,17 @@ impl CellsBuilder {
         spans: impl ExactSizeIterator<Item = Range<usize>> + Clone,
         options: &CsvOptions,
     ) {
-        let mut cells = spans.clone().map(|span| &text[span]);
+        let cells = spans.clone().map(|span| bare(&text[span]));
         if let State::Unseen = self.state {
-            self.state = self.choose(cells.clone().take(PEEK_CELLS).map(bare), options);
+            self.state = self.choose(cells.clone().take(PEEK_CELLS), options);
         }
-        let (nulls, singles) = (&mut self.nulls, self.forms.singles);
+        let singles = self.forms.singles;
+        let mut parser = Parser { text, spans: spans.clone(), nulls: &mut self.nulls, options };
         if let State::Integers(values) = &mut self.state {
-            let before = values.len();
-            let Some(misfit) = parse(cells.clone(), values, nulls, options, number::integer) else { return };
-            cells.by_ref().take(values.len() - before).for_each(drop);
+            let Some(misfit) = parser.parse(values, Digits::integer, number::integer) else { return };
             // An integer too large for 64 bits would lose digits as a float.
-            let has_fraction = bare(misfit).iter().any(|byte| b".,eE".contains(byte));
-            self.state = match self.forms.mark_of(bare(misfit)).filter(|_| has_fraction) {
+            let has_fraction = misfit.iter().any(|byte| b".,eE".contains(byte));
+            self.state = match self.forms.mark_of(misfit).filter(|_| has_fraction) {
                 Some(mark) => {
                     let round = |&value: &i64| if singles { f64::from(value as f32) } else { value as f64 };
                     let mut floats = Vec::with_capacity(self.capacity);
@@ -113,7 +113,7 @@ impl CellsBuilder {
                     State::Floats {
                         values: floats,
                         mark,
-                        grouped: Some(String::from_utf8_lossy(bare(misfit)).into()),
+                        grouped: Some(String::from_utf8_lossy(misfit).into()),
                     }
                 }
                 None => State::Failed,
@@ -126,17 +126,19 @@ impl CellsBuilder {
             }
             State::Floats { values, mark, grouped } => {
                 let mark = *mark;
-                if grouped.is_some() && !cells.clone().all(|cell| number::may_be_grouped(bare(cell), mark)) {
+                if grouped.is_some() && !cells.clone().all(|cell| number::may_be_grouped(cell, mark)) {
                     *grouped = None;
                 }
                 match singles {
-                    true => parse(cells, values, nulls, options, |cell| {
-                        number::float::<f32>(cell, mark).map(f64::from)
-                    }),
-                    false => parse(cells, values, nulls, options, |cell| number::float(cell, mark)),
+                    true => {
+                        parser.parse(values, |_| None, |cell| number::float::<f32>(cell, mark).map(f64::from))
+                    }
+                    false => {
+                        parser.parse(values, |digits| digits.float(mark), |cell| number::float(cell, mark))
+                    }
                 }
             }
-            State::Timestamps(values) => parse(cells, values, nulls, options, date::plain_timestamp),
+            State::Timestamps(values) => parser.parse(values, |_| None, date::plain_timestamp),
             State::Unseen | State::Integers(_) | State::Failed => None,
         };
         if misfit.is_some() {
@@ -195,38 +197,51 @@ impl Forms {
     }
 }
 
-/// Appends the cells' values, and stops at the first cell that neither is one nor is missing.
-#[inline]
-fn parse<'a, T: Default>(
-    cells: impl Iterator<Item = &'a [u8]>,
-    values: &mut Vec<T>,
-    nulls: &mut NullBufferBuilder,
-    options: &CsvOptions,
-    read: impl Fn(&[u8]) -> Option<T>,
-) -> Option<&'a [u8]> {
-    let mut misfit = None;
-    for cell in cells {
-        let cell = if cell.first().is_some_and(|&first| first > b'"') && cell.last() > Some(&b' ') {
-            cell
-        } else {
-            bare(cell)
-        };
-        if let Some(value) = read(cell) {
-            values.push(value);
-        } else if is_gap(cell, options) {
-            nulls.append_n_non_nulls(values.len() - nulls.len());
-            nulls.append_null();
-            values.push(T::default());
-        } else {
-            misfit = Some(cell);
-            break;
+/// The cells that are yet to be parsed.
+struct Parser<'a, 'b, S> {
+    text: &'a [u8],
+    spans: S,
+    nulls: &'b mut NullBufferBuilder,
+    options: &'b CsvOptions,
+}
+
+impl<'a, S: Iterator<Item = Range<usize>> + Clone> Parser<'a, '_, S> {
+    /// Appends the cells' values, and stops before the first cell that neither has one nor is missing.
+    /// `quick` may give up on any cell.
+    #[inline]
+    fn parse<T: Default>(
+        &mut self,
+        values: &mut Vec<T>,
+        quick: impl Fn(Digits) -> Option<T>,
+        read: impl Fn(&[u8]) -> Option<T>,
+    ) -> Option<&'a [u8]> {
+        let Self { text, spans, nulls, options } = self;
+        let (before, mut misfit) = (values.len(), None);
+        for span in spans.clone() {
+            if let Some(value) = Digits::new(&text[span.start..], span.len()).and_then(&quick) {
+                values.push(value);
+                continue;
+            }
+            let cell = bare(&text[span]);
+            if let Some(value) = read(cell) {
+                values.push(value);
+            } else if is_gap(cell, options) {
+                nulls.append_n_non_nulls(values.len() - nulls.len());
+                nulls.append_null();
+                values.push(T::default());
+            } else {
+                spans.take(values.len() - before).for_each(drop);
+                misfit = Some(cell);
+                break;
+            }
         }
+        nulls.append_n_non_nulls(values.len() - nulls.len());
+        misfit
     }
-    nulls.append_n_non_nulls(values.len() - nulls.len());
-    misfit
 }
 
 /// A cell without its spaces and quotes.
+#[inline]
 pub(super) fn bare(cell: &[u8]) -> &[u8] {
     match cell.trim_ascii() {
         [b'"', inner @ .., b'"'] => inner.trim_ascii(),

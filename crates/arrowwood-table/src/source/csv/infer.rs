@@ -79,6 +79,7 @@ impl<'a> Habits<'a> {
             (_, Some(plain), _) => return (plain, None),
             (_, None, None) => return (DecimalMark::Point, None),
             (_, None, Some(text)) => match (self.mark, self.delimiter) {
+                (_, b',') if text.contains('.') => return (DecimalMark::Point, None),
                 (Some(habit), _) => return (habit, None),
                 (None, b',') => return (DecimalMark::Point, None),
                 (None, delimiter) if delimiter != b';' && !text.contains(',') => {

@@ -6,6 +6,7 @@
 
 mod cells;
 mod date;
+mod digits;
 mod evidence;
 mod fault;
 mod infer;

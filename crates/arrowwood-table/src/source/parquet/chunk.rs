@@ -35,7 +35,13 @@ pub(super) struct Chunk {
 
 impl Chunk {
     /// Prepares to decode a field in pieces of about `piece_rows` rows.
-    pub(super) fn open(file: &ParquetFile, group: usize, position: usize, piece_rows: usize) -> Result<Self> {
+    pub(super) fn open(
+        file: &ParquetFile,
+        bytes: &FileRange,
+        group: usize,
+        position: usize,
+        piece_rows: usize,
+    ) -> Result<Self> {
         let leaf = file.footer.shape.leaves[position];
         let row_group = file.footer.metadata.row_group(group);
         let metadata = row_group.column(leaf);
@@ -44,9 +50,8 @@ impl Chunk {
         }
         let rows = row_group.num_rows().try_into()?;
         let (start, length) = metadata.byte_range();
-        let end = start.checked_add(length).filter(|&end| end <= file.object.len());
-        let range =
-            FileRange::new(file.object.handle()?, end.ok_or_else(|| invalid("it ends outside the file"))?);
+        let range = start.checked_add(length).and_then(|end| bytes.up_to(end));
+        let range = range.ok_or_else(|| invalid("it ends outside the file"))?;
 
         let data_type = value_type(file.footer.shape.flat.schema.field(position).data_type());
         let own = Layout::of(metadata.column_descr(), data_type).map(|layout| {

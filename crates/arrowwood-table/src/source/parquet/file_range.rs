@@ -7,10 +7,11 @@ use bytes::{Buf, Bytes, BytesMut};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::source::object::Handle;
+use crate::source::object::{Handle, Object};
 
 /// How much is read at once: enough to make system calls rare, and little enough to stay cached.
 const WINDOW_BYTES: u64 = 128 * 1024;
+const PREFETCH_BYTES: u64 = 1 << 20;
 
 /// A file up to some offset, read through a window that moves forward.
 #[derive(Clone)]
@@ -22,9 +23,24 @@ pub(super) struct FileRange {
 }
 
 impl FileRange {
-    /// `end` must be within the file, which then bounds every allocation.
-    pub(super) fn new(file: Handle, end: u64) -> Self {
-        Self { file, end, window: Arc::default() }
+    /// The whole of a file, which stays open while this or any part of it lives.
+    pub(super) fn of(object: &Object) -> io::Result<Self> {
+        Ok(Self { file: object.handle()?, end: object.len(), window: Arc::default() })
+    }
+
+    /// The same, already read if that takes one call and little memory.
+    pub(super) fn prefetched(self) -> io::Result<Self> {
+        if self.end <= PREFETCH_BYTES {
+            self.at_least(0, self.end as usize)?;
+        }
+        Ok(self)
+    }
+
+    /// The bytes up to `end`, with a window of their own; unless that is outside the file, whose length so
+    /// bounds every allocation.
+    pub(super) fn up_to(&self, end: u64) -> Option<Self> {
+        let window = self.window.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        (end <= self.end).then(|| Self { file: self.file.clone(), end, window: Arc::new(Mutex::new(window)) })
     }
 
     /// At least `length` bytes from `start`.

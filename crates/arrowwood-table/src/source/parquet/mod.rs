@@ -17,6 +17,7 @@ use parquet::errors::ParquetError;
 use rayon::prelude::*;
 
 use self::chunk::Chunk;
+use self::file_range::FileRange;
 use self::footer::Footer;
 use self::waves::ParquetWaves;
 use super::guard::guard;
@@ -46,10 +47,16 @@ impl ParquetFile {
         self.footer.rows
     }
 
+    /// Decodes whole columns, opening the file just once.
+    pub(super) fn read_columns(&self, columns: &[Selected]) -> Result<Vec<Vec<Piece>>, Error> {
+        let bytes = FileRange::of(&self.object).map_err(|cause| self.unreadable(cause))?;
+        columns.iter().map(|column| self.read_column(&bytes, column)).collect()
+    }
+
     /// Decodes a whole column, with its row groups in parallel.
-    pub(super) fn read_column(&self, column: &Selected) -> Result<Vec<Piece>, Error> {
+    fn read_column(&self, bytes: &FileRange, column: &Selected) -> Result<Vec<Piece>, Error> {
         let read = |group| {
-            let mut chunk = Chunk::open(self, group, column.position, PIECE_ROWS)?;
+            let mut chunk = Chunk::open(self, bytes, group, column.position, PIECE_ROWS)?;
             std::iter::from_fn(|| chunk.next_piece(self).transpose()).collect::<Result<Vec<_>, _>>()
         };
         let groups =
@@ -58,8 +65,14 @@ impl ParquetFile {
         Ok(groups.map_err(|cause| self.damaged(column, cause))?.into_iter().flatten().collect())
     }
 
-    pub(super) fn into_waves(self, columns: &[Selected], block_rows: usize) -> ParquetWaves {
-        ParquetWaves::new(self, columns, block_rows)
+    pub(super) fn into_waves(self, columns: &[Selected], block_rows: usize) -> Result<ParquetWaves, Error> {
+        let bytes = FileRange::of(&self.object).and_then(FileRange::prefetched);
+        let bytes = bytes.map_err(|cause| self.unreadable(cause))?;
+        Ok(ParquetWaves::new(self, bytes, columns, block_rows))
+    }
+
+    fn unreadable(&self, cause: std::io::Error) -> Error {
+        Error::Io { file: self.object.name().to_owned(), cause }
     }
 
     fn damaged(&self, column: &Selected, cause: String) -> Error {

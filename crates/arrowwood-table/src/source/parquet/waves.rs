@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::ParquetFile;
 use super::chunk::Chunk;
+use super::file_range::FileRange;
 use crate::Error;
 use crate::source::Selected;
 use crate::source::guard::guard;
@@ -11,6 +12,7 @@ use crate::source::scan::{Block, Waves, wave_rows};
 
 pub(in crate::source) struct ParquetWaves {
     file: ParquetFile,
+    bytes: FileRange,
     columns: Vec<Selected>,
     block_rows: usize,
     /// A row group that the last wave ended inside.
@@ -28,8 +30,16 @@ struct Group {
 }
 
 impl ParquetWaves {
-    pub(super) fn new(file: ParquetFile, columns: &[Selected], block_rows: usize) -> Self {
-        Self { file, columns: columns.to_vec(), block_rows, unfinished: None, next_group: 0, next_row: 0 }
+    pub(super) fn new(file: ParquetFile, bytes: FileRange, columns: &[Selected], block_rows: usize) -> Self {
+        Self {
+            file,
+            bytes,
+            columns: columns.to_vec(),
+            block_rows,
+            unfinished: None,
+            next_group: 0,
+            next_row: 0,
+        }
     }
 
     fn next_group(&mut self) -> Option<Group> {
@@ -57,13 +67,13 @@ impl Waves for ParquetWaves {
             self.next_row += rows as u64;
         }
 
-        let Self { file, columns, block_rows, .. } = self;
-        let (file, columns, block_rows) = (&*file, &*columns, *block_rows);
+        let Self { file, bytes, columns, block_rows, .. } = self;
+        let (file, bytes, columns, block_rows) = (&*file, &*bytes, &*columns, *block_rows);
         let decode = |(group, first_row, rows): &mut (Group, u64, usize)| {
             let (index, finishes, rows) = (group.index, group.remaining == 0, *rows);
             let take = |(slot, column): (&mut Option<Chunk>, &Selected)| {
                 let pieces = guard(|| {
-                    let open = || Chunk::open(file, index, column.position, rows);
+                    let open = || Chunk::open(file, bytes, index, column.position, rows);
                     let mut chunk = slot.take().map_or_else(open, Ok)?;
                     chunk.take(file, rows, block_rows).inspect(|_| *slot = (!finishes).then_some(chunk))
                 });
