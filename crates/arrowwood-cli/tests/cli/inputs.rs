@@ -15,7 +15,7 @@ const COMMANDS: [&str; 11] = [
     "evaluate model.json {} --json",
     "prune model.json -o out.json --validation {}",
     "rules model.json --data {}",
-    "export model.json --format svg --data {}",
+    "export model.json --format html --data {}",
     "rank {} --target delay>15 --json",
     "counts {} --target delay>15",
     "counts {} --target delay>15 --bins 3",
@@ -154,6 +154,17 @@ fn no_file_of_a_folder_a_pattern_or_standard_input_is_overwritten() {
         .stdin(File::open(dir.path("clean.csv")).unwrap())
         .output();
     assert_eq!(redirected.unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn guesses_and_doubts_are_noted() {
+    let dir = Workdir::new();
+    dir.write("odd.csv", "Cars\ncity,doors,y\nOslo,2,a\nOSLO,4,b\nRome,more,a\n");
+    let (_, notes) = dir.run_noting("train odd.csv --target y --algorithm cart");
+    for part in [r#"title above the header, "Cars""#, r#""doors" is mostly numbers"#, r#""OSLO" and "Oslo""#]
+    {
+        assert!(notes.contains(part), "{notes}");
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-"""The release binary, run on files that other libraries write. `just check-files` runs these tests."""
+"""The release binary, run on files that other libraries write. `just test-files` runs these tests."""
 
 from pathlib import Path
 

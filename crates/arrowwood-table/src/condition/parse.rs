@@ -77,6 +77,11 @@ fn tokens(text: &str) -> Result<Vec<Token>, Problem> {
             return Err(too_deep());
         }
         tokens.push(token);
+        // The parser would give up on so many, but not say why.
+        let is_not = |token: &&Token| matches!(token, Token::Word(word) if word.keyword == Keyword::NOT);
+        if tokens.iter().rev().take_while(is_not).count() > limits::NESTING {
+            return Err(too_deep());
+        }
     }
     Ok(tokens)
 }

@@ -34,7 +34,10 @@ fn sample(rng: &mut Rng) -> RecordBatch {
         cast(&columns[0].1, &DataType::Dictionary(DataType::Int8.into(), DataType::Utf8.into())).unwrap();
     let nested = StructArray::try_from(vec![("inner", columns[1].1.clone())]).unwrap();
     let more = [("coded".to_owned(), coded), ("outer".to_owned(), std::sync::Arc::new(nested) as ArrayRef)];
-    RecordBatch::try_from_iter(columns.into_iter().chain(more)).unwrap()
+    RecordBatch::try_from_iter_with_nullable(
+        columns.into_iter().chain(more).map(|(name, array)| (name, array, true)),
+    )
+    .unwrap()
 }
 
 /// Reads a file in both ways, and says whether it was refused.

@@ -6,7 +6,7 @@ mod roles;
 mod screen;
 
 use arrowwood_rank::{ColumnSpec, Counter, Ranking, Scoring, TargetKind};
-use arrowwood_table::{Block, Column, Kind, Piece, Progress, Source, array_of, is_numeric};
+use arrowwood_table::{Block, Column, Kind, Piece, Place, Progress, Source, array_of, is_numeric, limits};
 use arrowwood_tree::{Labels, Numbers};
 use rayon::prelude::*;
 
@@ -122,6 +122,11 @@ impl Job {
         })?;
         self.settle_task(&mut counter, &target)?;
         let mut ranking = counter.score(&self.scoring).map_err(|cause| Error::ranking(&self.file, cause))?;
+        if let Some(feature) = ranking.features.iter().find(|feature| feature.distinct > Some(limits::LEVELS))
+        {
+            let place = Place { file: self.file.clone(), column: Some(feature.name.clone()), row: None };
+            return Err(arrowwood_table::Error::too_many_levels(place).into());
+        }
 
         let columns = kept.par_iter().zip(pieces).map(|(column, pieces)| self.column(column, pieces));
         let mut columns = columns.collect::<Result<Vec<_>, _>>()?;

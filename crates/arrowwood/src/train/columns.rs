@@ -1,13 +1,17 @@
 //! The part that each of a table's columns plays in training.
 
+use arrow::array::{Array, AsArray};
 use arrow::datatypes::Field;
-use arrowwood_table::{Kind, Request, Source};
-use hashbrown::HashSet;
+use arrowwood_table::{Column, Kind, Request, Source};
+use hashbrown::{HashMap, HashSet};
 
 use super::{Task, TrainOptions};
 use crate::Error;
 use crate::data::{require_numbers, resolve_list};
 use crate::error::brief;
+
+/// Columns of more levels than this are names or keys, in which case may well matter.
+const MAX_COMPARED_LEVELS: usize = 64;
 
 /// The columns to read, under the table's own names.
 pub(crate) struct Plan {
@@ -99,4 +103,18 @@ impl Plan {
         let weight = self.weight.clone().map(Request::Numbers);
         [target].into_iter().chain(self.features.iter().cloned()).chain(weight).collect()
     }
+}
+
+/// Points out levels such as `Oslo` and `OSLO`, which are seldom meant to differ.
+pub(super) fn look_alike_note(column: &Column) -> Option<String> {
+    let levels =
+        column.levels()?.as_string_opt::<i32>().filter(|levels| levels.len() <= MAX_COMPARED_LEVELS)?;
+    let mut seen = HashMap::new();
+    // Single letters are often codes.
+    let mut words = levels.iter().flatten().filter(|level| level.len() > 2);
+    let (first, second) = words.find_map(|level| Some((seen.insert(level.to_lowercase(), level)?, level)))?;
+    Some(format!(
+        "{:?} has levels that differ only in case, such as {first:?} and {second:?}; they are kept apart",
+        column.name()
+    ))
 }

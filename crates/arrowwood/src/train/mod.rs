@@ -24,6 +24,9 @@ use crate::prune::Wanted;
 use crate::rank::screen;
 use crate::{Data, Error, OutputFile, ValidationData};
 
+/// More notes on levels than this would bury the others.
+const MAX_LEVEL_NOTES: usize = 3;
+
 /// What to learn, from which columns, and how.
 ///
 /// In a list of columns, an entry is one name, or else several with commas between.
@@ -117,6 +120,8 @@ pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) 
     let mut table = source.read(&plan.requests(), progress)?;
     let target = table.columns.remove(0);
     let features = table.columns;
+    plan.notes
+        .extend(features.iter().chain([&target]).filter_map(columns::look_alike_note).take(MAX_LEVEL_NOTES));
     if features.is_empty() {
         plan.notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
     }

@@ -217,7 +217,7 @@ impl CsvFile {
             format!("{file}: skipped a title above the header, {title:?}; --skip-rows 0 keeps it")
         });
         let empty = (self.empty_rows > 0)
-            .then(|| format!("{file}: kept the rows that are empty, {} in all", self.empty_rows));
+            .then(|| format!("{file}: kept the rows that hold nothing, {} in all; --where \"COL IS NOT NULL\" leaves them out", self.empty_rows));
         title.into_iter().chain(empty)
     }
 
