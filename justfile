@@ -12,7 +12,7 @@ test:
 
 # Run the exports in DuckDB, SQLite, PostgreSQL, Chromium and Graphviz; docs/exports.md says what to install.
 test-exports *options: (install "--requirement" "crates/arrowwood-export/tests/requirements.txt")
-    cargo build --workspace
+    cargo test --workspace --test cli --no-run
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-export/tests "$@"
 
 # Test the binary on other libraries' files, at the stated limits, and under interruption.

@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import pty
 import random
+import subprocess
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from command import FLIGHTS, Arrowwood, Refused, awkward_table
+from command import BINARY, FLIGHTS, Arrowwood, Refused, awkward_table
 from databases import Database, Sqlite
 
 RULES_IN_A_QUERY = 100
@@ -121,6 +123,17 @@ def test_awkward_text_stays_text(arrowwood: Arrowwood, database: Database, algor
     assert_agree(arrowwood, database, awkward_table())
 
 
+def test_a_name_cannot_steer_the_terminal(arrowwood: Arrowwood) -> None:
+    arrowwood.train(pa.table({"\x1b[2J": [1, 2], "y": ["a", "b"]}))
+    screen, terminal = pty.openpty()
+    command = [str(BINARY), "export", "model", "--format", "sql"]
+    subprocess.run(command, cwd=arrowwood.folder, stdout=terminal, stderr=terminal, check=False)
+    shown = os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert b"write to a file with -o" in shown and b"\x1b" not in shown
+
+
 def alternating(values: pa.Array) -> pa.Table:
     """A tree of it cuts between every two values."""
     return pa.table({"x": values, "y": [row % 2 == 0 for row in range(len(values))]})
@@ -137,7 +150,10 @@ def test_a_deep_chain(arrowwood: Arrowwood, database: Database) -> None:
 def test_a_deep_sum_fits_sqlite_or_is_refused(arrowwood: Arrowwood, runs: int) -> None:
     rows = range(100 * runs)
     at = pa.array([row // 100 for row in rows], pa.timestamp("us"))
-    arrowwood.train(pa.table({"at": at, "y": ["ab"[row // 100 % 2] if row > 9 else "c" for row in rows]}), "--algorithm c45")
+    arrowwood.train(
+        pa.table({"at": at, "y": ["ab"[row // 100 % 2] if row > 9 else "c" for row in rows]}),
+        "--algorithm c45",
+    )
     try:
         assert_agree(arrowwood, Sqlite(), pa.table({"at": pa.array([None, *range(runs)], at.type)}))
     except Refused as refusal:

@@ -34,7 +34,8 @@ pub struct TestResults {
 struct Page<'a> {
     target: String,
     algorithm: String,
-    shrinkage: f64,
+    /// Whether predictions differ from plain counts of the rows.
+    is_adjusted: bool,
     classes: Vec<(String, &'static str)>,
     key: Vec<(String, String)>,
     importances: Vec<(String, f64)>,
@@ -68,7 +69,7 @@ pub(crate) fn write(
     let page = Page {
         target: name(&target.name),
         algorithm: model.algorithm().to_string(),
-        shrinkage: model.shrinkage(),
+        is_adjusted: model.shrinkage() > 0.0 || !target.class_weights.is_empty(),
         classes: target
             .classes
             .iter()

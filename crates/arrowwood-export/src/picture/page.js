@@ -27,7 +27,7 @@ const wholeNumbers = new Intl.NumberFormat("en");
 const digits = (number, count = 4) => (number === null ? "-" : String(Number(number.toPrecision(count))));
 const amount = (weight) => (weight >= 1000 ? wholeNumbers.format(Math.round(weight)) : digits(weight));
 const counted = (number, one, many) => `${amount(number)} ${number === 1 ? one : many}`;
-const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : "-");
+const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);

@@ -128,7 +128,7 @@ function confusion(rows) {
 
 const notes = [
   "Drag to move, scroll to zoom, and click a node to read its rule. An edge is as thick as its rows.",
-  ...(model.shrinkage ? ["Cards show predictions, which are drawn towards those above them. This panel counts the rows themselves."] : []),
+  ...(model.isAdjusted ? ["Cards show predictions, after class weights and shrinkage. This panel counts the rows themselves."] : []),
   ...model.notes,
 ];
 $("summary").textContent = [
