@@ -159,10 +159,14 @@ fn no_file_of_a_folder_a_pattern_or_standard_input_is_overwritten() {
 #[test]
 fn guesses_and_doubts_are_noted() {
     let dir = Workdir::new();
-    dir.write("odd.csv", "Cars\ncity,doors,y\nOslo,2,a\nOSLO,4,b\nRome,more,a\n");
+    dir.write("odd.csv", "Cars\n,city,doors,y\n0,Oslo,2,a\n1,OSLO,4,b\n2,Rome,more,a\n");
     let (_, notes) = dir.run_noting("train odd.csv --target y --algorithm cart");
-    for part in [r#"title above the header, "Cars""#, r#""doors" is mostly numbers"#, r#""OSLO" and "Oslo""#]
-    {
+    for part in [
+        "no name in the header",
+        r#"title above the header, "Cars""#,
+        r#""doors" is mostly numbers"#,
+        r#""OSLO" and "Oslo""#,
+    ] {
         assert!(notes.contains(part), "{notes}");
     }
 }

@@ -36,6 +36,9 @@ def test_every_flat_column_has_pyarrows_values(file: Path) -> None:
     assert len(kept) == len(table)
     for name in flat:
         expected = values(table[name])
+        if file.name == "int96_from_spark.parquet":
+            # pyarrow overflows on the last row, which is in the year 290,000.
+            expected[-1] = 9_089_380_393_200_000_000
         assert values(kept[name]) == expected, name
         if expected:
             counted = report("entropy", file, f"--of={name}")["values"]

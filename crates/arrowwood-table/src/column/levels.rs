@@ -27,6 +27,7 @@ pub(super) enum Order {
 #[derive(Debug)]
 pub(crate) enum Fault {
     TooMuchText,
+    TooManyLevels,
     ConflictingOrder,
 }
 
@@ -34,6 +35,7 @@ impl Fault {
     pub(crate) fn at(self, place: Place) -> Error {
         match self {
             Self::TooMuchText => Error::TooMuchText { place },
+            Self::TooManyLevels => Error::too_many_levels(place),
             Self::ConflictingOrder => Error::ConflictingOrder { place },
         }
     }
@@ -47,7 +49,13 @@ pub(super) struct Levels {
 }
 
 impl Levels {
-    pub(super) fn merge(pieces: Vec<Piece>, data_type: &DataType, order: Order) -> Result<Self, Fault> {
+    /// More than `limit` levels are refused before the work of sorting them.
+    pub(super) fn merge(
+        pieces: Vec<Piece>,
+        data_type: &DataType,
+        order: Order,
+        limit: usize,
+    ) -> Result<Self, Fault> {
         let declared: Vec<_> = pieces.iter().filter(|piece| matches!(piece, Piece::Coded { .. })).collect();
         let declared = dictionaries(declared);
         let code = |piece: Piece| {
@@ -56,9 +64,13 @@ impl Levels {
         };
         let pieces: Vec<_> = pieces.into_par_iter().map(code).collect();
         let merger = match order {
-            Order::ByValue => Merger::by_value(&pieces, data_type)?,
+            Order::ByValue => Merger::by_appearance(&dictionaries(&pieces), data_type)?,
             Order::Declared => Merger::as_declared(&pieces, data_type, declared)?,
         };
+        if merger.cardinality() > limit {
+            return Err(Fault::TooManyLevels);
+        }
+        let merger = if order == Order::ByValue { merger.sorted() } else { merger };
         Ok(merger.recode(pieces))
     }
 }
@@ -72,9 +84,13 @@ pub(super) struct Merger {
 
 impl Merger {
     pub(super) fn by_value(pieces: &[Piece], data_type: &DataType) -> Result<Self, Fault> {
-        let Self { levels, mut tables } = Self::by_appearance(&dictionaries(pieces), data_type)?;
+        Self::by_appearance(&dictionaries(pieces), data_type).map(Self::sorted)
+    }
+
+    fn sorted(self) -> Self {
+        let Self { levels, mut tables } = self;
         if levels.is_empty() {
-            return Ok(Self { levels, tables });
+            return Self { levels, tables };
         }
         let order: UInt32Array = sort_to_indices(&levels, None, None).expect("levels can be sorted");
         let mut ranks = vec![levels.len() as u32; levels.len() + 1];
@@ -82,7 +98,7 @@ impl Merger {
             ranks[level as usize] = rank as u32;
         }
         tables.iter_mut().flatten().for_each(|level| *level = ranks[*level as usize]);
-        Ok(Self { levels: take(&levels, &order, None).expect("a permutation of an array fits"), tables })
+        Self { levels: take(&levels, &order, None).expect("a permutation of an array fits"), tables }
     }
 
     /// Takes the order from the longest declared dictionary, and requires the others to agree.

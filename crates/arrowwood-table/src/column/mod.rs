@@ -54,13 +54,14 @@ impl Column {
         data_type: &DataType,
         kind: Kind,
         pieces: Vec<Piece>,
+        max_levels: usize,
     ) -> Result<Self, Fault> {
         let len = count_rows(&pieces);
         let (codes, has_missing, meaning) = match (kind, Storage::of(data_type)) {
-            (Kind::Categorical, _) => by_level(Levels::merge(pieces, data_type, Order::ByValue)?),
+            (Kind::Categorical, _) => by_level(Levels::merge(pieces, data_type, Order::ByValue, max_levels)?),
             (Kind::Ordered, Some(storage)) => by_key(pieces, data_type, storage)?,
-            (Kind::Ordered, None) => by_rank(Levels::merge(pieces, data_type, Order::ByValue)?),
-            (Kind::Ordinal, _) => by_rank(Levels::merge(pieces, data_type, Order::Declared)?),
+            (Kind::Ordered, None) => by_rank(Levels::merge(pieces, data_type, Order::ByValue, usize::MAX)?),
+            (Kind::Ordinal, _) => by_rank(Levels::merge(pieces, data_type, Order::Declared, max_levels)?),
         };
         Ok(Self { name: name.into(), data_type: data_type.clone(), kind, len, codes, has_missing, meaning })
     }
@@ -186,7 +187,7 @@ impl Column {
         if self.kind != Kind::Ordinal && self.bins().is_none() {
             return Self { kind: Kind::Categorical, ..self };
         }
-        Self::encode(&self.name, &self.data_type, Kind::Categorical, self.pieces())
+        Self::encode(&self.name, &self.data_type, Kind::Categorical, self.pieces(), usize::MAX)
             .expect("any text is in one dictionary already")
     }
 

@@ -17,19 +17,15 @@ impl Column {
         kind: Kind,
         pieces: Vec<Piece>,
     ) -> Result<Self, Error> {
-        let place = || Place::column(file, name);
-        let column =
-            Self::encode(name, value_type(data_type), kind, pieces).map_err(|fault| fault.at(place()))?;
-        if column.levels().is_some_and(|levels| levels.len() > limits::LEVELS) {
-            return Err(Error::too_many_levels(place()));
-        }
-        Ok(column)
+        Self::encode(name, value_type(data_type), kind, pieces, limits::LEVELS)
+            .map_err(|fault| fault.at(Place::column(file, name)))
     }
 
     /// An ordered column of numbers, where NaN is missing.
     pub fn from_numbers(name: &str, numbers: Vec<f64>) -> Self {
         let piece = Piece::Plain(Arc::new(Float64Array::from(numbers)));
-        Self::encode(name, &DataType::Float64, Kind::Ordered, vec![piece]).expect("numbers always fit")
+        Self::encode(name, &DataType::Float64, Kind::Ordered, vec![piece], usize::MAX)
+            .expect("numbers always fit")
     }
 
     /// The distinct values in the column's order, and each row's position among them, which is their number

@@ -14,7 +14,7 @@ pub use classification::{ClassScores, ClassificationScores, Confusion};
 pub use regression::RegressionScores;
 pub(crate) use scorer::{Observer, Scorer};
 
-use crate::data::{bind, expected_features, expected_target, needed, require_numbers, streaming};
+use crate::data::{all_needed, bind, expected_features, expected_target, require_numbers, streaming};
 use crate::{Data, Error, ValidationData};
 
 /// How to score a model.
@@ -104,7 +104,8 @@ fn score(
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
     let (router, mut columns) = bind(model, &source)?;
-    let target = needed(&source, &model.target().name)?;
+    let features = model.features().iter().map(|feature| feature.name.as_str());
+    let target = all_needed(&source, [model.target().name.as_str()].into_iter().chain(features))?[0];
     TypeMismatch::check(target.name(), &model.target().data_type, target.data_type())
         .map_err(|cause| Error::mismatch(&source, cause))?;
     columns.push(target.name().clone());

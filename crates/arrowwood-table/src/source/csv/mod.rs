@@ -180,6 +180,12 @@ impl<'a> Survey<'a> {
                     ),
                 ));
             }
+            if column == 0 && first.layout.names[0].is_empty() && !self.csv.no_header {
+                notes.push((
+                    column,
+                    format!("{name:?} has no name in the header; if it only numbers the rows, --exclude it"),
+                ));
+            }
             readings.push(Arc::new(reading));
         }
         for (file, positions) in files {
