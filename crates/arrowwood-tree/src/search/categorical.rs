@@ -13,7 +13,7 @@ use crate::rows::{Group, Lanes, Tally};
 /// Up to this many levels, the best subset is found among them all.
 const EXHAUSTIVE_LEVELS: usize = 12;
 /// The most orders of the levels to try, when no one order is sure to hold the best subset.
-const ORDERS: usize = 6;
+const ORDERS: usize = 3;
 
 /// For each of a tally's groups, whether it takes the first child.
 type Sides = SmallVec<[bool; 32]>;
