@@ -6,9 +6,9 @@ venv := justfile_directory() / ".venv/bin"
 default:
     @{{ quote(just_executable()) }} --list
 
-# Run the tests.
+# Run the Rust and Python tests.
 test:
-    cargo test --workspace
+    .ci/test
 
 # Run the exports in DuckDB, SQLite, PostgreSQL, Chromium and Graphviz; docs/exports.md says what to install.
 test-exports *options: (install "--requirement" "crates/arrowwood-export/tests/requirements.txt")
@@ -26,14 +26,12 @@ fuzz rounds="10000":
     ulimit -d 1048576 && ARROWWOOD_FUZZ_ROUNDS={{ rounds }} timeout 600 cargo test --workspace --test table --test api damaged_
 
 # Check formatting, lints and types.
-lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy" "pytest")
+lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy")
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- --deny warnings
     "{{ venv }}/ruff" format --check
     "{{ venv }}/ruff" check
-    "{{ venv }}/mypy" --strict --ignore-missing-imports benches testdata
-    "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-export/tests
-    "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-cli/tests/files
+    "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-python/python benches testdata
 
 # Time the kernels beside plain loops, as in `just bench histogram/avx512`.
 bench *filter:
@@ -43,6 +41,10 @@ bench *filter:
 compare *options: (install "--requirement" "benches/requirements.txt")
     cargo build --release --package arrowwood-cli
     "{{ venv }}/python" benches/compare.py "$@"
+
+# Time the Python package beside its peers.
+compare-python *options: (install "--requirement" "benches/requirements.txt" ".")
+    "{{ venv }}/python" benches/estimators.py "$@"
 
 # Run the tests that need the reference data in this folder.
 check-shared folder:

@@ -155,6 +155,9 @@ pub struct Tree {
     /// The least fall in a node's impurity for which it is split
     #[arg(long, value_name = "X")]
     pub min_gain: Option<f64>,
+    /// The same, weighted by the node's share of the rows
+    #[arg(long, value_name = "X")]
+    pub min_decrease: Option<f64>,
     /// The most leaves; the splits that gain most are made first
     #[arg(long, value_name = "N")]
     pub max_leaves: Option<usize>,

@@ -28,6 +28,7 @@ pub fn train(args: args::Train) -> Result<(), Error> {
             min_leaf: tree.min_leaf,
             min_split: tree.min_split,
             min_gain: tree.min_gain,
+            min_decrease: tree.min_decrease,
             max_leaves: tree.max_leaves,
             class_weight: tree.class_weight,
             seed: tree.seed,

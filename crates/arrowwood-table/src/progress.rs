@@ -1,6 +1,6 @@
 //! How far a long job has come.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 /// A counter that workers advance and a user interface polls.
@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 pub struct Progress {
     phase: Mutex<(&'static str, u64)>,
     done: AtomicU64,
+    is_cancelled: AtomicBool,
 }
 
 impl Progress {
@@ -21,6 +22,17 @@ impl Progress {
     /// Records that more steps are done.
     pub fn advance(&self, steps: u64) {
         self.done.fetch_add(steps, Relaxed);
+    }
+
+    /// Asks training to stop, which then fails.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Relaxed);
+    }
+
+    /// Whether [`Self::cancel`] has been called.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Relaxed)
     }
 
     /// The phase's name, its steps done and its total.

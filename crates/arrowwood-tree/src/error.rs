@@ -37,6 +37,8 @@ pub enum Error {
     BadWeight { column: String, row: usize, value: String },
     #[error("the weights add up to more than a 64-bit float can hold; scale them down")]
     WeightOverflow,
+    #[error("training was cancelled")]
+    Cancelled,
     #[error("column {column:?}, row {row}: the target is infinite; correct it, or make it missing")]
     InfiniteTarget { column: String, row: usize },
     #[error("no rows to train on: a row needs a value in {target:?}, and a weight above 0")]

@@ -59,7 +59,7 @@ impl Prepared {
     }
 
     /// Grows the tree. Only C4.5's own pruning is done, since that needs the rows.
-    pub fn grow(self, settings: &Settings, progress: &Progress) -> Model {
+    pub fn grow(self, settings: &Settings, progress: &Progress) -> Result<Model, Error> {
         let Self { features, mut store, target, classes } = self;
         let unit = store.unit;
         let mut root = store.root();
@@ -69,12 +69,15 @@ impl Prepared {
             drop(root);
             c45::build(store, &features, &census, settings, progress)
         } else {
-            grow(&Counting::new(&features, settings, unit), root, settings.max_leaves, progress)
+            grow(&Counting::new(&features, settings, unit), root, settings, progress)
         };
+        if progress.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
         renumber_classes(&mut tree, &classes);
         let features = used_features(&mut tree, &features, &census);
         let Settings { algorithm, criterion, .. } = *settings;
-        Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None }
+        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None })
     }
 }
 

@@ -93,6 +93,8 @@ pub struct Options {
     pub min_split: Option<f64>,
     /// The least fall in a node's own impurity for which it is split.
     pub min_gain: Option<f64>,
+    /// The same, times the node's share of all the weight: scikit-learn's `min_impurity_decrease`.
+    pub min_decrease: Option<f64>,
     /// The most leaves. The splits that gain most are made first.
     pub max_leaves: Option<usize>,
     /// Factors by which the rows of each class are weighted.
@@ -140,6 +142,7 @@ impl Options {
             ("min-leaf", self.min_leaf),
             ("min-split", self.min_split),
             ("min-gain", self.min_gain),
+            ("min-decrease", self.min_decrease),
             ("alpha", self.alpha),
         ];
         for (option, value) in sizes.into_iter().chain(given.iter().map(|&(_, x)| ("class-weight", Some(x))))

@@ -49,6 +49,9 @@ pub fn train_with_validation(
     let kept = data.kept(factors.as_ref()).unwrap_or_else(|| BooleanBuffer::new_set(data.labels.len()));
     let unlabelled_rows = data.labels.labelled().map_or(0, |rows| rows.len() - rows.count_set_bits());
     let rows = kept.count_set_bits();
+    if rows == 0 {
+        return Err(Error::NoRows { target: data.labels.name().to_owned() });
+    }
     data.labels.check_classes(&kept)?;
 
     let (is_auto, pruning) = (settings.algorithm == Algorithm::Auto, settings.pruning);
@@ -66,7 +69,7 @@ pub fn train_with_validation(
     }
     let grow = |data| {
         progress.begin("growing", rows as u64);
-        let model = Prepared::new(data, &settings)?.grow(&settings, progress);
+        let model = Prepared::new(data, &settings)?.grow(&settings, progress)?;
         Ok::<_, Error>(Model { shrinkage: plan.as_ref().map_or(0.0, |plan| plan.shrinkage), ..model })
     };
 

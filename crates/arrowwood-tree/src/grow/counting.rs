@@ -41,6 +41,10 @@ impl<'rows> Strategy for Counting<'_, 'rows> {
         (rows.labels.len(), rows.columns.len())
     }
 
+    fn weight(&self, rows: &Rows) -> f64 {
+        rows.labels.weight()
+    }
+
     fn choose(&self, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Option<(Choice, Worth)> {
         if !self.is_open(&rows.labels, rows.depth) {
             return None;

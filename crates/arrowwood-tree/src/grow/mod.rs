@@ -15,6 +15,7 @@ use rayon::prelude::*;
 pub(crate) use counting::Counting;
 pub(crate) use crew::{Crew, Hands};
 
+use crate::settings::{Settings, in_units};
 use crate::{Node, Split, Tree};
 
 /// Subtrees for each thread: enough that uneven ones even out.
@@ -33,6 +34,9 @@ pub(crate) trait Strategy: Sync {
 
     /// The number of rows and of columns still in play.
     fn shape(&self, rows: &Self::Rows) -> (usize, usize);
+
+    /// The rows' weight, in the unit of [`Worth::gain`].
+    fn weight(&self, rows: &Self::Rows) -> f64;
 
     /// The best split and how much it gains, or `None` for a leaf.
     fn choose(
@@ -66,11 +70,12 @@ pub(crate) struct Worth {
 pub(crate) fn grow<S: Strategy>(
     strategy: &S,
     root: S::Rows,
-    max_leaves: Option<usize>,
+    settings: &Settings,
     progress: &Progress,
 ) -> Tree {
-    let builder = Builder { strategy, crew: Crew::default(), progress };
-    let nodes = match max_leaves {
+    let least_gain = in_units(settings.min_decrease, 1.0) * strategy.weight(&root);
+    let builder = Builder { strategy, least_gain, crew: Crew::default(), progress };
+    let nodes = match settings.max_leaves {
         Some(limit) => builder.best_first(root, limit),
         None => builder.in_parallel(root),
     };
@@ -81,6 +86,8 @@ pub(crate) fn grow<S: Strategy>(
 
 struct Builder<'a, S: Strategy> {
     strategy: &'a S,
+    /// The least [`Worth::gain`] for which a split is made.
+    least_gain: f64,
     crew: Crew<S::Workspace>,
     progress: &'a Progress,
 }
@@ -143,7 +150,7 @@ impl<S: Strategy> Builder<'_, S> {
         loop {
             for (id, mut rows) in fresh.drain(..) {
                 let mut hands = self.hands_for(&rows, &mut workspace);
-                match (leaves < max_leaves).then(|| self.strategy.choose(&mut rows, &mut hands)).flatten() {
+                match (leaves < max_leaves).then(|| self.choose(&mut rows, &mut hands)).flatten() {
                     Some((choice, worth)) => {
                         // The bits of a non-negative float sort as it does.
                         queue.push((worth.gain.max(0.0).abs().to_bits(), Reverse(id)));
@@ -172,13 +179,19 @@ impl<S: Strategy> Builder<'_, S> {
         children: &mut Vec<S::Rows>,
         hands: &mut Hands<S::Workspace>,
     ) -> Node {
-        match self.strategy.choose(&mut rows, hands) {
+        match self.choose(&mut rows, hands) {
             Some((choice, _)) => Node {
                 split: Some(Box::new(self.strategy.divide(rows, choice, children, hands))),
                 ..Node::default()
             },
             None => self.strategy.leaf(&rows),
         }
+    }
+
+    /// After cancellation every node is a leaf, so the tree is soon finished.
+    fn choose(&self, rows: &mut S::Rows, hands: &mut Hands<S::Workspace>) -> Option<(S::Choice, Worth)> {
+        let choice = if self.progress.is_cancelled() { None } else { self.strategy.choose(rows, hands) };
+        choice.filter(|(_, worth)| self.least_gain == 0.0 || worth.gain >= self.least_gain)
     }
 
     fn is_worth_sharing(&self, rows: &S::Rows) -> bool {

@@ -11,6 +11,8 @@ use crate::{Dataset, Error, Labels, Validation};
 
 /// Folds are tried until this many rows have been validated on, so a large table needs only one.
 const ENOUGH_ROWS: usize = 150_000;
+/// Or until trees have been grown on this many cells, which a very wide table reaches first.
+const MOST_CELLS: usize = 200_000_000;
 /// Up to this many rows there are ten folds, and above it five.
 const SMALL_ROWS: usize = 20_000;
 /// A table of up to this many rows is dealt into folds several times over, since one deal is noisy.
@@ -46,6 +48,7 @@ impl Validator<'_> {
         let rows = kept.count_set_bits();
         let of = if rows > SMALL_ROWS && rows <= LARGE_ROWS { 5 } else { rows.min(10) };
         let times = if rows < 2 { 0 } else { (ENOUGH_ROWS * of).div_ceil(rows).min(of) };
+        let times = times.min((MOST_CELLS / (rows * data.features.len()).max(1)).max(1));
         let deals = if rows <= TINY_ROWS && rows > of { TINY_DEALS } else { 1 };
         let folds =
             (0..deals).flat_map(|deal| deal_folds(data, kept, of, draw(seed, deal as u64)).take(times));
@@ -71,7 +74,7 @@ impl Validator<'_> {
         settings: &Settings,
         progress: &Progress,
     ) -> Result<Vec<Trial>, Error> {
-        let grow = |data| Ok::<_, Error>(Prepared::new(data, settings)?.grow(settings, progress));
+        let grow = |data| Prepared::new(data, settings)?.grow(settings, progress);
         match self {
             Self::Table(table) => {
                 progress.begin("validating", data.labels.len() as u64);

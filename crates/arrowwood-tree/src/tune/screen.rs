@@ -3,6 +3,7 @@
 //! Deep in a tree, nodes are small and a useless column often wins by luck. So `auto` first tests each
 //! column alone on all the rows, and those that fail must then prove themselves on validation rows.
 
+use arrowwood_count::Mask;
 use arrowwood_table::{Block, Column, Kind};
 use hashbrown::{HashMap, HashSet};
 
@@ -58,13 +59,16 @@ pub(super) fn is_row_number(column: &Column) -> bool {
     }
     // Marks the offsets seen from the first value. Most columns are ruled out within a block.
     let reach = 2 * column.len();
-    let (mut seen, mut first, mut extent) = (vec![false; 2 * reach + 1], None, (reach, reach));
+    let (mut seen, mut first, mut extent) = (Mask::default(), None, (reach, reach));
+    seen.reset(2 * reach + 1);
     let blocks = Block::cut(std::slice::from_ref(column), 16 * 1024);
     blocks.iter().flat_map(|block| block.pieces[0].numbers()).all(|value| {
         let offset = value - *first.get_or_insert(value) + reach as f64;
         let slot = offset as usize;
         extent = (extent.0.min(slot), extent.1.max(slot));
-        slot as f64 == offset && extent.1 - extent.0 < reach && !std::mem::replace(&mut seen[slot], true)
+        let is_new = !seen.get(slot);
+        seen.set(slot);
+        is_new && slot as f64 == offset && extent.1 - extent.0 < reach
     })
 }
 

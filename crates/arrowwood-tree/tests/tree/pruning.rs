@@ -1,6 +1,8 @@
 //! Each way of pruning against a plain search for what it promises.
 
-use arrowwood_tree::{Criterion, Model, Node, Options, PruneOptions, Pruning, Validation, prune};
+use arrowwood_tree::{
+    Criterion, Error, Model, Node, Options, PruneOptions, Pruning, Validation, prune, train,
+};
 use fastrand::Rng;
 
 use crate::growth::{cart, mixed_sample};
@@ -140,4 +142,13 @@ fn the_alpha_that_validation_reports_gives_the_same_tree() {
     // One row in ten is flipped, so the best Brier score is 2 × 0.1 × 0.9.
     assert!((tuning.loss - 0.18).abs() < 0.02 && (tuning.baseline_loss - 0.5).abs() < 0.01, "{tuning:?}");
     assert_eq!(sample.train(&Options { alpha: Some(tuning.alpha), ..cart() }).tree(), tuned.tree());
+}
+
+#[test]
+fn a_table_with_no_weight_is_refused_before_folds_are_dealt() {
+    let sample = Sample { weights: Some(vec![0.0; 5]), ..noisy_step(&mut Rng::with_seed(0), 5) };
+    for prune in [None, Some(Pruning::CostComplexity), Some(Pruning::ReducedError)] {
+        let outcome = train(sample.dataset(), &Options { prune, ..Options::default() }, &Default::default());
+        assert!(matches!(outcome, Err(Error::NoRows { .. })));
+    }
 }

@@ -1,20 +1,14 @@
 """Splits and pruning against scikit-learn's, on data that float32 holds exactly."""
 
 import json
-import os
-import subprocess
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+import arrowwood as aw
+
 CRITERIA = ["gini", "entropy", "squared_error"]
-
-
-def arrowwood(*words):
-    return json.loads(subprocess.check_output([os.environ["ARROWWOOD"], *map(str, words)]))
 
 
 def peer(criterion, **options):
@@ -31,14 +25,11 @@ def table(seed, criterion, missing):
     return x, y, rng.uniform(0.5, 2, len(x))
 
 
-def train(folder, x, y, weights, criterion, *options):
-    columns = {str(index): column for index, column in enumerate(x.T)}
-    pq.write_table(pa.table(columns | {"y": y, "w": weights}), folder / "table.parquet")
+def train(x, y, weights, criterion, max_depth):
     task = "regression" if criterion == "squared_error" else "classification"
-    return arrowwood(
-        "train", folder / "table.parquet", "--target", "y", "--weight", "w", "--task", task, "--algorithm", "cart",
-        "--criterion", criterion.replace("_", "-"), "-o", folder / "model.json", "--json", *options,
-    )  # fmt: skip
+    return aw.train(
+        x, y, weight=weights, task=task, algorithm="cart", criterion=criterion, max_depth=max_depth
+    )
 
 
 def cost(criterion, y, weights):
@@ -51,10 +42,9 @@ def cost(criterion, y, weights):
 
 @pytest.mark.parametrize("missing", [0, 0.1])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_each_split_gains_as_much_as_the_peers_best(tmp_path, criterion, missing):
+def test_each_split_gains_as_much_as_the_peers_best(criterion, missing):
     x, y, weights = table(1, criterion, missing)
-    train(tmp_path, x, y, weights, criterion, "--max-depth", 8)
-    nodes = arrowwood("export", tmp_path / "model.json", "--format", "nodes")["nodes"]
+    nodes = json.loads(train(x, y, weights, criterion, max_depth=8).export("nodes"))["nodes"]
     rows_of = {0: np.arange(len(y))}
     for node in (node for node in nodes if "children" in node):
         rows = rows_of[node["id"]]
@@ -72,12 +62,11 @@ def test_each_split_gains_as_much_as_the_peers_best(tmp_path, criterion, missing
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_the_weakest_link_path_is_the_peers(tmp_path, criterion):
+def test_the_weakest_link_path_is_the_peers(criterion):
     x, y, weights = table(2, criterion, missing=0)
-    train(tmp_path, x, y, weights, criterion, "--max-depth", 5)
+    model = train(x, y, weights, criterion, max_depth=5)
     alphas = np.unique(peer(criterion, max_depth=5).cost_complexity_pruning_path(x, y, weights).ccp_alphas)
     assert len(alphas) > 10
     for alpha in np.outer(alphas[1:], [1 - 1e-7, 1 + 1e-7]).ravel():
         expected = peer(criterion, max_depth=5, ccp_alpha=alpha).fit(x, y, weights).get_n_leaves()
-        pruned = arrowwood("prune", tmp_path / "model.json", "-o", tmp_path / "pruned.json", "--alpha", alpha, "--json")
-        assert pruned["leaves"] == expected
+        assert model.prune(alpha=alpha).leaves == expected

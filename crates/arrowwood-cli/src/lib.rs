@@ -1,0 +1,47 @@
+//! The arrowwood command: arguments in, results out.
+
+mod args;
+mod commands;
+mod exports;
+mod input;
+mod measures;
+mod progress;
+mod scores;
+mod summary;
+mod terminal;
+
+use std::ffi::OsString;
+
+use arrowwood::count::Kernel;
+use clap::Parser;
+
+use args::{Cli, Command};
+
+const FAILURE: u8 = 1;
+const BAD_USAGE: u8 = 2;
+
+/// Runs one command, whose first argument is the program's name, and returns its exit status. `--help` and
+/// arguments that don't parse end the process.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Cli { command, threads } = Cli::parse_from(arguments);
+    if let Err(error) = Kernel::from_env() {
+        terminal::say("error", error);
+        return BAD_USAGE;
+    }
+    let outcome = arrowwood::with_threads(threads, || match command {
+        Command::Train(args) => commands::train(*args),
+        Command::Predict(args) => commands::predict(args),
+        Command::Evaluate(args) => commands::evaluate(args),
+        Command::Prune(args) => commands::prune(args),
+        Command::Rules(args) => exports::rules(args),
+        Command::Export(args) => exports::export(args),
+        Command::Measure(command) => measures::run(command),
+    });
+    match outcome {
+        Err(error) if !error.is_closed_pipe() => {
+            terminal::say("error", &error);
+            if error.is_usage() { BAD_USAGE } else { FAILURE }
+        }
+        _ => 0,
+    }
+}

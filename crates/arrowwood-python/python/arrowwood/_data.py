@@ -1,0 +1,141 @@
+"""Users' tables as paths or Arrow streams, without copying what Arrow can share."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+
+
+class ArrowStream(Protocol):
+    """A table of pandas, Polars, pyarrow, DuckDB or any other library that exports Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        """Export the table as a stream."""
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = Path | Sequence[Path] | ArrowStream | NDArray[Any]
+Columns: TypeAlias = str | int | Iterable[str | int]
+
+_TABLES = ("data", "test", "validation")
+_COLUMN_LISTS = ("features", "exclude", "categorical", "of", "given", "keep", "missing")
+_COLUMNS = ("target", "weight")
+
+
+def keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A public function's `locals()`, as the native module takes them."""
+    given = {
+        name: value for name, value in {**arguments, **arguments["reading"]}.items() if value is not None
+    }
+    for name in ("self", "reading"):
+        given.pop(name, None)
+    for name in given.keys() & _TABLES:
+        given[name] = source(given[name])
+    for name in given.keys() & _COLUMN_LISTS:
+        columns = given[name]
+        given[name] = [str(column) for column in ([columns] if np.isscalar(columns) else columns)]
+    for name in (name for name in _COLUMNS if name in given):
+        if np.isscalar(given[name]):
+            given[name] = str(given[name])
+        else:
+            given["data"], given[name] = with_column(given.get("data"), name, given[name])
+    return given
+
+
+def source(data: Any) -> Any:
+    """A list of paths, or something that exports an Arrow stream."""
+    if isinstance(data, str | os.PathLike):
+        return [data]
+    if isinstance(data, list | tuple) and all(isinstance(path, str | os.PathLike) for path in data):
+        return list(data)
+    if is_pandas(data, "DataFrame"):
+        return table(columns_of(data), [str(name) for name in data.columns], len(data))
+    if hasattr(data, "__arrow_c_stream__"):
+        return data
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return table([column(data[name], name) for name in data.dtype.names], data.dtype.names, len(data))
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return table(columns_of(data), [str(position) for position in range(data.shape[1])], len(data))
+    raise TypeError(
+        f"can't read a {type(data).__name__}: give a path, a two-dimensional NumPy array, "
+        "or a table of pandas, Polars, pyarrow or DuckDB (collect a lazy one first)"
+    )
+
+
+def columns_of(data: Any) -> list[Any]:
+    """The columns of a frame or a matrix as Arrow arrays. A pandas index is not among them."""
+    if isinstance(data, np.ndarray):
+        by_column = data.T if data.flags.f_contiguous else data.T.copy()
+        return [column(values, position) for position, values in enumerate(by_column)]
+    if is_pandas(data, "DataFrame"):
+        return [column(values, name) for name, values in data.items()]
+    return list(pa.table(data).columns)
+
+
+def column(values: Any, name: object) -> Any:
+    """One column as an Arrow array."""
+    if is_pandas(values, "Series") and values.dtype == "category":
+        codes = values.array.codes
+        gaps = codes < 0 if len(codes) and codes.min() < 0 else None
+        levels = column(values.array.categories, name)
+        return pa.DictionaryArray.from_arrays(codes, levels, gaps, values.array.ordered, safe=False)
+    if is_pandas(values, "Series") and isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+        values = values.to_numpy()
+    if isinstance(values, np.ndarray) and not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if hasattr(values, "__arrow_c_stream__") and not is_pandas(values, "Series"):
+        return pa.chunked_array(values)
+    try:
+        # The engine takes NaN as missing, so floats need no pass to look for it.
+        is_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
+        return pa.array(values, from_pandas=not is_float)
+    except (pa.ArrowException, OverflowError) as error:
+        raise TypeError(
+            f"column {name!r}: each argument must be a string or a number, and a column can't mix them "
+            f"({error}); convert it with astype"
+        ) from error
+
+
+def table(columns: Sequence[Any], names: Sequence[str], rows: int) -> Any:
+    """An Arrow table, which has its rows even if it has no columns."""
+    return (
+        pa.Table.from_arrays(list(columns), list(names))
+        if columns
+        else pa.table([pa.nulls(rows)], [""]).select([])
+    )
+
+
+def with_column(data: Any, role: str, values: ArrayLike) -> tuple[Any, str]:
+    """A table with one more column, and that column's name."""
+    if data is None or isinstance(data, list):
+        raise TypeError(f"{role} must be a column's name, unless the data is in memory")
+    whole = pa.table(data)
+    own_name = getattr(values, "name", None)
+    name = unused_name(own_name if isinstance(own_name, str) and own_name else role, whole.column_names)
+    if own_name in whole.column_names and role == "target":
+        raise ValueError(f"the data has a column {own_name!r} too: give target={own_name!r}, or drop it")
+    return whole.append_column(name, column(values, name)), name
+
+
+def unused_name(name: str, taken: Sequence[str]) -> str:
+    """`name`, with underscores after it if it is taken."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def is_pandas(value: object, kind: str) -> bool:
+    """Whether a value is of a pandas class, without importing pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, getattr(pandas, kind))
+
+
+def label_text(label: object) -> str:
+    """A class as the command line spells it."""
+    return str(label).lower() if isinstance(label, bool | np.bool_) else str(label)

@@ -1,0 +1,198 @@
+"""Training, and the trained model."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+
+from arrowwood import _native, _notes
+from arrowwood._data import Columns, Data, Path, keywords, label_text
+
+Pruning = Literal["none", "pessimistic", "cost-complexity", "entropy-loss", "reduced-error"]
+Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
+
+
+def train(
+    data: Data,
+    target: str | int | ArrayLike,
+    *,
+    features: Columns | None = None,
+    exclude: Columns | None = None,
+    categorical: Columns | None = None,
+    weight: str | int | ArrayLike | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    algorithm: Literal["auto", "cart", "c45", "id3"] = "auto",
+    criterion: Literal["gini", "entropy", "gain-ratio", "squared-error"] | None = None,
+    categorical_split: Literal["subset", "one-vs-rest", "multiway"] | None = None,
+    max_depth: int | None = None,
+    min_leaf: float | None = None,
+    min_split: float | None = None,
+    min_gain: float | None = None,
+    min_decrease: float | None = None,
+    max_leaves: int | None = None,
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+    prune: Pruning | None = None,
+    alpha: float | None = None,
+    confidence: float | None = None,
+    validation: Data | None = None,
+    test: Data | None = None,
+    holdout: float | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> "Model":
+    """Grow a decision tree. The options are those of `arrowwood train`, with underscores.
+
+    `data` is a path, glob or list of them; a table of pandas, Polars, pyarrow or DuckDB; or a NumPy matrix,
+    whose columns are named 0, 1, 2 and so on. `target` and `weight` name columns, or give their values.
+    `reading` takes `threads`, `where` and the CSV options, as every function here does.
+    """
+    options = keywords(locals())
+    options.update(class_weight_keywords(options.pop("class_weight", None)))
+    native, report = _native.train(options)
+    return Model(native, _notes.report(report))
+
+
+def class_weight_keywords(class_weight: Any) -> dict[str, Any]:
+    """Class weights as the native module takes them."""
+    if isinstance(class_weight, Mapping):
+        return {"class_weight": [(label_text(label), factor) for label, factor in class_weight.items()]}
+    if class_weight not in (None, "balanced"):
+        raise _native.ArrowwoodError(f"class_weight can't be {class_weight!r}; give 'balanced' or a dict")
+    return {"balanced": class_weight is not None}
+
+
+def load(path: Path) -> "Model":
+    """Open a model that `Model.save` or the command line wrote."""
+    return Model(_native.Model.load(path))
+
+
+class Model:
+    """A trained tree, as `train` and `load` give it. It can be pickled, and draws itself in a notebook."""
+
+    def __init__(self, native: _native.Model, report: dict[str, Any] | None = None) -> None:
+        self._native = native
+        self.report = report
+        """What `train --json` prints, test scores included; `None` for a model that was loaded or pruned."""
+
+    @property
+    def target(self) -> str:
+        """The name of the column that the tree predicts."""
+        return self._native.outline()[1]
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes, in the order of `predict_proba`'s columns; none for regression."""
+        return list(pa.table(self._native.classes())[0].to_pylist())
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that the tree tests, which are all that prediction needs."""
+        return self._native.features()
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Each feature's share of the impurity that the tree removes."""
+        return dict(zip(self.features, self._native.importances(), strict=True))
+
+    @property
+    def leaves(self) -> int:
+        """The number of leaves."""
+        return self._native.outline()[2]
+
+    @property
+    def depth(self) -> int:
+        """The depth of the deepest leaf; the root is at 0."""
+        return self._native.outline()[3]
+
+    def predict(self, data: Data, *, strict: bool = False, **reading: Any) -> NDArray[Any]:
+        """Each row's class or number. `strict` makes errors of unseen levels and drift in missing values."""
+        return np.asarray(self._predict(keywords(locals()))["prediction"].to_numpy())
+
+    def predict_proba(self, data: Data, *, strict: bool = False, **reading: Any) -> NDArray[np.float64]:
+        """Each row's probability of each of `classes`."""
+        table = self._predict({**keywords(locals()), "proba": True})
+        return np.column_stack([column.to_numpy() for column in table.columns[1:]])
+
+    def predict_table(
+        self,
+        data: Data,
+        *,
+        proba: bool = False,
+        leaf: bool = False,
+        keep: Columns | None = None,
+        strict: bool = False,
+        **reading: Any,
+    ) -> pa.Table:
+        """The table that `arrowwood predict` writes: kept columns, `prediction`, probabilities and `leaf`."""
+        return self._predict(keywords(locals()))
+
+    def evaluate(
+        self, data: Data, *, weight: str | ArrayLike | None = None, **reading: Any
+    ) -> dict[str, Any]:
+        """The scores of `evaluate --json`, on a table that has the target."""
+        return _notes.report(self._native.evaluate(keywords(locals())))
+
+    def prune(
+        self,
+        *,
+        alpha: float | None = None,
+        max_leaves: int | None = None,
+        validation: Data | None = None,
+        prune: Pruning | None = None,
+        confidence: float | None = None,
+        weight: str | None = None,
+        **reading: Any,
+    ) -> "Model":
+        """A smaller model, as `arrowwood prune` makes it."""
+        return Model(self._native.prune(keywords(locals())))
+
+    def rules(
+        self,
+        *,
+        label: object = None,
+        top: int | None = None,
+        data: Data | None = None,
+        weight: str | None = None,
+        dialect: Dialect = "duckdb",
+        **reading: Any,
+    ) -> list[dict[str, Any]]:
+        """The rules of `rules --json`. `label` is its `--class`, and `data` adds figures on held-out rows."""
+        label = None if label is None else label_text(label)
+        return list(_notes.report(self._native.rules(keywords(locals())))["rules"])
+
+    def export(
+        self,
+        format: Literal["text", "nodes", "sql", "dot", "svg", "html"] = "text",
+        *,
+        dialect: Dialect | None = None,
+        output: str | None = None,
+        max_depth: int | None = None,
+        data: Data | None = None,
+        weight: str | None = None,
+        **reading: Any,
+    ) -> str:
+        """The document that `arrowwood export` writes."""
+        text, notes = self._native.export(keywords(locals()))
+        _notes.warn(notes)
+        return text
+
+    def save(self, path: Path) -> None:
+        """Write the model file, whole or not at all."""
+        self._native.save(path)
+
+    def _predict(self, options: dict[str, Any]) -> pa.Table:
+        table, notes = self._native.predict(options)
+        _notes.warn(notes, depth=2)
+        return pa.table(table)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self._native == other._native
+
+    def __repr__(self) -> str:
+        algorithm, target, leaves, depth = self._native.outline()
+        return f"<arrowwood.Model: {algorithm} tree for {target!r}, {leaves} leaves, depth {depth}>"
+
+    def _repr_svg_(self) -> str:
+        return self.export("svg")

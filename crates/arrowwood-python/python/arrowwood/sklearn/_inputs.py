@@ -1,0 +1,73 @@
+"""X, y and sample weights, checked as scikit-learn checks them but kept in their own types."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from arrowwood import _data
+
+
+def is_frame(x: Any) -> bool:
+    """Whether X is a table whose columns have types of their own."""
+    return _data.is_pandas(x, "DataFrame") or hasattr(x, "__arrow_c_stream__") and hasattr(x, "columns")
+
+
+def checked(x: Any) -> Any:
+    """X as a frame or a dense matrix, with at least one row and column."""
+    if is_frame(x):
+        if 0 in x.shape:
+            raise ValueError(f"X has shape {x.shape}, while a minimum of 1 row and 1 column is required")
+        return x
+    if type(x) is np.ndarray and x.ndim == 2 and x.size and x.dtype.kind in "fiub":
+        return x
+    if isinstance(x, list) and np.asarray(x).dtype.kind == "U":
+        # NumPy would make text of the numbers beside it.
+        x = np.asarray(x, dtype=object)
+    matrix = check_array(x, accept_sparse=True, dtype=None, ensure_all_finite=False)
+    return matrix.toarray() if issparse(matrix) else matrix
+
+
+def classes(y: Any) -> tuple[Any, NDArray[Any]]:
+    """The labels as an Arrow array, and their sorted values."""
+    is_series = _data.is_pandas(y, "Series")
+    y = y if is_series else column_or_1d(y, warn=True)
+    try:
+        labels = _data.column(y, "y")
+    except TypeError as error:
+        raise ValueError(f"Unknown label type: {error}") from error
+    distinct = labels.unique()
+    if pa.types.is_dictionary(distinct.type):
+        distinct = distinct.dictionary_decode()
+    values = distinct.to_numpy(zero_copy_only=False)
+    if distinct.null_count or values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise ValueError("Input y contains NaN or infinity")
+    values = np.sort(values if is_series else values.astype(y.dtype))
+    if values.dtype.kind not in "iub" and (kind := type_of_target(values[:, None])) not in (
+        "binary",
+        "multiclass",
+    ):
+        raise ValueError(f"Unknown label type: {kind}. A classifier needs discrete classes.")
+    return labels, values
+
+
+def numbers(y: Any) -> NDArray[np.float64]:
+    """A numeric target."""
+    values: NDArray[np.float64] = column_or_1d(y, warn=True).astype(np.float64, copy=False)
+    if not np.isfinite(values).all():
+        raise ValueError("Input y contains NaN or infinity")
+    return values
+
+
+def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
+    """One weight a row."""
+    values = np.asarray(sample_weight, dtype=np.float64)
+    if values.ndim and values.shape != (rows,):
+        raise ValueError(f"sample_weight.shape == {values.shape}, expected {(rows,)}")
+    if not values.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return np.broadcast_to(values, rows)

@@ -1,0 +1,183 @@
+//! Training, and all that can be done with a model.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use arrowwood::{
+    Error, EvaluateOptions, ExportOptions, PredictOptions, Roles, RulesOptions, TestData, TrainOptions,
+};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use pyo3_arrow::PyTable;
+
+use crate::job::{ArrowwoodError, exception, json, run};
+use crate::keywords::{Keywords, required};
+use crate::nodes::{self, RowRouter};
+
+/// A model and its training report.
+#[pyfunction]
+pub fn train(py: Python, keywords: Bound<PyDict>) -> PyResult<(Model, String)> {
+    let keywords = Keywords::new(keywords);
+    let [data, test, validation] = keywords.tables(["data", "test", "validation"])?;
+    let (data, holdout) = (required(data)?, keywords.take("holdout")?);
+    if test.is_some() && holdout.is_some() {
+        return Err(ArrowwoodError::new_err("give test or holdout, not both"));
+    }
+    let Roles { target, features, exclude, categorical, weight } = keywords.roles()?;
+    let (task, tree, test) = (
+        keywords.choice("task")?,
+        keywords.tree()?,
+        test.map(TestData::Table).or(holdout.map(TestData::Holdout)),
+    );
+    let options = TrainOptions {
+        target,
+        features,
+        exclude,
+        categorical,
+        weight,
+        task,
+        tree,
+        test,
+        validation,
+        ..TrainOptions::default()
+    };
+    let trained = run(py, keywords.finish()?, move |progress| arrowwood::train(data, options, progress))?;
+    Ok((trained.model.into(), json(&trained.report)?))
+}
+
+/// A trained tree.
+#[pyclass(frozen, module = "arrowwood._native")]
+pub struct Model {
+    model: Arc<arrowwood::Model>,
+    rows: OnceLock<RowRouter>,
+}
+
+impl From<arrowwood::Model> for Model {
+    fn from(model: arrowwood::Model) -> Self {
+        Self { model: Arc::new(model), rows: OnceLock::new() }
+    }
+}
+
+#[pymethods]
+impl Model {
+    /// From the bytes of a model file.
+    #[new]
+    fn new(py: Python, file: &[u8]) -> PyResult<Self> {
+        let model = py.detach(|| arrowwood::Model::from_json(file));
+        model
+            .map(Self::from)
+            .map_err(|cause| exception(Error::Model { file: "the pickle".to_owned(), cause }))
+    }
+
+    /// Pickles as the bytes of a model file.
+    fn __getnewargs__(&self, py: Python) -> (Vec<u8>,) {
+        (py.detach(|| self.model.to_json()),)
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.model == other.model
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| arrowwood::load(path)).map(Self::from).map_err(exception)
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        py.detach(|| arrowwood::save(&self.model, path)).map_err(exception)
+    }
+
+    /// The algorithm, the target's name, and the numbers of leaves and levels below the root.
+    fn outline(&self) -> (String, &str, usize, usize) {
+        let tree = self.model.tree();
+        (self.model.algorithm().to_string(), &self.model.target().name, tree.leaves(), tree.depth())
+    }
+
+    fn features(&self) -> Vec<&str> {
+        self.model.features().iter().map(|feature| feature.name.as_str()).collect()
+    }
+
+    fn importances(&self) -> Vec<f64> {
+        self.model.importances()
+    }
+
+    fn classes(&self) -> PyResult<PyTable> {
+        nodes::classes(&self.model)
+    }
+
+    fn nodes(&self) -> PyResult<PyTable> {
+        nodes::table(&self.model)
+    }
+
+    /// Each tree's α, impurity and leaves.
+    fn cost_complexity_path(&self) -> Vec<(f64, f64, usize)> {
+        self.model
+            .cost_complexity_path()
+            .iter()
+            .map(|step| (step.alpha, step.impurity, step.leaves))
+            .collect()
+    }
+
+    /// The last node of each of a few rows of `f64`s, without the cost of starting a job.
+    fn route_rows(&self, rows: usize, cells: &[u8]) -> Option<Vec<u32>> {
+        self.rows.get_or_init(|| RowRouter::of(&self.model)).route(rows, cells)
+    }
+
+    fn predict(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<(PyTable, Vec<String>)> {
+        let (keywords, model) = (Keywords::new(keywords), Arc::clone(&self.model));
+        let data = keywords.data()?;
+        let options = PredictOptions {
+            proba: keywords.or_default("proba")?,
+            leaf: keywords.or_default("leaf")?,
+            keep: keywords.or_default("keep")?,
+            strict: keywords.or_default("strict")?,
+            ..PredictOptions::default()
+        };
+        let (schema, (batches, report)) = run(py, keywords.finish()?, move |progress| {
+            let predictions = arrowwood::predict(&model, data, &options)?;
+            Ok((predictions.schema(), predictions.collect(progress)?))
+        })?;
+        Ok((PyTable::try_new(batches, schema)?, report.notes()))
+    }
+
+    fn evaluate(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<String> {
+        let (keywords, model) = (Keywords::new(keywords), Arc::clone(&self.model));
+        let (data, options) = (keywords.data()?, EvaluateOptions { weight: keywords.take("weight")? });
+        json(&run(py, keywords.finish()?, move |progress| {
+            arrowwood::evaluate(&model, data, &options, progress)
+        })?)
+    }
+
+    fn prune(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<Self> {
+        let (keywords, model) = (Keywords::new(keywords), Arc::clone(&self.model));
+        let (options, validation) = (keywords.pruning()?, keywords.held_out("validation")?);
+        let prune =
+            move |progress: &_| arrowwood::prune(Arc::unwrap_or_clone(model), &options, validation, progress);
+        run(py, keywords.finish()?, prune).map(Self::from)
+    }
+
+    fn rules(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<String> {
+        let (keywords, model) = (Keywords::new(keywords), Arc::clone(&self.model));
+        let options = RulesOptions {
+            class: keywords.take("label")?,
+            top: keywords.take("top")?,
+            dialect: keywords.choice("dialect")?.unwrap_or_default(),
+            test: keywords.held_out("data")?,
+        };
+        json(&run(py, keywords.finish()?, move |progress| arrowwood::rules(&model, options, progress))?)
+    }
+
+    fn export(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<(String, Vec<String>)> {
+        let (keywords, model) = (Keywords::new(keywords), Arc::clone(&self.model));
+        let options = ExportOptions {
+            format: keywords.choice("format")?.unwrap_or_default(),
+            dialect: keywords.choice("dialect")?,
+            output: keywords.parse("output")?,
+            max_depth: keywords.take("max_depth")?,
+            test: keywords.held_out("data")?,
+        };
+        let exported =
+            run(py, keywords.finish()?, move |progress| arrowwood::export(&model, options, progress))?;
+        Ok((exported.text, exported.notes))
+    }
+}

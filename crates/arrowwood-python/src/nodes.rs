@@ -1,0 +1,106 @@
+//! A tree as arrays, which is how scikit-learn's users expect to see one.
+
+use std::sync::Arc;
+
+use arrowwood::arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch};
+use arrowwood::arrow::datatypes::{DataType, Float64Type};
+use arrowwood::{Kind, Model, Node, Split, Test};
+use arrowwood_table::{Block, Piece, array_of};
+use arrowwood_tree::Router;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3_arrow::PyTable;
+
+use crate::job::exception;
+
+/// The classes, in one column.
+pub fn classes(model: &Model) -> PyResult<PyTable> {
+    let target = model.target();
+    to_table([(
+        "class",
+        array_of(&target.classes, &target.data_type).map_err(|error| exception(error.into()))?,
+    )])
+}
+
+/// One row a node. `feature` and `first_child` are -1 for a leaf.
+pub fn table(model: &Model) -> PyResult<PyTable> {
+    let nodes = model.tree().nodes();
+    let splits = || nodes.iter().map(|node| node.split.as_deref());
+    let positions = |of: fn(&Split) -> usize| -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(
+            splits().map(|split| split.map_or(-1, |split| of(split) as i64)),
+        ))
+    };
+    let numbers = |of: &dyn Fn(&Node) -> f64| -> ArrayRef {
+        Arc::new(Float64Array::from_iter_values(nodes.iter().map(of)))
+    };
+    let value = |node: &Node| {
+        let mut values =
+            node.value().map_or_else(|| vec![0.0; model.target().classes.len()], |value| vec![value]);
+        node.probabilities().for_each(|(class, probability)| values[class as usize] = probability);
+        Some(values.into_iter().map(Some))
+    };
+    let missing_first = splits().map(|split| split.is_some_and(|split| split.missing.child() == Some(0)));
+    to_table([
+        ("first_child", positions(|split| split.children.start)),
+        ("feature", positions(|split| split.feature)),
+        ("threshold", numbers(&|node| node.split.as_ref().map_or(f64::NAN, |split| threshold(model, split)))),
+        ("missing_first", Arc::new(missing_first.map(Some).collect::<BooleanArray>())),
+        ("weight", numbers(&|node| node.weight)),
+        ("impurity", numbers(&|node| node.cost(model.criterion()) / node.weight)),
+        ("value", Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(nodes.iter().map(value)))),
+    ])
+}
+
+/// The number up to which values take the first child, or NaN if the test is not of that form.
+fn threshold(model: &Model, split: &Split) -> f64 {
+    let feature = &model.features()[split.feature];
+    match &split.test {
+        Test::Threshold(value) if feature.kind == Kind::Ordered => value.to_f64().unwrap_or(f64::NAN),
+        Test::IsKnown => f64::INFINITY,
+        Test::Subset([_, second]) if feature.data_type == DataType::Boolean && !second.is_empty() => 0.5,
+        _ => f64::NAN,
+    }
+}
+
+fn to_table<const N: usize>(columns: [(&str, ArrayRef); N]) -> PyResult<PyTable> {
+    let batch =
+        RecordBatch::try_from_iter(columns).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+    PyTable::try_new(vec![batch.clone()], batch.schema())
+}
+
+type MaybeRouter<'a> = Option<Router<'a>>;
+
+self_cell::self_cell!(
+    /// A model made ready for rows of floats, if all its features are numbers.
+    pub struct RowRouter {
+        owner: Arc<Model>,
+        #[covariant]
+        dependent: MaybeRouter,
+    }
+);
+
+impl RowRouter {
+    pub fn of(model: &Arc<Model>) -> Self {
+        Self::new(Arc::clone(model), |model| {
+            Router::new(model, &vec![DataType::Float64; model.features().len()]).ok()
+        })
+    }
+
+    /// `cells` holds the bytes of each feature's column in turn.
+    pub fn route(&self, rows: usize, cells: &[u8]) -> Option<Vec<u32>> {
+        let cells: &[[u8; 8]] = cells.as_chunks().0;
+        let piece = |column: &[[u8; 8]]| {
+            Piece::Plain(Arc::new(Float64Array::from_iter_values(
+                column.iter().map(|&cell| f64::from_ne_bytes(cell)),
+            )))
+        };
+        let fits = rows > 0 && cells.len() == rows * self.borrow_owner().features().len();
+        let router = self.borrow_dependent().as_ref().filter(|_| fits)?;
+        Some(
+            router
+                .route(&Block { first_row: 0, rows, pieces: cells.chunks(rows).map(piece).collect() })
+                .nodes,
+        )
+    }
+}
