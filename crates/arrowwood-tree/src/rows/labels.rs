@@ -136,10 +136,10 @@ impl<'a> Labels<'a> {
     }
 
     /// Pairs each of some ascending positions with its class's lane.
-    pub fn with_lanes(&self, positions: &[u32]) -> impl Iterator<Item = (u32, u32)> {
+    pub fn with_lanes(&self, positions: impl Iterator<Item = u32>) -> impl Iterator<Item = (u32, u32)> {
         let runs = self.runs();
         let (mut lane, mut end) = (0, runs.first().map_or(u32::MAX, |run| run.len));
-        positions.iter().map(move |&position| {
+        positions.map(move |position| {
             while position >= end {
                 lane += 1;
                 end += runs[lane as usize].len;

@@ -165,6 +165,15 @@ impl<O: Objective> NodeSearch<'_, O> {
         workspace: &mut Workspace,
     ) {
         let source = &self.search.features[column.feature as usize];
+        if let Some(bins) = source.bins() {
+            if handicap_unit > 0.0 {
+                // Bins must not decide a split, so the column is taken to have a value for every row.
+                candidates.handicap = handicap_unit * chance::freedom(None, self.ids.len());
+            }
+            if self.sorts(column) {
+                return self.cut_by_sorting(column, bins, candidates, &mut workspace.search);
+            }
+        }
         let mut tally = Tally::new(column, self.labels, self.moments, &mut workspace.tally);
         tally.has_missing &= !self.known_only;
         let varies = tally.present().next().is_some_and(|first| {
@@ -176,13 +185,11 @@ impl<O: Objective> NodeSearch<'_, O> {
             column.slots = 0;
             return;
         }
-        if handicap_unit > 0.0 {
-            // Bins must not decide a split, so a binned column is taken to have a value for every row.
-            let values = if source.bins().is_some() { self.labels.len() } else { tally.present().count() };
+        if handicap_unit > 0.0 && source.bins().is_none() {
             let shape =
                 (source.kind() == Kind::Categorical).then_some(self.search.settings.categorical_split);
-            candidates.handicap =
-                handicap_unit * chance::freedom(shape, values + usize::from(tally.has_missing));
+            let values = tally.present().count() + usize::from(tally.has_missing);
+            candidates.handicap = handicap_unit * chance::freedom(shape, values);
         }
         match source.kind() {
             Kind::Categorical => self.split_levels(column.feature, &tally, candidates),

@@ -14,10 +14,12 @@ use super::cuts::{Cuts, Sequence, Stretch, passes};
 use super::objective::Objective;
 use super::unsorted::{Contents, Unsorted};
 use super::{Candidates, NodeSearch, Rule};
-use crate::rows::{Column, Group, Labels, Lanes, Tally, Targets};
+use crate::rows::{Column, Group, Lanes, Tally, Targets};
 
 /// In a node this small, nearly every row has a bin to itself.
-const FEW_ROWS: usize = 16;
+const FEW_ROWS: usize = 48;
+/// With more classes than this, a bound costs more than sorting the few rows that it could spare.
+const FEW_CLASSES: usize = 8;
 
 /// A place in an ordered column: the first child takes lower codes, and values of this code up to `key`.
 #[derive(Clone, Copy)]
@@ -27,11 +29,17 @@ pub(super) struct Cut {
     pub key: Option<u64>,
 }
 
+impl Cut {
+    /// The cut that follows a row.
+    fn after((key, (position, _)): (u64, Row), codes: &[u8]) -> Self {
+        Self { code: codes[position as usize], key: Some(key) }
+    }
+}
+
 /// A bin that may hide a winning cut.
 pub(super) struct Deferred<S> {
     pub feature: u32,
-    /// `None` stands for all of the column's bins at once.
-    code: Option<u8>,
+    code: u8,
     pub stretch: Stretch<S>,
     /// What is taken off the column's gains.
     pub handicap: f64,
@@ -115,21 +123,17 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
     fn defer(&mut self, bin: usize, stretch: Stretch<S>) {
         let code = self.tally.code(bin) as u8;
         if self.bins.is_some_and(|bins| !bins.is_single(code)) {
-            self.deferred.push(Deferred {
-                feature: self.feature,
-                code: Some(code),
-                stretch,
-                handicap: self.handicap,
-            });
+            self.deferred.push(Deferred { feature: self.feature, code, stretch, handicap: self.handicap });
         }
     }
 }
 
-impl Contents<Row> for &Labels<'_> {
+impl<O> Contents<Row> for &NodeSearch<'_, O> {
     #[inline]
     fn with_group<R>(&self, (position, lane): Row, then: impl FnOnce(Group) -> R) -> R {
-        let mass = self.mass_at(position as usize);
-        match &self.targets {
+        let mass = self.labels.mass_at(position as usize);
+        match &self.labels.targets {
+            _ if !self.moments.is_empty() => then(Group::Dense(&self.moments[position as usize])),
             Targets::Classes(_) => then(Group::Sparse(&[(lane, mass)])),
             Targets::Numbers { values, scale, .. } => {
                 then(Group::Dense(&scale.moments(values[position as usize], mass)))
@@ -152,18 +156,50 @@ impl<O: Objective> NodeSearch<'_, O> {
         let mut cuts = self.cuts(candidates.heat());
         for stretch in passes(self.objective, &tally.missing()) {
             cuts.part_missing(&stretch, None);
-            if bins.is_some() && (tally.is_sparse() || self.ids.len() <= FEW_ROWS) {
-                // With so few rows, or so few of each class, bounding the bins would cost more than sorting the rows.
-                deferred.push(Deferred { feature, code: None, stretch, handicap });
-            } else {
-                cuts.search(
-                    &mut ByCode { feature, handicap, tally, bins, deferred },
-                    0..tally.known,
-                    stretch,
-                );
-            }
+            cuts.search(&mut ByCode { feature, handicap, tally, bins, deferred }, 0..tally.known, stretch);
         }
         enter(cuts, feature, tally.has_missing, |cut| cut.map_or(Rule::IsKnown, Rule::Cut), candidates);
+    }
+
+    /// Whether a binned column's rows are so few, or so few of each class, that its bins are no help.
+    #[inline]
+    pub(super) fn sorts(&self, column: &Column) -> bool {
+        self.ids.len() <= FEW_ROWS || column.table.is_empty() && self.labels.lanes() > FEW_CLASSES
+    }
+
+    /// Offers a binned column's cuts, from its exact values alone.
+    pub(super) fn cut_by_sorting(
+        &self,
+        column: &Column,
+        bins: &Bins,
+        candidates: &mut Candidates,
+        buffers: &mut Buffers,
+    ) {
+        let (codes, Buffers { lookup, items, .. }) = (column.codes.bytes(), buffers);
+        let mut missing = O::Sums::zeroed(self.labels.lanes());
+        lookup.keys.clear();
+        bins.gather(self.ids, &mut lookup.keys);
+        items.clear();
+        for ((&key, &code), row) in
+            lookup.keys.iter().zip(codes).zip(self.labels.with_lanes(0..codes.len() as u32))
+        {
+            if u32::from(code) != column.missing {
+                items.push((key, row));
+            } else if !self.known_only {
+                self.with_group(row, |group| group.add_to(&mut missing, 1));
+            }
+        }
+        let (known, mut cuts) = (items.len(), self.cuts(candidates.heat()));
+        for stretch in passes(self.objective, &missing).filter(|_| known > 0) {
+            cuts.part_missing(&stretch, None);
+            cuts.search(
+                &mut Unsorted { items, contents: self, name: |row| Some(Cut::after(row, codes)) },
+                0..known,
+                stretch,
+            );
+        }
+        let has_missing = known < codes.len() && !self.known_only;
+        enter(cuts, column.feature, has_missing, |cut| cut.map_or(Rule::IsKnown, Rule::Cut), candidates);
     }
 
     /// Offers the cuts inside some of one column's bins, which come most promising first.
@@ -182,20 +218,19 @@ impl<O: Objective> NodeSearch<'_, O> {
 
         let (mut wanted, mut bucket_of) = (CodeSet::new(256), [0_u8; 256]);
         for Deferred { code, stretch, .. } in deferred {
-            let codes = code.map_or(0..column.missing, |code| code.into()..u32::from(code) + 1);
-            if !wanted.contains(codes.start) {
-                bucket_of[codes.start as usize] = rows.codes.len() as u8;
-                rows.codes.push(codes.start as u8);
-                wanted.insert_range(codes.clone());
+            if !wanted.contains((*code).into()) {
+                wanted.insert((*code).into());
+                bucket_of[usize::from(*code)] = rows.codes.len() as u8;
+                rows.codes.push(*code);
             }
-            rows.stretches.push((bucket_of[codes.start as usize].into(), stretch.clone()));
+            rows.stretches.push((bucket_of[usize::from(*code)].into(), stretch.clone()));
         }
         let codes = column.codes.bytes();
         positions.clear();
         self.search.kernel.positions(codes, &wanted, positions);
         let keys = lookup.keys(bins, self.ids, positions);
         rows.items.clear();
-        rows.items.extend(keys.iter().copied().zip(self.labels.with_lanes(positions)));
+        rows.items.extend(keys.iter().copied().zip(self.labels.with_lanes(positions.iter().copied())));
         rows.buckets.clear();
         rows.buckets.extend(
             positions.iter().map(|&position| u32::from(bucket_of[usize::from(codes[position as usize])])),
@@ -203,13 +238,12 @@ impl<O: Objective> NodeSearch<'_, O> {
 
         let mut cuts = self.cuts(candidates.heat());
         // Parts of unequal rows may need refining again, but each round has far fewer bits of key to tell apart.
-        while first.code.is_some() && !rows.stretches.is_empty() && rows.refine(&mut cuts, self.labels) {}
+        while !rows.stretches.is_empty() && rows.refine(&mut cuts, self) {}
         let starts = rows.order_by_bucket(ordered);
         for (bucket, stretch) in rows.stretches {
             if cuts.contest.could_admit(stretch.bound) {
-                let name =
-                    |(key, (position, _)): (u64, Row)| Cut { code: codes[position as usize], key: Some(key) };
-                let mut sequence = Unsorted { items: rows.items, contents: self.labels, name };
+                let mut sequence =
+                    Unsorted { items: rows.items, contents: self, name: |row| Cut::after(row, codes) };
                 cuts.search(&mut sequence, starts[bucket]..starts[bucket + 1], stretch);
             }
         }

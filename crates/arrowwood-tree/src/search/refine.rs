@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::NodeSearch;
 use super::cuts::{Cuts, Sequence, Stretch};
 use super::objective::Objective;
-use super::ordered::{Cut, Reopened, Row};
+use super::ordered::{Cut, Reopened};
 use super::unsorted::Contents;
-use crate::rows::{Group, Labels, Lanes};
+use crate::rows::{Group, Lanes};
 
 /// Fewer rows than this are simply sorted.
 const LEAST_ROWS: usize = 1024;
@@ -60,9 +61,9 @@ impl<S: Lanes> Reopened<'_, S> {
     pub(super) fn refine<O: Objective<Sums = S>>(
         &mut self,
         cuts: &mut Cuts<O, Cut>,
-        labels: &Labels,
+        node: &NodeSearch<O>,
     ) -> bool {
-        let lanes = S::FIXED.unwrap_or(labels.lanes());
+        let lanes = S::FIXED.unwrap_or(node.labels.lanes());
         let parts = (self.items.len() / (self.codes.len() * lanes * ROWS_A_CELL)).min(MOST_PARTS);
         if self.items.len() < LEAST_ROWS || parts < LEAST_PARTS {
             return false;
@@ -84,9 +85,7 @@ impl<S: Lanes> Reopened<'_, S> {
             let Ruler { low, shift } = rulers[*bucket as usize];
             *bucket = (*bucket << bits) + ((key - low) >> shift) as u32;
             let cells = &mut cells[*bucket as usize * lanes..][..lanes];
-            Contents::<Row>::with_group(&labels, row, |group| {
-                group.entries().for_each(|(lane, sum)| cells[lane] += sum)
-            });
+            node.with_group(row, |group| group.entries().for_each(|(lane, sum)| cells[lane] += sum));
         }
 
         let mut hopeful = Vec::new();
