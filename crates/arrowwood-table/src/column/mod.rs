@@ -250,6 +250,25 @@ fn by_key(mut pieces: Vec<Piece>, data_type: &DataType, storage: Storage) -> Res
         }
         pieces = coded;
     }
-    let (bins, codes, has_missing) = Bins::fit(pieces, storage);
+    let (bins, codes, has_missing) = Bins::fit(join_short(pieces), storage);
     Ok((codes, has_missing, Meaning::Bins(bins.into(), storage)))
+}
+
+/// Joins the plain pieces of many small files, among which finding a row would cost more than reading it.
+fn join_short(pieces: Vec<Piece>) -> Vec<Piece> {
+    const SHORT_ROWS: usize = 4096;
+    const JOINED_ROWS: usize = 256 * 1024;
+    let is_short = |piece: &Piece| matches!(piece, Piece::Plain(array) if array.len() < SHORT_ROWS);
+    let (mut runs, mut rows) = (Vec::<Vec<Piece>>::new(), 0);
+    for piece in pieces {
+        rows += piece.len();
+        match runs.last_mut().filter(|run| rows <= JOINED_ROWS && is_short(&run[0]) && is_short(&piece)) {
+            Some(run) => run.push(piece),
+            None => {
+                rows = piece.len();
+                runs.push(vec![piece]);
+            }
+        }
+    }
+    runs.into_par_iter().map(|run| Piece::concat(&run).expect("numbers always fit")).collect()
 }

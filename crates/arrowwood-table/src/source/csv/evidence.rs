@@ -108,8 +108,15 @@ impl Evidence {
             return;
         }
         remember(&mut self.examples.word, text);
-        if !text.bytes().any(|byte| byte.is_ascii_digit()) || self.add_instant(text, count, options) {
-        } else if let Some(nanos) = date::time_of_day(text) {
+        // Most levels can be nothing else, and are quickly told.
+        let is_short_word = text.len() < "May 1 24".len() && text.starts_with(char::is_alphabetic);
+        if is_short_word
+            || !text.bytes().any(|byte| byte.is_ascii_digit())
+            || self.add_instant(text, count, options)
+        {
+            return;
+        }
+        if let Some(nanos) = date::time_of_day(text) {
             self.times += count;
             self.with_nanoseconds += u64::from(nanos % 1000 != 0);
         } else if number::is_dressed(text) {

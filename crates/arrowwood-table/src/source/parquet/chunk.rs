@@ -96,6 +96,9 @@ impl Chunk {
         let mut parts = Vec::new();
         while rows > 0 {
             let piece = self.next_piece(file)?.ok_or_else(|| invalid("it has too few rows"))?;
+            if parts.is_empty() && piece.len() == rows {
+                return Ok(piece);
+            }
             let taken = rows.min(piece.len());
             self.surplus = (taken < piece.len()).then(|| piece.slice(taken, piece.len() - taken));
             parts.push(piece.slice(0, taken));

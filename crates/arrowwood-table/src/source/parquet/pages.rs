@@ -53,6 +53,7 @@ pub(super) struct PageDecoder {
     dictionary: Option<ArrayRef>,
     /// The next page, which is `None` once there is no other that we can decode.
     page: Option<DataPage>,
+    rows: usize,
     /// The rows of the pages that have not been read.
     unread: usize,
     presence: Presence,
@@ -73,6 +74,7 @@ impl PageDecoder {
             is_optional: column.max_def_level() == 1,
             dictionary: None,
             page: None,
+            rows,
             unread: rows,
             presence: Presence::default(),
         };
@@ -107,7 +109,8 @@ impl PageDecoder {
     fn kept_dictionary(&self, page: &DataPage) -> Option<&ArrayRef> {
         let worthwhile = |values: &&ArrayRef| {
             let is_narrowed = values.data_type().primitive_width().is_some_and(|width| width < 4);
-            self.layout == Layout::Strings || is_narrowed || values.len() <= u16::MAX.into()
+            let most = (self.rows / 2).clamp(u8::MAX.into(), u16::MAX.into());
+            self.layout == Layout::Strings || is_narrowed || values.len() <= most
         };
         self.dictionary.as_ref().filter(|_| page.is_coded).filter(worthwhile)
     }

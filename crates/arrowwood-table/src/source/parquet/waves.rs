@@ -26,7 +26,7 @@ struct Group {
     index: usize,
     remaining: usize,
     /// Each column's chunk, once it is open and until it is finished.
-    chunks: Vec<Option<Chunk>>,
+    chunks: Vec<Option<Box<Chunk>>>,
 }
 
 impl ParquetWaves {
@@ -71,9 +71,9 @@ impl Waves for ParquetWaves {
         let (file, bytes, columns, block_rows) = (&*file, &*bytes, &*columns, *block_rows);
         let decode = |(group, first_row, rows): &mut (Group, u64, usize)| {
             let (index, finishes, rows) = (group.index, group.remaining == 0, *rows);
-            let take = |(slot, column): (&mut Option<Chunk>, &Selected)| {
+            let take = |(slot, column): (&mut Option<Box<Chunk>>, &Selected)| {
                 let pieces = guard(|| {
-                    let open = || Chunk::open(file, bytes, index, column.position, rows);
+                    let open = || Chunk::open(file, bytes, index, column.position, rows).map(Box::new);
                     let mut chunk = slot.take().map_or_else(open, Ok)?;
                     chunk.take(file, rows, block_rows).inspect(|_| *slot = (!finishes).then_some(chunk))
                 });
