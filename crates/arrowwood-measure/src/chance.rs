@@ -3,14 +3,18 @@
 use std::f64::consts::LOG2_E;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
+
 use crate::impurity::{entropy, ratio};
 
 /// From this mean count, a series in the moments is within 10⁻⁷ bits of the sum over all counts.
 const SERIES_FROM_MEAN: f64 = 200.0;
 /// Counts that are this much less likely than the likeliest are left out.
-const NEGLIGIBLE: f64 = 1e-13;
+const NEGLIGIBLE: f64 = 1e-11;
 /// Beyond every count that is not negligible when the mean is below [`SERIES_FROM_MEAN`].
 const TABULATED_COUNTS: usize = 512;
+/// Fewer cells than this are not worth another thread.
+const CELLS_A_TASK: usize = 256;
 
 /// One of a feature's values, as a sample of the target.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,7 +56,10 @@ pub fn expected_gain(values: &[Sample], class_weights: &[f64]) -> f64 {
         let of_class = |&(size, classes): &(f64, f64)| classes * cell_excess(draws, size, population);
         class_sizes.iter().map(of_class).sum::<f64>() / draws * LOG2_E
     };
-    sizes.iter().map(|&(draws, share)| share / weight * divergence(draws)).sum::<f64>().clamp(0.0, entropy)
+    // The terms are added in order, so threads can't change the sum.
+    let sizes = sizes.par_iter().with_min_len(CELLS_A_TASK.div_ceil(class_sizes.len()));
+    let terms: Vec<f64> = sizes.map(|&(draws, share)| share / weight * divergence(draws)).collect();
+    terms.iter().sum::<f64>().clamp(0.0, entropy)
 }
 
 /// The mean share of a number's variance that a feature explains, over all ways to deal out the numbers.
@@ -90,10 +97,11 @@ fn cell_excess(draws: f64, marked: f64, population: f64) -> f64 {
     static LOGS: LazyLock<[f64; TABULATED_COUNTS]> =
         LazyLock::new(|| std::array::from_fn(|count| libm::log(count.max(1) as f64)));
     let (logs, log_mean) = (&*LOGS, libm::log(mean));
-    // How much likelier a count is than the one below it.
+    // The odds of a count against the one below it. Dividing these, and not the running odds, lets the
+    // divisions overlap.
     let step = |count: usize| {
-        let n = count as f64;
-        (draws - n + 1.0) * (marked - n + 1.0) / (n * (unmarked - draws + n))
+        let n = f64::from(count as u32);
+        ((draws - n + 1.0) * (marked - n + 1.0), n * (unmarked - draws + n))
     };
     let least = (draws - unmarked).max(0.0) as usize;
     let most = (draws.min(marked) as usize).min(TABULATED_COUNTS - 1);
@@ -101,12 +109,18 @@ fn cell_excess(draws: f64, marked: f64, population: f64) -> f64 {
 
     let (mut sum, mut mass) = (0.0, 0.0);
     let mut add = |count: usize, odds: f64| {
-        sum += odds * count as f64 * (logs[count] - log_mean);
+        sum += odds * f64::from(count as u32) * (logs[count] - log_mean);
         mass += odds;
         (odds > NEGLIGIBLE).then_some(odds)
     };
     add(start, 1.0);
-    (start + 1..=most).try_fold(1.0, |odds, count| add(count, odds * step(count)));
-    (least..start).rev().try_fold(1.0, |odds, count| add(count, odds / step(count + 1)));
+    (start + 1..most + 1).try_fold(1.0, |odds, count| {
+        let (this, below) = step(count);
+        add(count, odds * (this / below))
+    });
+    (least..start).rev().try_fold(1.0, |odds, count| {
+        let (above, this) = step(count + 1);
+        add(count, odds * (this / above))
+    });
     sum / mass
 }
