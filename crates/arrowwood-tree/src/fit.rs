@@ -131,13 +131,11 @@ fn renumber_classes(tree: &mut Tree, present: &[u32]) {
 /// Describes the columns that the tree tests, and makes it refer to them and to the levels that they hold.
 /// Nothing then shows of the columns and dictionary entries that played no part.
 fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<Feature> {
-    let mut is_used = vec![false; columns.len()];
-    tree.splits_mut().for_each(|split| is_used[split.feature] = true);
-    let features = positions(&is_used);
-    let has_gaps = |column: usize| is_used[column] && census[column].is_present.contains(&false);
-    let levels: Vec<_> = (0..columns.len())
-        .map(|column| has_gaps(column).then(|| positions(&census[column].is_present)))
-        .collect();
+    let used = tree.renumber_features(columns.iter().zip(census));
+    let renumbered = |(_, census): &(_, &Census)| {
+        census.is_present.contains(&false).then(|| positions(&census.is_present))
+    };
+    let levels: Vec<_> = used.iter().map(renumbered).collect();
     for split in tree.splits_mut() {
         let codes = match &mut split.test {
             Test::Subset(sides) => sides.as_mut_slice(),
@@ -147,7 +145,6 @@ fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<
         if let Some(levels) = &levels[split.feature] {
             codes.iter_mut().flatten().for_each(|code| *code = levels[*code as usize]);
         }
-        split.feature = features[split.feature] as usize;
     }
 
     let describe = |(column, census): (&Column, &Census)| Feature {
@@ -161,11 +158,5 @@ fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<
         }),
         missing_share: census.missing_share,
     };
-    columns
-        .iter()
-        .zip(census)
-        .zip(is_used)
-        .filter(|&(_, is_used)| is_used)
-        .map(|(column, _)| describe(column))
-        .collect()
+    used.into_iter().map(describe).collect()
 }

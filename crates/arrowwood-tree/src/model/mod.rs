@@ -110,12 +110,7 @@ impl Model {
     /// Replaces the tree by one pruned from it, and forgets the features that it no longer tests.
     pub(crate) fn pruned(mut self, prune: impl FnOnce(Tree) -> Tree) -> Self {
         self.tree = prune(self.tree);
-        let mut is_used = vec![false; self.features.len()];
-        self.tree.splits_mut().for_each(|split| is_used[split.feature] = true);
-        let positions = positions(&is_used);
-        self.tree.splits_mut().for_each(|split| split.feature = positions[split.feature] as usize);
-        let mut is_used = is_used.into_iter();
-        self.features.retain(|_| is_used.next() == Some(true));
+        self.features = self.tree.renumber_features(self.features.into_iter());
         self
     }
 

@@ -150,6 +150,15 @@ impl Tree {
         self.nodes.iter_mut().filter_map(|node| node.split.as_deref_mut())
     }
 
+    /// Keeps those of `features` that some split tests, and makes the splits refer to them by position.
+    pub(crate) fn renumber_features<T>(&mut self, features: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+        let mut is_used = vec![false; features.len()];
+        self.splits_mut().for_each(|split| is_used[split.feature] = true);
+        let positions = super::positions(&is_used);
+        self.splits_mut().for_each(|split| split.feature = positions[split.feature] as usize);
+        features.zip(is_used).filter_map(|(feature, is_used)| is_used.then_some(feature)).collect()
+    }
+
     /// Numbers breadth first the nodes that can be reached from the first, and drops the rest.
     pub(crate) fn renumbered(nodes: Vec<Node>) -> Self {
         let mut ordered = Vec::with_capacity(nodes.len());
