@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use arrowwood::{CsvOptions, Data, DateOrder, DecimalMark, Delimiter, Encoding};
+use arrowwood::{CsvOptions, Data, DateOrder, DecimalMark, Delimiter, Encoding, Size};
 use clap::Args;
 
 use crate::args::choice;
@@ -14,6 +14,9 @@ pub struct Reading {
     /// Read only the rows that meet an SQL condition, such as "origin = 'JFK' AND month < 7"
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     condition: Option<String>,
+    /// Keep within about this much memory, such as 500MB or 2GiB [default: half of the machine's]
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<Size>,
     /// What separates a CSV file's cells: a character, or "tab" [default: found from the file]
     #[arg(long, value_name = "CHAR")]
     delimiter: Option<Delimiter>,
@@ -53,6 +56,7 @@ impl Reading {
             missing: self.missing.clone(),
             raw: self.raw_csv,
         });
+        let data = self.memory_limit.iter().fold(data, |data, limit| data.with_memory_limit(limit.0));
         self.condition.iter().fold(data, Data::filter)
     }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use arrowwood::{ClassWeight, CsvOptions, Data, Options, PruneOptions, Roles, ValidationData};
+use arrowwood::{ClassWeight, CsvOptions, Data, Options, PruneOptions, Roles, Size, ValidationData};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -80,6 +80,7 @@ impl<'py> Keywords<'py> {
     /// The tables of some keywords, all read with the same options.
     pub fn tables<const N: usize>(&self, names: [&str; N]) -> PyResult<[Option<Data>; N]> {
         let condition: Option<String> = self.take("where")?;
+        let memory_limit: Option<Size> = self.parse("memory_limit")?;
         let csv = CsvOptions {
             delimiter: self.parse("delimiter")?,
             decimal: self.parse("decimal")?,
@@ -97,6 +98,7 @@ impl<'py> Keywords<'py> {
                 Some(Table::Stream(reader)) => Data::stream(reader.into_reader()?),
                 None => continue,
             };
+            let data = memory_limit.iter().fold(data, |data, limit| data.with_memory_limit(limit.0));
             *table = Some(condition.iter().fold(data, Data::filter));
         }
         Ok(tables)

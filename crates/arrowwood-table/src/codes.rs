@@ -87,6 +87,11 @@ impl Codes {
         with_codes!(self, codes => codes.iter().enumerate().for_each(|(row, code)| visit(row, code.as_usize())));
     }
 
+    /// The codes as they are in memory.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        with_codes!(self, codes => codes.inner().as_slice())
+    }
+
     /// A run of rows, sharing this memory.
     pub(crate) fn slice(&self, offset: usize, len: usize) -> Self {
         with_codes!(self, codes => Code::wrap(codes.slice(offset, len)))

@@ -134,6 +134,12 @@ pub enum Error {
         /// What the stream said.
         cause: String,
     },
+    /// A temporary file could not be written or read back.
+    #[error("cannot use a temporary file in {}: {cause}; make room there, or set TMPDIR to another folder", Printable(std::env::temp_dir().display()))]
+    Temporary {
+        /// What the operating system said.
+        cause: std::io::Error,
+    },
     /// No column has the name that was asked for.
     #[error("{} has no column {column:?}; {}", Printable(file), suggest(nearest.as_deref()))]
     UnknownColumn {

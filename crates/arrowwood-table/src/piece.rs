@@ -89,6 +89,27 @@ impl Piece {
         NullBuffer::union(array.nulls(), numbers.as_ref())
     }
 
+    /// The bytes that its rows take, apart from any dictionary.
+    pub(crate) fn row_bytes(&self) -> usize {
+        match self {
+            Self::Coded { codes, .. } => codes.bytes().len(),
+            Self::Plain(array) => bytes_of(array),
+        }
+    }
+
+    /// The same rows in memory of their own, so that what they were sliced from can be freed.
+    pub(crate) fn detached(&self) -> Self {
+        match self {
+            Self::Coded { codes, values } => {
+                Self::Coded { codes: Codes::concat(&[codes], values.len()), values: values.clone() }
+            }
+            // One array alone would be shared rather than copied.
+            Self::Plain(array) => {
+                Self::Plain(concat(&[array, &array.slice(0, 0)]).unwrap_or_else(|_| array.clone()))
+            }
+        }
+    }
+
     /// The dictionary of a coded piece, or the rows of a plain one.
     pub(crate) fn values(&self) -> &ArrayRef {
         let (Self::Coded { values, .. } | Self::Plain(values)) = self;
@@ -150,7 +171,7 @@ impl Piece {
         concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>()).map(Self::Plain)
     }
 
-    fn expand(&self) -> Result<ArrayRef, ArrowError> {
+    pub(crate) fn expand(&self) -> Result<ArrayRef, ArrowError> {
         match self {
             Self::Plain(array) => Ok(array.clone()),
             Self::Coded { codes, values } if values.is_empty() => {
@@ -170,6 +191,11 @@ fn append_keys<T: Keyed>(numbers: &[T], keys: &mut Vec<u64>) -> Option<NullBuffe
 
 fn convert<T: ArrowNativeType>(array: &dyn Array, out: &mut [f64], to_f64: impl Fn(T) -> f64) {
     out.iter_mut().zip(stored(array).iter()).for_each(|(out, &number)| *out = to_f64(number));
+}
+
+/// The bytes of an array's own rows, though it may be a slice of a longer one.
+pub(crate) fn bytes_of(array: &dyn Array) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
 }
 
 /// Overwrites the rows that are null.

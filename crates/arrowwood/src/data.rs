@@ -12,10 +12,10 @@ use arrowwood_table::{
 use arrowwood_tree::{Model, Router, Target};
 use hashbrown::HashSet;
 
-use crate::Error;
+use crate::{Error, memory};
 
-/// A job that streams parses a CSV file twice rather than keep more of it than this.
-const STREAMING_CSV_BYTES: usize = 32 << 20;
+/// A job that streams gains nothing from more memory than this for each thread.
+const STREAMING_BYTES_PER_THREAD: usize = 96 << 20;
 
 /// A table that is yet to be read. Paths and record batches convert into one.
 ///
@@ -30,6 +30,7 @@ pub struct Data {
     origin: Origin,
     csv: CsvOptions,
     conditions: Vec<String>,
+    memory_limit: Option<u64>,
 }
 
 enum Origin {
@@ -50,7 +51,7 @@ impl Data {
     }
 
     fn new(origin: Origin) -> Self {
-        Self { origin, csv: CsvOptions::default(), conditions: Vec::new() }
+        Self { origin, csv: CsvOptions::default(), conditions: Vec::new(), memory_limit: None }
     }
 
     /// Keeps only the rows for which an SQL condition is true, and any earlier one too.
@@ -64,6 +65,17 @@ impl Data {
     #[must_use]
     pub fn with_csv(self, csv: CsvOptions) -> Self {
         Self { csv, ..self }
+    }
+
+    /// Keeps a job on this table within about so many bytes. The default is half of what the machine has,
+    /// or of what the process's control group may use. The limit never changes a result.
+    #[must_use]
+    pub fn with_memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    pub(crate) fn memory_limit(&self) -> u64 {
+        self.memory_limit.unwrap_or_else(memory::default_limit)
     }
 
     /// The paths as given, which are none for a stream.
@@ -81,7 +93,12 @@ impl Data {
         };
         let Origin::Paths(paths) = &self.origin else { return None };
         let (csv, conditions) = (self.csv.clone(), self.conditions.clone());
-        paths.iter().all(is_lasting).then(|| Self { origin: Origin::Paths(paths.clone()), csv, conditions })
+        paths.iter().all(is_lasting).then(|| Self {
+            origin: Origin::Paths(paths.clone()),
+            csv,
+            conditions,
+            ..*self
+        })
     }
 
     /// Whether one of its conditions tests a column.
@@ -120,13 +137,14 @@ impl Data {
         Ok(source)
     }
 
-    /// Its own CSV options replace those given.
+    /// Its own CSV options replace those given, and its memory limit caps theirs.
     pub(crate) fn open_with(self, options: ReadOptions) -> Result<Source, Error> {
         let conditions =
             self.conditions.iter().map(|text| Condition::parse(text)).collect::<Result<Vec<_>, _>>()?;
+        let memory = self.memory_limit().min(options.memory as u64) as usize;
         let mut source = match self.origin {
-            Origin::Paths(paths) => Source::open(&paths, &ReadOptions { csv: self.csv, ..options }),
-            Origin::Stream(reader) => Source::from_reader(reader),
+            Origin::Paths(paths) => Source::open(&paths, &ReadOptions { csv: self.csv, memory, ..options }),
+            Origin::Stream(reader) => Source::from_reader(reader).map(|source| source.with_memory(memory)),
         }?;
         conditions.into_iter().try_for_each(|condition| source.filter(condition))?;
         Ok(source)
@@ -137,7 +155,7 @@ impl Data {
 pub(crate) fn streaming(expected: impl IntoIterator<Item = Expected>) -> ReadOptions {
     ReadOptions {
         expected: expected.into_iter().collect(),
-        csv_memory: STREAMING_CSV_BYTES,
+        memory: STREAMING_BYTES_PER_THREAD.saturating_mul(rayon::current_num_threads()),
         ..ReadOptions::default()
     }
 }

@@ -28,6 +28,7 @@ mod data;
 mod error;
 mod evaluate;
 mod export;
+mod memory;
 mod output;
 mod predict;
 mod prune;
@@ -64,6 +65,7 @@ pub use evaluate::{
     evaluate,
 };
 pub use export::{ExportOptions, Exported, export};
+pub use memory::Size;
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use prune::{ValidationData, prune};

@@ -46,7 +46,7 @@ def train(
 
     `data` is a path, glob or list of them; a table of pandas, Polars, pyarrow or DuckDB; or a NumPy matrix,
     whose columns are named 0, 1, 2 and so on. `target` and `weight` name columns, or give their values.
-    `reading` takes `threads`, `where` and the CSV options, as every function here does.
+    `reading` takes `threads`, `memory_limit`, `where` and the CSV options, as every function here does.
     """
     options = keywords(locals())
     options.update(class_weight_keywords(options.pop("class_weight", None)))

@@ -8,10 +8,11 @@ use arrow::error::ArrowError;
 use rayon::prelude::*;
 
 use super::Selected;
+use super::budget::Budget;
 use super::nested::Flat;
-use super::scan::{Block, Waves, wave_rows};
+use super::scan::{Block, Waves};
 use crate::codes::{Code, with_width};
-use crate::piece::fill_nulls;
+use crate::piece::{bytes_of, fill_nulls};
 use crate::{Codes, Error, Kind, Piece, Place, hash, value_type};
 
 /// Batches of the selected columns, in the order selected.
@@ -54,18 +55,29 @@ pub(super) struct BatchStream {
     /// Each column's latest dictionary, as it came and as pieces share it.
     dictionaries: Vec<Option<(ArrayRef, ArrayRef)>>,
     block_rows: usize,
+    wave_rows: usize,
+    wave_bytes: usize,
     next_row: u64,
 }
 
 impl BatchStream {
-    pub(super) fn new(batches: Batches, file: &str, columns: &[Selected], block_rows: usize) -> Self {
+    pub(super) fn new(
+        batches: Batches,
+        file: &str,
+        columns: &[Selected],
+        block_rows: usize,
+        budget: Budget,
+    ) -> Self {
+        let row_bytes = size_of::<u64>() * columns.len();
         Self {
             batches: batches.fuse(),
             rest: None,
             file: file.to_owned(),
             columns: columns.to_vec(),
             dictionaries: vec![None; columns.len()],
-            block_rows,
+            block_rows: block_rows.min(budget.rows_within_wave(row_bytes)),
+            wave_rows: budget.wave_rows(columns.len(), row_bytes, block_rows),
+            wave_bytes: budget.wave(),
             next_row: 0,
         }
     }
@@ -100,15 +112,16 @@ impl BatchStream {
 
 impl Waves for BatchStream {
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let wave_rows = wave_rows(self.columns.len(), self.block_rows);
-        let end = self.next_row + wave_rows as u64;
-        let (mut wave, mut arrays) = (Vec::new(), Vec::new());
+        let end = self.next_row + self.wave_rows as u64;
+        let (mut wave, mut arrays, mut bytes) = (Vec::new(), Vec::new(), 0);
         while self.next_row < end
+            && bytes <= self.wave_bytes
             && let Some(batch) = self.next_batch(self.block_rows)?
         {
             wave.push(Block { first_row: self.next_row, rows: batch.num_rows(), pieces: Vec::new() });
             self.next_row += batch.num_rows() as u64;
             for (column, array) in batch.columns().iter().enumerate() {
+                bytes += row_bytes(array);
                 arrays.push((column, array.clone(), self.dictionary(column, array)?));
             }
         }
@@ -135,6 +148,11 @@ fn piece(array: &ArrayRef, dictionary: Option<ArrayRef>, kind: Kind) -> Result<P
     } else {
         normalise(array).map(Piece::Plain)
     }
+}
+
+/// The bytes of an array's rows, apart from any dictionary, which its neighbours are likely to share.
+pub(super) fn row_bytes(array: &ArrayRef) -> usize {
+    bytes_of(array.as_any_dictionary_opt().map_or(array, |array| array.keys()))
 }
 
 fn too_much_text(file: &str, column: &Selected) -> Error {

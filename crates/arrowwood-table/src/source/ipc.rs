@@ -5,8 +5,7 @@
 
 use std::collections::HashMap;
 use std::error::Error as StdError;
-use std::iter::Peekable;
-use std::vec;
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::buffer::Buffer;
@@ -18,6 +17,7 @@ use flatbuffers::{InvalidFlatbuffer, VerifierOptions};
 use rayon::prelude::*;
 
 use super::batches::Batches;
+use super::budget::Budget;
 use super::guard::guard;
 use super::nested::Flat;
 use super::object::Object;
@@ -35,12 +35,13 @@ const TOO_DEEP: &str = "its schema is nested too deeply";
 
 type Outcome<T> = Result<T, Box<dyn StdError>>;
 
+#[derive(Clone)]
 pub(super) struct IpcFile {
-    object: Object,
+    object: Arc<Object>,
     nested: SchemaRef,
-    flat: Flat,
+    flat: Arc<Flat>,
     /// Each dictionary comes before the batches that use it.
-    messages: Vec<Message>,
+    messages: Arc<[Message]>,
     /// Whether it is a stream that stops with no mark of its end.
     is_unended: bool,
 }
@@ -55,13 +56,19 @@ struct Message {
 }
 
 impl IpcFile {
-    pub(super) fn open(object: Object, is_stream: bool) -> Result<Self, Error> {
+    pub(super) fn open(object: Arc<Object>, is_stream: bool) -> Result<Self, Error> {
         let found = guard(|| if is_stream { walk_stream(&object) } else { read_footer(&object) });
         let fail = |cause| {
             if cause == TOO_DEEP { Error::too_deep(object.name()) } else { damaged(object.name(), cause) }
         };
         let (nested, messages, is_unended) = found.map_err(fail)?;
-        Ok(Self { flat: Flat::new(&nested, object.name())?, object, nested, messages, is_unended })
+        Ok(Self {
+            flat: Arc::new(Flat::new(&nested, object.name())?),
+            object,
+            nested,
+            messages: messages.into(),
+            is_unended,
+        })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
@@ -79,12 +86,13 @@ impl IpcFile {
         })
     }
 
-    pub(super) fn into_batches(mut self, positions: Vec<usize>) -> Batches {
+    pub(super) fn into_batches(self, positions: Vec<usize>, budget: Budget) -> Batches {
         let mut roots: Vec<_> = positions.iter().map(|&position| self.flat.paths[position][0]).collect();
         roots.sort_unstable();
         roots.dedup();
-        let messages = std::mem::take(&mut self.messages).into_iter().peekable();
-        let mut decoder = Decoder { file: self, positions, roots, messages, dictionaries: HashMap::new() };
+        let group_bytes = budget.wave().min(BYTES_PER_THREAD * rayon::current_num_threads());
+        let mut decoder =
+            Decoder { file: self, positions, roots, done: 0, group_bytes, dictionaries: HashMap::new() };
         Box::new(std::iter::from_fn(move || decoder.next_batches()).flatten())
     }
 }
@@ -94,27 +102,32 @@ struct Decoder {
     positions: Vec<usize>,
     /// The top-level fields that hold those columns, in order.
     roots: Vec<usize>,
-    messages: Peekable<vec::IntoIter<Message>>,
+    /// The number of messages that have been read.
+    done: usize,
+    group_bytes: usize,
     dictionaries: HashMap<i64, ArrayRef>,
 }
 
 impl Decoder {
     fn next_batches(&mut self) -> Option<Vec<Result<RecordBatch, Error>>> {
-        while let Some(message) = self.messages.next_if(|message| message.rows.is_none()) {
-            if let Err(cause) = guard(|| self.add_dictionary(&message)) {
+        let messages = self.file.messages.clone();
+        while let Some(message) = messages.get(self.done).filter(|message| message.rows.is_none()) {
+            self.done += 1;
+            if let Err(cause) = guard(|| self.add_dictionary(message)) {
                 return Some(vec![Err(damaged(self.file.object.name(), cause))]);
             }
         }
         let (mut group, mut bytes) = (Vec::new(), 0);
-        while bytes < BYTES_PER_THREAD * rayon::current_num_threads()
-            && let Some(message) = self.messages.next_if(|message| message.rows.is_some())
+        while bytes <= self.group_bytes
+            && let Some(message) = messages.get(self.done).filter(|message| message.rows.is_some())
         {
+            self.done += 1;
             bytes += message.header_bytes + message.body_bytes;
             group.push(message);
         }
         let decode =
             |message| guard(|| self.batch(message)).map_err(|cause| damaged(self.file.object.name(), cause));
-        (!group.is_empty()).then(|| group.par_iter().map(decode).collect())
+        (!group.is_empty()).then(|| group.into_par_iter().map(decode).collect())
     }
 
     fn add_dictionary(&mut self, message: &Message) -> Outcome<()> {

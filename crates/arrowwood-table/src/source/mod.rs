@@ -4,6 +4,7 @@
 //! as a [`part`]. The parts' columns make one [`union`], whose [`rows`] are then filtered and derived.
 
 mod batches;
+mod budget;
 mod csv;
 mod guard;
 mod hive;
@@ -14,9 +15,12 @@ mod object;
 mod options;
 mod parquet;
 mod part;
+mod passes;
 mod paths;
 mod rows;
 mod scan;
+mod spool;
+mod stash;
 mod union;
 
 use std::path::Path;
@@ -26,6 +30,7 @@ use arrow::array::{RecordBatchReader, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use rayon::prelude::*;
 
+use self::budget::Budget;
 use self::csv::Survey;
 use self::names::Names;
 pub use self::names::same_name;
@@ -49,20 +54,24 @@ const OPENINGS: usize = 8;
 /// More notes on files than this would only repeat the first.
 const MAX_FILE_NOTES: usize = 3;
 
-/// Parquet, Arrow IPC and CSV files, or a stream of record batches, as one table to be read once.
+/// Parquet, Arrow IPC and CSV files, or a stream of record batches, as one table.
+///
+/// Reading uses it up. For several passes, [settle](Self::settle) it and then [clone](Self::try_clone) it.
 pub struct Source {
     name: String,
     /// The stored columns, and then the derived ones.
     schema: SchemaRef,
-    names: Names,
+    names: Arc<Names>,
     parts: Vec<Part>,
     filters: Vec<Bound>,
     derived: Vec<Bound>,
     /// Notes on the columns at some positions.
     column_notes: Vec<(usize, String)>,
+    budget: Budget,
 }
 
 /// A condition, and the position of each column that it names.
+#[derive(Clone)]
 struct Bound {
     condition: Arc<Condition>,
     positions: Vec<usize>,
@@ -90,7 +99,7 @@ impl Source {
         let files = files_of(paths)?;
         let (first, others) =
             files.split_first().ok_or_else(|| Error::NoFiles { path: "the input".to_owned() })?;
-        let (survey, pin) = (Survey::new(options), files.len() <= MAX_PINNED_FILES);
+        let (survey, pin) = (Survey::new(options, files.len()), files.len() <= MAX_PINNED_FILES);
         let first = Part::open(first, pin, &survey, None)?;
         let name = match paths {
             [only] if only.as_ref().as_os_str() != STANDARD_INPUT => only.as_ref().display().to_string(),
@@ -98,7 +107,11 @@ impl Source {
             _ => format!("the table of {} and {} more", first.name, others.len()),
         };
         let alike = if let Format::Parquet(file) = &first.format { Some(file) } else { None };
-        let others: Vec<_> = others.par_iter().map(|file| Part::open(file, pin, &survey, alike)).collect();
+        let others: Vec<_> = others
+            .par_iter()
+            .with_min_len(survey.budget.tasks_per_lane(others.len()))
+            .map(|file| Part::open(file, pin, &survey, alike))
+            .collect();
         Self::new(name, [Ok(first)].into_iter().chain(others).collect::<Result<_, _>>()?, &survey)
     }
 
@@ -108,8 +121,14 @@ impl Source {
         Self::new(
             name.to_owned(),
             vec![Part::from_reader(name, reader)?],
-            &Survey::new(&ReadOptions::default()),
+            &Survey::new(&ReadOptions::default(), 1),
         )
+    }
+
+    /// Changes the [memory](ReadOptions::memory) within which it is settled and scanned.
+    #[must_use]
+    pub fn with_memory(self, bytes: usize) -> Self {
+        Self { budget: Budget::of(bytes), ..self }
     }
 
     fn new(name: String, mut parts: Vec<Part>, survey: &Survey) -> Result<Self, Error> {
@@ -120,12 +139,13 @@ impl Source {
         let schema = Arc::new(Schema::new(fields));
         Ok(Self {
             name,
-            names: Names::of(&schema),
+            names: Arc::new(Names::of(&schema)),
             schema,
             parts,
             filters: Vec::new(),
             derived: Vec::new(),
             column_notes,
+            budget: survey.budget,
         })
     }
 
@@ -141,11 +161,7 @@ impl Source {
 
     /// The number of rows, if it is known before reading.
     pub fn rows_hint(&self) -> Option<u64> {
-        self.stored_rows().filter(|_| self.filters.is_empty())
-    }
-
-    fn stored_rows(&self) -> Option<u64> {
-        self.parts.iter().try_fold(0_u64, |sum, part| Some(sum.saturating_add(part.rows()?)))
+        self.most_rows().filter(|_| self.filters.is_empty())
     }
 
     /// What the user should be told of how the files were understood.
@@ -197,7 +213,7 @@ impl Source {
     pub fn derive(&mut self, condition: Condition) -> Result<(), Error> {
         let field = Arc::new(Field::new(condition.text(), DataType::Boolean, true));
         self.derived.push(self.bind(condition)?);
-        self.names.push(field.name());
+        Arc::make_mut(&mut self.names).push(field.name());
         self.schema = Arc::new(Schema::new([self.schema.fields(), &[field][..]].concat()));
         Ok(())
     }
@@ -289,8 +305,10 @@ impl Source {
         };
         let mut rows = check(self.rows_hint().unwrap_or(0))?;
 
-        let columnar: Option<Vec<_>> = self.parts.iter().map(Part::as_columnar).collect();
+        let columnar: Option<Vec<_>> =
+            self.parts.iter().filter(|part| !part.is_skipped).map(Part::as_columnar).collect();
         let results: Vec<_> = if let Some(parts) = columnar.filter(|_| self.is_stored(columns)) {
+            self.parts.iter().try_for_each(Part::verify)?;
             // A few columns at a time, so that the pieces of only a few are ever in memory.
             let together =
                 if parts.len() > MAX_PINNED_FILES { columns.len().div_ceil(OPENINGS).max(1) } else { 1 };

@@ -11,6 +11,7 @@ use crate::Error;
 /// The least Jaro-Winkler similarity at which a column's name is suggested for a mistyped one.
 const SIMILAR: f64 = 0.7;
 
+#[derive(Clone)]
 pub(super) struct Names {
     names: Vec<String>,
     exact: Index,

@@ -10,6 +10,7 @@ use arrow::error::ArrowError;
 use crate::{Error, limits};
 
 /// A schema with no structs, and the way to each of its columns in the schema that it came from.
+#[derive(Clone)]
 pub(super) struct Flat {
     pub(super) schema: SchemaRef,
     /// Each column's position among the top-level fields, and then within each struct.

@@ -20,6 +20,8 @@ pub(super) struct Object {
     open: Mutex<Weak<File>>,
     /// Keeps it open for good.
     pinned: Option<Handle>,
+    /// Whether it is a private copy, which nothing can change.
+    is_copy: bool,
 }
 
 /// A file's length, and when it was last written.
@@ -49,7 +51,7 @@ impl Object {
             open().map_err(|cause| Error::Io { file: name.clone(), cause })?;
         let (open, pinned) =
             (Mutex::new(Arc::downgrade(&handle.0)), (pin || !is_regular).then(|| handle.clone()));
-        Ok((Self { name, path: path.to_owned(), version, open, pinned }, handle))
+        Ok((Self { name, path: path.to_owned(), version, open, pinned, is_copy: !is_regular }, handle))
     }
 
     pub(super) fn name(&self) -> &str {
@@ -58,6 +60,15 @@ impl Object {
 
     pub(super) fn len(&self) -> u64 {
         self.version.0
+    }
+
+    /// Fails if it has changed while it was kept open. Any other is checked whenever it is opened.
+    pub(super) fn verify(&self) -> Result<(), Error> {
+        let Some(Handle(file)) = self.pinned.as_ref().filter(|_| !self.is_copy) else { return Ok(()) };
+        // A file that has only been removed can still be read.
+        let found = self.path.metadata().or_else(|_| file.metadata()).map(|metadata| version(&metadata));
+        let checked = found.and_then(|found| if found == self.version { Ok(()) } else { Err(changed()) });
+        checked.map_err(|cause| Error::Io { file: self.name.clone(), cause })
     }
 
     /// Opens it again if need be, unless it has changed.
@@ -89,22 +100,8 @@ impl Object {
 }
 
 impl Handle {
-    #[cfg(unix)]
     pub(super) fn read_exact_at(&self, out: &mut [u8], offset: u64) -> io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(&*self.0, out, offset)
-    }
-
-    #[cfg(windows)]
-    pub(super) fn read_exact_at(&self, out: &mut [u8], offset: u64) -> io::Result<()> {
-        let mut done = 0;
-        while done < out.len() {
-            match std::os::windows::fs::FileExt::seek_read(&*self.0, &mut out[done..], offset + done as u64)?
-            {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                length => done += length,
-            }
-        }
-        Ok(())
+        read_exact_at(&self.0, out, offset)
     }
 
     /// Reads the first `length` bytes in sequence.
@@ -145,4 +142,21 @@ fn spool(mut pipe: impl Read) -> io::Result<File> {
             format!("{cause}, while copying it to {}", std::env::temp_dir().display()),
         )
     })
+}
+
+#[cfg(unix)]
+pub(super) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, out, offset)
+}
+
+#[cfg(windows)]
+pub(super) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+    let mut done = 0;
+    while done < out.len() {
+        match std::os::windows::fs::FileExt::seek_read(file, &mut out[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            length => done += length,
+        }
+    }
+    Ok(())
 }

@@ -14,20 +14,15 @@ pub struct ReadOptions {
     /// What some columns should be, if they have no types of their own: those of CSV files and of
     /// partitions. Names that the table lacks are ignored, and of two for one column the later counts.
     pub expected: Vec<Expected>,
-    /// The bytes of parsed CSV to keep while the types are found. Files that need more are parsed twice.
-    pub csv_memory: usize,
+    /// The bytes that the job may use. Opening and scanning hold about a third of them at most.
+    pub memory: usize,
     /// Take a CSV row of empty cells for a row of missing values, and not for a blank line.
     pub keeps_empty_rows: bool,
 }
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self {
-            csv: CsvOptions::default(),
-            expected: Vec::new(),
-            csv_memory: usize::MAX,
-            keeps_empty_rows: false,
-        }
+        Self { csv: CsvOptions::default(), expected: Vec::new(), memory: usize::MAX, keeps_empty_rows: false }
     }
 }
 

@@ -7,6 +7,7 @@ use arrow::array::{ArrayRef, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 
 use super::batches::{self, BatchStream};
+use super::budget::Budget;
 use super::csv::{Codec, CsvFile, Survey};
 use super::hive::{self, Partition};
 use super::ipc::{CONTINUATION, FILE_MAGIC, IpcFile};
@@ -14,6 +15,7 @@ use super::nested::Flat;
 use super::object::Object;
 use super::parquet::ParquetFile;
 use super::scan::{Block, Waves};
+use super::stash::Stash;
 use super::{PIECE_ROWS, Selected};
 use crate::widen::widen_piece;
 use crate::{Codes, Error, Piece, Place, value_type};
@@ -28,6 +30,10 @@ pub(super) struct Part {
     pub(super) positions: Arc<[usize]>,
     /// The one value of each of those.
     pub(super) constants: Vec<ArrayRef>,
+    /// Whether all its rows belong to other shares of the table.
+    pub(super) is_skipped: bool,
+    /// Its bytes, if it is a file.
+    object: Option<Arc<Object>>,
 }
 
 pub(super) enum Format {
@@ -35,6 +41,7 @@ pub(super) enum Format {
     Ipc(IpcFile),
     Csv(CsvFile),
     Stream(Box<dyn RecordBatchReader + Send>, Flat),
+    Stash(Stash),
 }
 
 impl Part {
@@ -48,7 +55,8 @@ impl Part {
         other: Option<&ParquetFile>,
     ) -> Result<Self, Error> {
         let (object, _open) = Object::open(path, pin)?;
-        let name = object.name().to_owned();
+        let object = Arc::new(object);
+        let (name, own) = (object.name().to_owned(), Some(object.clone()));
         let magic = object
             .read(0, object.len().min(10) as usize)
             .map_err(|cause| Error::Io { file: name.clone(), cause })?;
@@ -86,7 +94,7 @@ impl Part {
             }
             _ => Format::Csv(survey.open(object, None)?),
         };
-        Ok(Self::new(name, format, hive::partitions(path)))
+        Ok(Self { object: own, ..Self::new(name, format, hive::partitions(path)) })
     }
 
     pub(super) fn from_reader(name: &str, reader: Box<dyn RecordBatchReader + Send>) -> Result<Self, Error> {
@@ -102,11 +110,45 @@ impl Part {
             partitions,
             positions: Arc::default(),
             constants: Vec::new(),
+            is_skipped: false,
+            object: None,
         }
+    }
+
+    pub(super) fn try_clone(&self) -> Option<Self> {
+        let format = match &self.format {
+            Format::Parquet(file) => Format::Parquet(file.clone()),
+            Format::Ipc(file) => Format::Ipc(file.clone()),
+            Format::Csv(file) => Format::Csv(file.clone()),
+            Format::Stash(stash) => Format::Stash(stash.clone()),
+            Format::Stream(..) => return None,
+        };
+        Some(Self {
+            name: self.name.clone(),
+            format,
+            schema: self.schema.clone(),
+            partitions: self.partitions.clone(),
+            positions: self.positions.clone(),
+            constants: self.constants.clone(),
+            is_skipped: self.is_skipped,
+            object: self.object.clone(),
+        })
+    }
+
+    /// Fails if its file has changed since it was opened.
+    pub(super) fn verify(&self) -> Result<(), Error> {
+        self.object.as_deref().map_or(Ok(()), Object::verify)
+    }
+
+    /// The size of its file.
+    pub(super) fn bytes(&self) -> u64 {
+        self.object.as_deref().map_or(0, Object::len)
     }
 
     pub(super) fn rows(&self) -> Option<u64> {
         match &self.format {
+            _ if self.is_skipped => Some(0),
+            Format::Stash(stash) => Some(stash.rows),
             Format::Parquet(file) => Some(file.rows()),
             Format::Ipc(file) => Some(file.rows()),
             Format::Csv(file) => Some(file.rows()),
@@ -118,7 +160,7 @@ impl Part {
         match &self.format {
             Format::Csv(file) => file.notes().collect(),
             Format::Ipc(file) => file.note().into_iter().collect(),
-            Format::Parquet(_) | Format::Stream(..) => Vec::new(),
+            Format::Parquet(_) | Format::Stream(..) | Format::Stash(_) => Vec::new(),
         }
     }
 
@@ -126,6 +168,7 @@ impl Part {
     pub(super) fn check(&self, column: &Selected) -> Result<(), Error> {
         match (&self.format, column.within(&self.schema, &self.positions)) {
             (Format::Csv(file), Some(own)) => file.check(&own),
+            (Format::Stash(stash), Some(own)) => stash.slot(&own).map(drop),
             _ => Ok(()),
         }
     }
@@ -138,21 +181,28 @@ impl Part {
         Some(Columnar { name, file, schema, positions, constants })
     }
 
-    pub(super) fn into_waves(self, columns: &[Selected], block_rows: usize) -> Result<PartWaves, Error> {
-        let Self { name, format, schema, positions, constants, .. } = self;
+    pub(super) fn into_waves(
+        self,
+        columns: &[Selected],
+        block_rows: usize,
+        budget: Budget,
+    ) -> Result<PartWaves, Error> {
+        self.verify()?;
+        let Self { name, format, schema, positions, constants, object, .. } = self;
         let own: Vec<_> = columns.iter().filter_map(|column| column.within(&schema, &positions)).collect();
         let own_positions = own.iter().map(|column| column.position).collect();
-        let stream = |batches| Box::new(BatchStream::new(batches, &name, &own, block_rows));
+        let stream = |batches| Box::new(BatchStream::new(batches, &name, &own, block_rows, budget));
         let waves: Box<dyn Waves> = match format {
-            Format::Parquet(file) => Box::new(file.into_waves(&own, block_rows)?),
-            Format::Csv(file) => Box::new(file.into_waves(&own)?),
-            Format::Ipc(file) => stream(file.into_batches(own_positions)),
+            Format::Parquet(file) => Box::new(file.into_waves(&own, block_rows, budget)?),
+            Format::Csv(file) => Box::new(file.into_waves(&own, budget)?),
+            Format::Stash(stash) => stash.into_waves(&own, block_rows, budget)?,
+            Format::Ipc(file) => stream(file.into_batches(own_positions, budget)),
             Format::Stream(reader, flat) => stream(batches::project(reader, flat, own_positions)),
         };
         let constant =
             |column: &Selected| Some(constants[column.position.checked_sub(positions.len())?].clone());
         let columns = columns.iter().map(|column| (column.clone(), constant(column))).collect();
-        Ok(PartWaves { name, waves, columns })
+        Ok(PartWaves { name, object, waves, columns })
     }
 }
 
@@ -163,6 +213,7 @@ impl Format {
             Self::Ipc(file) => file.schema(),
             Self::Csv(file) => file.schema(),
             Self::Stream(_, flat) => flat.schema.clone(),
+            Self::Stash(stash) => stash.schema.clone(),
         }
     }
 }
@@ -197,6 +248,7 @@ impl Columnar<'_> {
 /// A part's rows, with the table's columns and types.
 pub(super) struct PartWaves {
     name: String,
+    object: Option<Arc<Object>>,
     waves: Box<dyn Waves>,
     /// Each column, and its value if that comes from a partition.
     columns: Vec<(Selected, Option<ArrayRef>)>,
@@ -204,7 +256,12 @@ pub(super) struct PartWaves {
 
 impl Waves for PartWaves {
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let Some(mut wave) = self.waves.next_wave()? else { return Ok(None) };
+        let wave = self.waves.next_wave();
+        if !matches!(wave, Ok(Some(_))) {
+            // A change explains any damage, and spoils even rows that seemed sound.
+            self.object.as_deref().map_or(Ok(()), Object::verify)?;
+        }
+        let Some(mut wave) = wave? else { return Ok(None) };
         for block in &mut wave {
             let mut own = std::mem::take(&mut block.pieces).into_iter();
             for (column, constant) in &self.columns {

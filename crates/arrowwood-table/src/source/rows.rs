@@ -9,8 +9,9 @@ use arrow::compute::{FilterBuilder, and_kleene};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
+use super::budget::Budget;
 use super::part::{Part, PartWaves};
-use super::scan::{Block, Waves, wave_rows};
+use super::scan::{Block, Waves};
 use super::{Bound, Selected, Source};
 use crate::{Error, Piece, Progress};
 
@@ -25,6 +26,7 @@ pub(super) struct Rows<'a> {
     stored: Vec<Selected>,
     recipe: Option<Recipe>,
     block_rows: usize,
+    budget: Budget,
     next_row: u64,
     progress: &'a Progress,
 }
@@ -42,12 +44,12 @@ enum Output {
 
 impl Source {
     pub(super) fn into_rows<'a>(
-        self,
+        mut self,
         columns: &[Selected],
         block_rows: usize,
         progress: &'a Progress,
     ) -> Result<Rows<'a>, Error> {
-        progress.begin(super::PHASE, self.stored_rows().unwrap_or(0));
+        progress.begin(super::PHASE, self.most_rows().unwrap_or(0));
         let (mut stored, mut recipe) = (columns.to_vec(), None);
         if !self.is_stored(columns) {
             stored.retain(|column| self.derivation(column.position).is_none());
@@ -72,8 +74,18 @@ impl Source {
             };
             recipe = Some(Recipe { filters, outputs: columns.iter().map(output).collect::<Result<_, _>>()? });
         }
+        self.parts.retain(|part| !part.is_skipped);
         let parts = self.parts.into_iter().peekable();
-        Ok(Rows { parts, current: None, stored, recipe, block_rows, next_row: 0, progress })
+        Ok(Rows {
+            parts,
+            current: None,
+            stored,
+            recipe,
+            block_rows,
+            budget: self.budget,
+            next_row: 0,
+            progress,
+        })
     }
 }
 
@@ -85,23 +97,26 @@ impl Rows<'_> {
                 return Ok(Some(wave));
             }
             self.current = None;
-            let mut room = wave_rows(self.stored.len(), self.block_rows) as u64;
+            let (stored, block_rows, budget) = (&self.stored, self.block_rows, self.budget);
+            let rows = budget.wave_rows(stored.len(), size_of::<u32>() * stored.len(), block_rows);
+            let mut room = (rows as u64, budget.wave() as u64);
             let mut fits = |part: &Part| {
-                let left = part.rows().and_then(|rows| room.checked_sub(rows.max(LEAST_PART_ROWS)));
-                left.map(|left| room = left).is_some()
+                let rows = part.rows().and_then(|rows| room.0.checked_sub(rows.max(LEAST_PART_ROWS)));
+                rows.zip(room.1.checked_sub(part.bytes())).map(|left| room = left).is_some()
             };
             let small: Vec<_> = std::iter::from_fn(|| self.parts.next_if(&mut fits)).collect();
-            let (stored, block_rows) = (&self.stored, self.block_rows);
+
             if small.is_empty() {
                 let Some(part) = self.parts.next() else { return Ok(None) };
-                self.current = Some(part.into_waves(stored, block_rows)?);
+                self.current = Some(part.into_waves(stored, block_rows, budget)?);
                 continue;
             }
+            let per_lane = budget.tasks_per_lane(small.len());
             let read = |part: Part| {
-                let mut waves = part.into_waves(stored, block_rows)?;
+                let mut waves = part.into_waves(stored, block_rows, budget)?;
                 std::iter::from_fn(|| waves.next_wave().transpose()).collect::<Result<Vec<_>, _>>()
             };
-            let parts: Vec<_> = small.into_par_iter().map(read).collect();
+            let parts: Vec<_> = small.into_par_iter().with_min_len(per_lane).map(read).collect();
             let parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?;
             return Ok(Some(parts.into_iter().flatten().flatten().collect()));
         }

@@ -26,12 +26,6 @@ pub(super) trait Waves: Send {
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error>;
 }
 
-/// How many rows make a wave: enough to share out, and few enough to bound the memory.
-pub(super) fn wave_rows(columns: usize, block_rows: usize) -> usize {
-    const CELLS_PER_THREAD: usize = 8 << 20;
-    (CELLS_PER_THREAD / columns.max(1)).clamp(1, 4 * block_rows) * rayon::current_num_threads()
-}
-
 impl Source {
     /// Streams the named columns: `map` sees blocks on all threads, and `sink` takes its results
     /// in row order. The first error, in row order, ends the scan.

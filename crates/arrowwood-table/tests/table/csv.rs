@@ -13,8 +13,8 @@ use crate::files::{open, open_with, read_all, texts, with_csv};
 fn read_with(cells: &str, delimiter: char, options: &ReadOptions) -> Result<(DataType, String), Error> {
     let rows: Vec<_> = cells.split('|').map(|cell| format!("{cell}{delimiter}0\n")).collect();
     let file = format!("x{delimiter}y\n{}", rows.concat());
-    let read = |csv_memory| {
-        let column = read_all(open_with(file.as_bytes(), &ReadOptions { csv_memory, ..options.clone() })?)?
+    let read = |memory| {
+        let column = read_all(open_with(file.as_bytes(), &ReadOptions { memory, ..options.clone() })?)?
             .columns
             .remove(0);
         Ok((column.data_type().clone(), texts(&column)))

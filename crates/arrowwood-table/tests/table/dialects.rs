@@ -143,7 +143,7 @@ fn any_text_survives_being_written_and_read() {
         }
         let names = ["a", "b", "c"].map(String::from);
         let expected = names.iter().map(|name| Expected::new(name, DataType::Utf8)).collect();
-        let options = ReadOptions { expected, csv_memory: 100_000, ..ReadOptions::default() };
+        let options = ReadOptions { expected, memory: 600_000, ..ReadOptions::default() };
         let found = scan(open_with(file.as_bytes(), &options).unwrap(), &names).unwrap();
         assert!(
             found

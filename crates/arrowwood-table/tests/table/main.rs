@@ -9,6 +9,7 @@ mod files;
 mod folders;
 mod formats;
 mod oracle;
+mod passes;
 mod random;
 mod sources;
 mod values;

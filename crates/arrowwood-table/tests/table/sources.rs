@@ -24,6 +24,10 @@ fn check_file(bytes: &[u8], expected: &RecordBatch) {
     // In reverse, since projections tend to keep the file's order.
     let names: Vec<_> = table.columns.iter().rev().map(|column| column.name().to_owned()).collect();
     assert!(scan(open(bytes).unwrap(), &names).unwrap().iter().rev().eq(&rows));
+    // So little memory that waves end inside pages, and chunks are closed between them.
+    for memory in [100 * expected.num_rows(), 1000 * expected.num_rows()] {
+        assert!(scan(open(bytes).unwrap().with_memory(memory), &names).unwrap().iter().rev().eq(&rows));
+    }
 }
 
 fn check_against_arrow_reader(batch: &RecordBatch, properties: WriterProperties) {
@@ -33,7 +37,7 @@ fn check_against_arrow_reader(batch: &RecordBatch, properties: WriterProperties)
     check_file(&bytes, &concat_batches(&schema, &reader.map(Result::unwrap).collect::<Vec<_>>()).unwrap());
 }
 
-fn every_type(rng: &mut Rng, rows: usize, distinct: usize) -> RecordBatch {
+pub fn every_type(rng: &mut Rng, rows: usize, distinct: usize) -> RecordBatch {
     let column =
         |data_type: DataType| (data_type.to_string(), random::column(rng, &data_type, rows, distinct));
     let columns = random::types().into_iter().map(column).map(|(name, array)| {

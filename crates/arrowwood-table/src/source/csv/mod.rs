@@ -34,6 +34,7 @@ use self::pass::{Grammar, MIN_BLOCK_BYTES, Pass, Run, unreadable};
 use self::reading::Reading;
 pub(super) use self::text::Codec;
 use self::text::{Text, count_lines};
+use super::budget::Budget;
 use super::names::Names;
 use super::object::Object;
 use super::options::Expected;
@@ -44,31 +45,37 @@ use crate::{CsvOptions, Error, ReadOptions, is_numeric, limits, value_type};
 pub(super) struct Survey<'a> {
     options: &'a ReadOptions,
     csv: Arc<CsvOptions>,
+    pub(super) budget: Budget,
+    /// What each of the files that are parsed side by side may hold.
+    each: Budget,
     /// The bytes that parsed cells may yet take.
     room: AtomicUsize,
 }
 
+#[derive(Clone)]
 pub(super) struct CsvFile {
-    object: Object,
+    object: Arc<Object>,
     codec: Option<Codec>,
-    layout: Layout,
+    layout: Arc<Layout>,
     grammar: Arc<Grammar>,
     rows: u64,
     empty_rows: u64,
     evidence: Vec<Evidence>,
     /// Every row, if there was room.
-    runs: Option<Vec<Run>>,
+    runs: Option<Vec<Arc<Run>>>,
     /// How each column is read, once [`Survey::settle`] has said.
     readings: Vec<Arc<Reading>>,
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn new(options: &'a ReadOptions) -> Self {
-        Self { options, csv: Arc::new(options.csv.clone()), room: AtomicUsize::new(options.csv_memory) }
+    pub(super) fn new(options: &'a ReadOptions, files: usize) -> Self {
+        let budget = Budget::of(options.memory);
+        let (each, room) = (budget.split(files.min(budget.lanes())), AtomicUsize::new(budget.kept()));
+        Self { options, csv: Arc::new(options.csv.clone()), budget, each, room }
     }
 
     /// Parses a file, but leaves its types open.
-    pub(super) fn open(&self, object: Object, codec: Option<Codec>) -> Result<CsvFile, Error> {
+    pub(super) fn open(&self, object: Arc<Object>, codec: Option<Codec>) -> Result<CsvFile, Error> {
         let name = object.name();
         let mut text =
             Text::open(&object, codec, self.csv.encoding).map_err(|cause| unreadable(name, cause))?;
@@ -90,7 +97,8 @@ impl<'a> Survey<'a> {
         });
         let forms =
             self.expected(&Names::new(&layout.names)).into_iter().map(|expected| self.forms(expected));
-        let mut pass = Pass::new(name, text, layout.lines, grammar.clone(), forms.enumerate().collect());
+        let mut pass =
+            Pass::new(name, text, layout.lines, grammar.clone(), forms.enumerate().collect(), self.each);
         let mut evidence = vec![Evidence::default(); grammar.width];
         let (mut rows, mut kept) = (0, Some(Vec::new()));
         while let Some(runs) = pass.next_runs()? {
@@ -102,14 +110,14 @@ impl<'a> Survey<'a> {
             kept = kept
                 .filter(|_| self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok());
             if let Some(kept) = &mut kept {
-                kept.extend(runs);
+                kept.extend(runs.into_iter().map(Arc::new));
             }
         }
         let empty_rows = pass.empty_rows;
         Ok(CsvFile {
             object,
             codec,
-            layout,
+            layout: Arc::new(layout),
             grammar,
             rows,
             empty_rows,

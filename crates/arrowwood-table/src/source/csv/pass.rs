@@ -13,6 +13,7 @@ use super::fault::Fault;
 use super::records::Records;
 use super::text::{Text, count_lines};
 use super::word::is_runaway;
+use crate::source::budget::Budget;
 use crate::{CsvOptions, Error, Place, limits};
 
 /// Enough rows that a column's distinct cells are few among them.
@@ -23,6 +24,8 @@ const MAX_BLOCK_BYTES: usize = 32 << 20;
 const WINDOW_BYTES_PER_COLUMN: usize = 512;
 const MIN_WINDOW_BYTES: usize = 64 * 1024;
 const BLOCKS_PER_THREAD: usize = 4;
+/// However short memory is, a block has this much.
+const LEAST_BLOCK_BYTES: usize = 64 * 1024;
 
 /// How a file's records become rows.
 pub(super) struct Grammar {
@@ -45,6 +48,7 @@ pub(super) struct Pass {
     /// The position of each column to read, and the forms that it may take.
     columns: Vec<(usize, Forms)>,
     blocks: Vec<Vec<u8>>,
+    block_bytes: usize,
     /// The start of a record that the last block didn't finish.
     unfinished: Vec<u8>,
     /// The lines before `unfinished`.
@@ -73,17 +77,20 @@ impl Pass {
         lines: u64,
         grammar: Arc<Grammar>,
         columns: Vec<(usize, Forms)>,
+        budget: Budget,
     ) -> Self {
-        let blocks = vec![
-            Vec::new();
-            rayon::current_num_threads() * if grammar.is_wide() { 1 } else { BLOCKS_PER_THREAD }
-        ];
+        // Cells can take twice the room of their text.
+        let room = budget.wave() / 2;
+        let block_bytes = grammar.block_bytes().min(room / budget.lanes()).max(LEAST_BLOCK_BYTES);
+        let most = rayon::current_num_threads() * if grammar.is_wide() { 1 } else { BLOCKS_PER_THREAD };
+        let blocks = vec![Vec::new(); (room / block_bytes).clamp(1, most)];
         Self {
             file: file.to_owned(),
             text,
             grammar,
             columns,
             blocks,
+            block_bytes,
             unfinished: Vec::new(),
             lines,
             empty_rows: 0,
@@ -92,12 +99,12 @@ impl Pass {
 
     /// The next few runs, which may be none; or `None` at the end.
     pub(super) fn next_runs(&mut self) -> Result<Option<Vec<Run>>, Error> {
-        let Self { file, text, grammar, columns, blocks, unfinished, lines, empty_rows } = self;
+        let Self { file, text, grammar, columns, blocks, block_bytes, unfinished, lines, empty_rows } = self;
         let reader = Mutex::new((text, 0));
         let read = |block: &mut Vec<u8>| {
             let (text, turn) = &mut *reader.lock().unwrap_or_else(PoisonError::into_inner);
             *turn += 1;
-            (*turn, text.read_block(grammar.block_bytes(), block))
+            (*turn, text.read_block(*block_bytes, block))
         };
         let tasks = blocks.par_iter_mut().with_max_len(1).map(|block| {
             let (turn, outcome) = read(block);

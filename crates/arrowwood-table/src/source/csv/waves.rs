@@ -10,6 +10,7 @@ use super::pass::{Pass, Run, unreadable};
 use super::reading::Reading;
 use super::text::Text;
 use crate::source::Selected;
+use crate::source::budget::Budget;
 use crate::source::scan::{Block, Waves};
 use crate::{CsvOptions, Error, Place};
 
@@ -32,7 +33,7 @@ struct Column {
 }
 
 enum Runs {
-    Kept(vec::IntoIter<Run>),
+    Kept(vec::IntoIter<Arc<Run>>),
     Parsed(Box<Pass>),
 }
 
@@ -44,7 +45,11 @@ impl CsvFile {
         Err(Error::bad_cell(place, &doubt.text, doubt.problem, doubt.cure))
     }
 
-    pub(in crate::source) fn into_waves(self, selected: &[Selected]) -> Result<CsvWaves, Error> {
+    pub(in crate::source) fn into_waves(
+        self,
+        selected: &[Selected],
+        budget: Budget,
+    ) -> Result<CsvWaves, Error> {
         let (file, options) = (self.object.name().to_owned(), self.grammar.options.clone());
         let column = |Selected { position, field, .. }: &Selected| Column {
             name: field.name().clone(),
@@ -67,6 +72,7 @@ impl CsvFile {
                     self.layout.lines,
                     self.grammar,
                     forms.collect(),
+                    budget,
                 )))
             }
         };
@@ -85,23 +91,23 @@ impl Waves for CsvWaves {
                 let count = KEPT_RUNS_PER_THREAD * rayon::current_num_threads();
                 (runs.len() > 0).then(|| runs.take(count).collect())
             }
-            Runs::Parsed(pass) => pass.next_runs()?,
+            Runs::Parsed(pass) => pass.next_runs()?.map(|runs| runs.into_iter().map(Arc::new).collect()),
         };
-        let is_as_surveyed = runs.as_ref().map_or(self.next_row == self.rows, |runs: &Vec<Run>| {
+        let is_as_surveyed = runs.as_ref().map_or(self.next_row == self.rows, |runs: &Vec<Arc<Run>>| {
             runs.iter().all(|run| accept(&self.columns, run))
         });
         if !is_as_surveyed {
             return Err(Error::Io { file: self.file.clone(), cause: crate::source::object::changed() });
         }
         let Some(runs) = runs else { return Ok(None) };
-        let number = |run: Run| {
+        let number = |run: Arc<Run>| {
             self.next_row += run.rows as u64;
             (self.next_row - run.rows as u64, run)
         };
         let runs: Vec<_> = runs.into_iter().map(number).collect();
 
         let (file, options, columns) = (&self.file, &self.options, &self.columns);
-        let convert = |(first_row, run): (u64, Run)| {
+        let convert = |(first_row, run): (u64, Arc<Run>)| {
             let piece = |column: &Column| {
                 let place = |row| Place {
                     row: Some(first_row + row as u64 + 1),

@@ -1,6 +1,7 @@
 //! A column chunk's bytes, as the parquet crate asks for them.
 
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -20,12 +21,19 @@ pub(super) struct FileRange {
     end: u64,
     /// The offset and the bytes of the latest read.
     window: Arc<Mutex<(u64, Bytes)>>,
+    /// The end of the latest page that was asked for, which is where the next one starts.
+    page_end: Arc<AtomicU64>,
 }
 
 impl FileRange {
     /// The whole of a file, which stays open while this or any part of it lives.
     pub(super) fn of(object: &Object) -> io::Result<Self> {
-        Ok(Self { file: object.handle()?, end: object.len(), window: Arc::default() })
+        Ok(Self {
+            file: object.handle()?,
+            end: object.len(),
+            window: Arc::default(),
+            page_end: Arc::default(),
+        })
     }
 
     /// The same, already read if that takes one call and little memory.
@@ -40,7 +48,20 @@ impl FileRange {
     /// bounds every allocation.
     pub(super) fn up_to(&self, end: u64) -> Option<Self> {
         let window = self.window.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        (end <= self.end).then(|| Self { file: self.file.clone(), end, window: Arc::new(Mutex::new(window)) })
+        (end <= self.end).then(|| Self {
+            file: self.file.clone(),
+            end,
+            window: Arc::new(Mutex::new(window)),
+            page_end: Arc::default(),
+        })
+    }
+
+    pub(super) fn page_end(&self) -> u64 {
+        self.page_end.load(Relaxed)
+    }
+
+    pub(super) fn window_bytes(&self) -> usize {
+        self.window.lock().unwrap_or_else(PoisonError::into_inner).1.len()
     }
 
     /// At least `length` bytes from `start`.
@@ -72,6 +93,7 @@ impl ChunkReader for FileRange {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        self.page_end.store(start.saturating_add(length as u64), Relaxed);
         Ok(self.at_least(start, length).map_err(ParquetError::from)?.slice(..length))
     }
 }

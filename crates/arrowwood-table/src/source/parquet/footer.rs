@@ -23,10 +23,10 @@ const TAIL_BYTES: usize = 8;
 /// Arrow can't parse the schema that it stores beside Parquet's when it is nested more deeply than this.
 const MAX_STORED_SCHEMA_DEPTH: usize = 58;
 
+#[derive(Clone)]
 pub(super) struct Footer {
     pub(super) metadata: Arc<ParquetMetaData>,
     pub(super) shape: Arc<Shape>,
-    pub(super) rows: u64,
 }
 
 /// A file's columns. Files that are alike share one.
@@ -78,8 +78,8 @@ impl Footer {
         let rows = counts.try_fold(0_u64, |sum, rows| sum.checked_add(rows?));
         // Some writers leave the file's own count at zero.
         let rows = rows.filter(|&rows| [0, rows].contains(&(file.num_rows() as u64)));
-        let rows = rows.ok_or_else(|| fail("its row counts disagree".to_owned()))?;
-        Ok(Self { metadata, shape, rows })
+        rows.ok_or_else(|| fail("its row counts disagree".to_owned()))?;
+        Ok(Self { metadata, shape })
     }
 }
 

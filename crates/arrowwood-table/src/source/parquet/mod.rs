@@ -9,34 +9,44 @@ mod plain;
 mod thrift;
 mod waves;
 
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::errors::ParquetError;
 use rayon::prelude::*;
 
-use self::chunk::Chunk;
+use self::chunk::{Bookmark, Chunk};
 use self::file_range::FileRange;
 use self::footer::Footer;
 use self::waves::ParquetWaves;
+use super::budget::Budget;
 use super::guard::guard;
 use super::object::Object;
 use super::{PIECE_ROWS, Selected};
 use crate::{Error, Piece, Place};
 
+#[derive(Clone)]
 pub(super) struct ParquetFile {
-    object: Object,
+    object: Arc<Object>,
     footer: Footer,
+    /// The row groups to read.
+    groups: Range<usize>,
     /// What the Arrow reader needs, made only if it is used.
-    arrow_metadata: OnceLock<Result<ArrowReaderMetadata, String>>,
+    arrow_metadata: Arc<OnceLock<Result<ArrowReaderMetadata, String>>>,
 }
 
 impl ParquetFile {
     /// Reads a file's footer, which is quicker if its schema is that of `other`.
-    pub(super) fn open(object: Object, other: Option<&Self>) -> Result<Self, Error> {
+    pub(super) fn open(object: Arc<Object>, other: Option<&Self>) -> Result<Self, Error> {
         let footer = Footer::read(&object, other.map(|other| &other.footer))?;
-        Ok(Self { object, footer, arrow_metadata: OnceLock::new() })
+        Ok(Self {
+            object,
+            groups: 0..footer.metadata.num_row_groups(),
+            footer,
+            arrow_metadata: Arc::default(),
+        })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
@@ -44,7 +54,16 @@ impl ParquetFile {
     }
 
     pub(super) fn rows(&self) -> u64 {
-        self.footer.rows
+        self.group_rows().sum()
+    }
+
+    pub(super) fn group_rows(&self) -> impl Iterator<Item = u64> {
+        self.footer.metadata.row_groups()[self.groups.clone()].iter().map(|group| group.num_rows() as u64)
+    }
+
+    /// Leaves out all but some of the row groups that were to be read.
+    pub(super) fn narrow(&mut self, kept: Range<usize>) {
+        self.groups = self.groups.start + kept.start..self.groups.start + kept.end;
     }
 
     /// Decodes whole columns, opening the file just once.
@@ -56,19 +75,24 @@ impl ParquetFile {
     /// Decodes a whole column, with its row groups in parallel.
     fn read_column(&self, bytes: &FileRange, column: &Selected) -> Result<Vec<Piece>, Error> {
         let read = |group| {
-            let mut chunk = Chunk::open(self, bytes, group, column.position, PIECE_ROWS)?;
-            std::iter::from_fn(|| chunk.next_piece(self).transpose()).collect::<Result<Vec<_>, _>>()
+            let mut chunk = Chunk::open(self, bytes, group, column.position, Bookmark::default())?;
+            std::iter::from_fn(|| chunk.next_piece(self, PIECE_ROWS).transpose())
+                .collect::<Result<Vec<_>, _>>()
         };
-        let groups =
-            (0..self.footer.metadata.num_row_groups()).into_par_iter().map(|group| guard(|| read(group)));
+        let groups = self.groups.clone().into_par_iter().map(|group| guard(|| read(group)));
         let groups: Result<Vec<_>, _> = groups.collect::<Vec<_>>().into_iter().collect();
         Ok(groups.map_err(|cause| self.damaged(column, cause))?.into_iter().flatten().collect())
     }
 
-    pub(super) fn into_waves(self, columns: &[Selected], block_rows: usize) -> Result<ParquetWaves, Error> {
+    pub(super) fn into_waves(
+        self,
+        columns: &[Selected],
+        block_rows: usize,
+        budget: Budget,
+    ) -> Result<ParquetWaves, Error> {
         let bytes = FileRange::of(&self.object).and_then(FileRange::prefetched);
         let bytes = bytes.map_err(|cause| self.unreadable(cause))?;
-        Ok(ParquetWaves::new(self, bytes, columns, block_rows))
+        Ok(ParquetWaves::new(self, bytes, columns, block_rows, budget))
     }
 
     fn unreadable(&self, cause: std::io::Error) -> Error {

@@ -2,11 +2,14 @@
 //!
 //! That covers flat columns of strings and fixed-width numbers, in dictionary or plain encoding.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, NullBufferBuilder};
 use arrow::datatypes::DataType;
 use parquet::basic::Type as PhysicalType;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::Result;
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescriptor;
 
@@ -45,14 +48,29 @@ impl Layout {
     }
 }
 
+/// Where a data page is.
+#[derive(Clone, Copy)]
+pub(super) struct PageStart {
+    /// The rows of its chunk before it.
+    pub(super) row: usize,
+    offset: u64,
+}
+
 pub(super) struct PageDecoder {
+    bytes: FileRange,
     pages: SerializedPageReader<FileRange>,
+    /// The chunk from its start, if it was resumed without its dictionary, which may yet be needed.
+    head: Option<SerializedPageReader<FileRange>>,
     layout: Layout,
     data_type: DataType,
     is_optional: bool,
-    dictionary: Option<ArrayRef>,
-    /// The next page, which is `None` once there is no other that we can decode.
+    pub(super) dictionary: Option<ArrayRef>,
+    /// A page that has been read but not decoded.
     page: Option<DataPage>,
+    /// Whether a page was met in an encoding that we can't decode.
+    is_stuck: bool,
+    /// The pages that were read for the latest piece, and the one after them.
+    starts: Vec<PageStart>,
     rows: usize,
     /// The rows of the pages that have not been read.
     unread: usize,
@@ -60,31 +78,62 @@ pub(super) struct PageDecoder {
 }
 
 impl PageDecoder {
+    /// Starts at one of a chunk's pages, or else at its first. The dictionary may be known already.
     pub(super) fn new(
-        pages: SerializedPageReader<FileRange>,
-        rows: usize,
-        column: &ColumnDescriptor,
+        bytes: &FileRange,
+        chunk: &ColumnChunkMetaData,
         layout: Layout,
         data_type: &DataType,
+        start: Option<PageStart>,
+        dictionary: Option<ArrayRef>,
     ) -> Result<Self> {
-        let mut decoder = Self {
+        let (rows, (offset, length)) = (chunk.num_values().try_into()?, chunk.byte_range());
+        let reader = |bytes: FileRange, chunk: &ColumnChunkMetaData| {
+            SerializedPageReader::new(Arc::new(bytes), chunk, rows, None)
+        };
+        let (pages, head) = match start {
+            None => (reader(bytes.clone(), chunk)?, None),
+            Some(start) => {
+                let rest = (chunk.clone().into_builder().set_dictionary_page_offset(None))
+                    .set_data_page_offset(start.offset.try_into()?)
+                    .set_total_compressed_size((offset + length - start.offset).try_into()?);
+                let head = bytes.up_to(start.offset).filter(|_| dictionary.is_none());
+                (reader(bytes.clone(), &rest.build()?)?, head.map(|bytes| reader(bytes, chunk)).transpose()?)
+            }
+        };
+        let start = start.unwrap_or(PageStart { row: 0, offset });
+        Ok(Self {
+            bytes: bytes.clone(),
             pages,
+            head,
             layout,
             data_type: data_type.clone(),
-            is_optional: column.max_def_level() == 1,
-            dictionary: None,
+            is_optional: chunk.column_descr().max_def_level() == 1,
+            dictionary,
             page: None,
+            is_stuck: false,
+            starts: vec![start],
             rows,
-            unread: rows,
+            unread: rows - start.row,
             presence: Presence::default(),
-        };
-        decoder.advance()?;
-        Ok(decoder)
+        })
+    }
+
+    /// The start of the page that holds a row of the latest piece, or the row after it.
+    pub(super) fn page_of(&self, row: usize) -> Option<PageStart> {
+        self.starts.iter().rfind(|start| start.row <= row).copied()
+    }
+
+    /// The bytes of a page that has been read but not decoded.
+    pub(super) fn page_bytes(&self) -> usize {
+        self.page.as_ref().map_or(0, |page| page.values.len())
     }
 
     /// Decodes one page, and then as many like it as fit in `rows`.
     /// Gives `None` at the end, or at a page in another encoding.
     pub(super) fn next_piece(&mut self, rows: usize) -> Result<Option<Piece>> {
+        self.starts.drain(..self.starts.len().saturating_sub(2));
+        self.advance()?;
         let Some(page) = &self.page else { return Ok(None) };
         let rows = rows.clamp(page.rows, page.rows + self.unread);
         Ok(Some(match (self.kept_dictionary(page).cloned(), self.layout) {
@@ -99,7 +148,7 @@ impl PageDecoder {
                 self.presence.read(page)?;
                 let nulls = self.presence.nulls();
                 let strings = plain::strings(&page.values, page.rows, nulls, &self.data_type)?;
-                self.advance()?;
+                self.page = None;
                 Piece::Plain(strings)
             }
         }))
@@ -126,7 +175,7 @@ impl PageDecoder {
             codes.resize(start + page.rows, C::default());
             page.read_codes(entries, &mut codes[start..start + known])?;
             self.presence.spread(&mut codes[start..], C::usize_as(entries));
-            self.advance()?;
+            self.finish_page(codes.len() < rows)?;
         }
         codes.shrink_to_fit();
         Ok(codes)
@@ -156,36 +205,50 @@ impl PageDecoder {
                 Some(page_nulls) => nulls.append_buffer(&page_nulls),
                 None => nulls.append_n_non_nulls(page.rows),
             }
-            self.advance()?;
+            self.finish_page(words.len() < rows)?;
         }
         Ok(plain::numbers(words, nulls.finish(), &self.data_type))
     }
 
-    /// Reads up to the next page that has rows.
-    fn advance(&mut self) -> Result<()> {
+    fn finish_page(&mut self, wants_more: bool) -> Result<()> {
         // Letting go of the last page first lets its buffer be used again.
         self.page = None;
-        while self.unread > 0 && self.page.is_none() {
+        if wants_more { self.advance() } else { Ok(()) }
+    }
+
+    /// Reads up to the next page that has rows, unless one is waiting.
+    fn advance(&mut self) -> Result<()> {
+        while self.unread > 0 && self.page.is_none() && !self.is_stuck {
             match self.pages.get_next_page()?.ok_or_else(|| invalid("it has too few rows"))? {
                 Page::DictionaryPage { .. } if self.dictionary.is_some() => {
                     return Err(invalid("it has two dictionaries"));
                 }
-                Page::DictionaryPage { buf, num_values, .. } => {
-                    self.dictionary =
-                        Some(plain::array(&buf, num_values as usize, self.layout, &self.data_type)?);
-                }
+                page @ Page::DictionaryPage { .. } => self.take_dictionary(Some(page))?,
                 page if page.num_values() == 0 => {}
                 page => {
-                    let Some(page) = DataPage::split(page, self.is_optional)? else { break };
+                    let Some(page) = DataPage::split(page, self.is_optional)? else {
+                        self.is_stuck = true;
+                        break;
+                    };
                     if page.is_coded && self.dictionary.is_none() {
-                        return Err(invalid("its dictionary is missing"));
+                        let first = self.head.take().map_or(Ok(None), |mut head| head.get_next_page())?;
+                        self.take_dictionary(first)?;
                     }
                     self.unread =
                         self.unread.checked_sub(page.rows).ok_or_else(|| invalid("it has too many rows"))?;
                     self.page = Some(page);
                 }
             }
+            self.starts.push(PageStart { row: self.rows - self.unread, offset: self.bytes.page_end() });
         }
+        Ok(())
+    }
+
+    fn take_dictionary(&mut self, page: Option<Page>) -> Result<()> {
+        let Some(Page::DictionaryPage { buf, num_values, .. }) = page else {
+            return Err(invalid("its dictionary is missing"));
+        };
+        self.dictionary = Some(plain::array(&buf, num_values as usize, self.layout, &self.data_type)?);
         Ok(())
     }
 }

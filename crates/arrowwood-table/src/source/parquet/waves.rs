@@ -1,99 +1,186 @@
 //! Scanning a Parquet file in bounded memory, whatever the size of its row groups.
+//!
+//! A wave may end inside a row group. Each chunk then stays open if there is room for its pages, and is
+//! otherwise closed, at the price of decoding one page twice.
 
+use std::ops::Range;
+
+use parquet::errors::Result as ParquetResult;
 use rayon::prelude::*;
 
 use super::ParquetFile;
-use super::chunk::Chunk;
+use super::chunk::{Bookmark, Chunk};
 use super::file_range::FileRange;
-use crate::Error;
 use crate::source::Selected;
+use crate::source::budget::Budget;
 use crate::source::guard::guard;
-use crate::source::scan::{Block, Waves, wave_rows};
+use crate::source::scan::{Block, Waves};
+use crate::{Error, Kind, Piece, value_type};
 
 pub(in crate::source) struct ParquetWaves {
+    scan: Scan,
+    /// A row group that the last wave ended inside.
+    unfinished: Option<Group>,
+    unstarted: Range<usize>,
+}
+
+/// What is read, which all threads share.
+struct Scan {
     file: ParquetFile,
     bytes: FileRange,
     columns: Vec<Selected>,
     block_rows: usize,
-    /// A row group that the last wave ended inside.
-    unfinished: Option<Group>,
-    next_group: usize,
-    next_row: u64,
+    budget: Budget,
 }
 
 /// A row group that is being read.
 struct Group {
     index: usize,
     remaining: usize,
-    /// Each column's chunk, once it is open and until it is finished.
-    chunks: Vec<Option<Box<Chunk>>>,
+    /// About how many bytes a row takes once it is decoded.
+    row_bytes: usize,
+    cursors: Vec<Cursor>,
+}
+
+/// How far one of its chunks has been read.
+enum Cursor {
+    Open(Box<Chunk>),
+    Closed(Bookmark),
+}
+
+impl Default for Cursor {
+    fn default() -> Self {
+        Self::Closed(Bookmark::default())
+    }
+}
+
+/// The rows that a wave takes of a row group.
+#[derive(Clone, Copy)]
+struct Stretch {
+    group: usize,
+    rows: usize,
+    is_last: bool,
 }
 
 impl ParquetWaves {
-    pub(super) fn new(file: ParquetFile, bytes: FileRange, columns: &[Selected], block_rows: usize) -> Self {
+    pub(super) fn new(
+        file: ParquetFile,
+        bytes: FileRange,
+        columns: &[Selected],
+        block_rows: usize,
+        budget: Budget,
+    ) -> Self {
         Self {
-            file,
-            bytes,
-            columns: columns.to_vec(),
-            block_rows,
+            unstarted: file.groups.clone(),
+            scan: Scan { file, bytes, columns: columns.to_vec(), block_rows, budget },
             unfinished: None,
-            next_group: 0,
-            next_row: 0,
         }
     }
 
     fn next_group(&mut self) -> Option<Group> {
         self.unfinished.take().or_else(|| {
-            let index = self.next_group;
-            let remaining = self.file.footer.metadata.row_groups().get(index)?.num_rows() as usize;
-            self.next_group += 1;
-            Some(Group { index, remaining, chunks: self.columns.iter().map(|_| None).collect() })
+            let index = self.unstarted.next()?;
+            let group = self.scan.file.footer.metadata.row_group(index);
+            let rows = group.num_rows() as usize;
+            let row_bytes = self.scan.columns.iter().fold(0_usize, |sum, column| {
+                let stored =
+                    group.column(self.scan.file.footer.shape.leaves[column.position]).uncompressed_size();
+                let stored = (stored as usize).div_ceil(rows.max(1));
+                // Numbers are widened unless they are so few that they stay as codes. Text has offsets.
+                let width = value_type(column.field.data_type()).primitive_width();
+                sum.saturating_add(if stored <= 1 { 2 } else { width.unwrap_or(stored.saturating_add(2)) })
+            });
+            let cursors = self.scan.columns.iter().map(|_| Cursor::default()).collect();
+            Some(Group { index, remaining: rows, row_bytes, cursors })
         })
+    }
+
+    /// The row groups of the next wave, each with its rows in it.
+    fn plan(&mut self) -> Vec<(Group, Stretch)> {
+        let (mut plan, mut planned) = (Vec::new(), 0);
+        while let Some(mut group) = self.next_group() {
+            let wave_rows =
+                self.scan.budget.wave_rows(self.scan.columns.len(), group.row_bytes, self.scan.block_rows);
+            if planned > 0 && planned + group.remaining > wave_rows {
+                self.unfinished = Some(group);
+                break;
+            }
+            let rows = group.remaining.min(wave_rows);
+            group.remaining -= rows;
+            planned += rows;
+            let stretch = Stretch { group: group.index, rows, is_last: group.remaining == 0 };
+            plan.push((group, stretch));
+            if !stretch.is_last {
+                break;
+            }
+        }
+        plan
+    }
+}
+
+impl Scan {
+    fn take(&self, cursor: &mut Cursor, column: &Selected, stretch: Stretch) -> ParquetResult<Vec<Piece>> {
+        let mut chunk = match std::mem::take(cursor) {
+            Cursor::Open(chunk) => chunk,
+            Cursor::Closed(at) => {
+                Box::new(Chunk::open(&self.file, &self.bytes, stretch.group, column.position, at)?)
+            }
+        };
+        let mut pieces = chunk.take(&self.file, stretch.rows, self.block_rows)?;
+        let allowance = self.budget.kept() / self.columns.len();
+        let keeps_dictionary = chunk.dictionary_bytes() <= allowance || column.kind == Kind::Ordinal;
+        let stays_open = chunk.held_bytes(&self.file).saturating_add(chunk.dictionary_bytes()) <= allowance;
+        if !stays_open {
+            for piece in &mut pieces {
+                *piece = match &piece {
+                    Piece::Coded { values, .. } if !keeps_dictionary && values.len() > stretch.rows => {
+                        Piece::Plain(piece.expand()?)
+                    }
+                    _ => piece.detached(),
+                };
+            }
+        }
+        if !stretch.is_last {
+            *cursor = if stays_open {
+                Cursor::Open(chunk)
+            } else {
+                Cursor::Closed(chunk.into_bookmark(keeps_dictionary))
+            };
+        }
+        Ok(pieces)
     }
 }
 
 impl Waves for ParquetWaves {
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let wave_rows = wave_rows(self.columns.len(), self.block_rows);
-        let mut parts = Vec::new();
-        let mut planned = 0;
-        while planned < wave_rows
-            && let Some(mut group) = self.next_group()
-        {
-            let rows = group.remaining.min(wave_rows);
-            group.remaining -= rows;
-            parts.push((group, self.next_row, rows));
-            planned += rows;
-            self.next_row += rows as u64;
-        }
+        let (mut plan, scan) = (self.plan(), &self.scan);
+        let tasks: Vec<_> = (plan.iter_mut())
+            .flat_map(|(group, stretch)| {
+                group.cursors.iter_mut().zip(&scan.columns).map(|task| (task, *stretch))
+            })
+            .collect();
+        let per_lane = scan.budget.tasks_per_lane(tasks.len());
+        let taken = tasks.into_par_iter().with_min_len(per_lane).map(|((cursor, column), stretch)| {
+            guard(|| scan.take(cursor, column, stretch)).map_err(|cause| scan.file.damaged(column, cause))
+        });
+        let mut taken = taken.collect::<Vec<_>>().into_iter();
 
-        let Self { file, bytes, columns, block_rows, .. } = self;
-        let (file, bytes, columns, block_rows) = (&*file, &*bytes, &*columns, *block_rows);
-        let decode = |(group, first_row, rows): &mut (Group, u64, usize)| {
-            let (index, finishes, rows) = (group.index, group.remaining == 0, *rows);
-            let take = |(slot, column): (&mut Option<Box<Chunk>>, &Selected)| {
-                let pieces = guard(|| {
-                    let open = || Chunk::open(file, bytes, index, column.position, rows).map(Box::new);
-                    let mut chunk = slot.take().map_or_else(open, Ok)?;
-                    chunk.take(file, rows, block_rows).inspect(|_| *slot = (!finishes).then_some(chunk))
-                });
-                pieces.map_err(|cause| file.damaged(column, cause))
-            };
-            let block = |start: usize| Block {
-                first_row: *first_row + start as u64,
-                rows: block_rows.min(rows - start),
-                pieces: Vec::with_capacity(columns.len()),
-            };
-            let mut blocks: Vec<_> = (0..rows).step_by(block_rows).map(block).collect();
-            for pieces in group.chunks.par_iter_mut().zip(columns).map(take).collect::<Vec<_>>() {
-                blocks.iter_mut().zip(pieces?).for_each(|(block, piece)| block.pieces.push(piece));
+        let mut wave = Vec::new();
+        for &(_, Stretch { rows, .. }) in &plan {
+            let first = wave.len();
+            wave.extend((0..rows).step_by(scan.block_rows).map(|start| Block {
+                first_row: 0,
+                rows: scan.block_rows.min(rows - start),
+                pieces: Vec::with_capacity(scan.columns.len()),
+            }));
+            for pieces in taken.by_ref().take(scan.columns.len()) {
+                wave[first..].iter_mut().zip(pieces?).for_each(|(block, piece)| block.pieces.push(piece));
             }
-            Ok(blocks)
-        };
-        let decoded: Vec<Result<_, Error>> = parts.par_iter_mut().map(decode).collect();
-        let wave =
-            decoded.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect::<Vec<_>>();
-        self.unfinished = parts.pop().map(|(group, ..)| group).filter(|group| group.remaining > 0);
-        Ok((!wave.is_empty()).then_some(wave))
+        }
+        let Some((last, _)) = plan.pop() else { return Ok(None) };
+        if last.remaining > 0 {
+            self.unfinished = Some(last);
+        }
+        Ok(Some(wave))
     }
 }
