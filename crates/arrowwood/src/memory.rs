@@ -51,16 +51,18 @@ impl FromStr for Size {
 
 /// Half of what the machine has, or of what this process's control group may use if that is less.
 pub(crate) fn default_limit() -> u64 {
-    static LIMIT: LazyLock<u64> = LazyLock::new(|| {
-        let mut system = System::new();
-        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let machine = Some(system.total_memory()).filter(|&bytes| bytes > 0).unwrap_or(UNKNOWN_MACHINE_BYTES);
-        let group = sysinfo::get_current_pid().ok().and_then(|id| {
-            let nothing = ProcessRefreshKind::nothing().without_tasks();
-            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, nothing);
-            system.process(id).and_then(Process::cgroup_limits)
-        });
-        group.map_or(machine, |group| group.total_memory.min(machine)) / 2
-    });
+    static LIMIT: LazyLock<u64> = LazyLock::new(|| allowed().unwrap_or(UNKNOWN_MACHINE_BYTES) / 2);
     *LIMIT
+}
+
+fn allowed() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let machine = Some(system.total_memory()).filter(|&bytes| bytes > 0)?;
+    let group = sysinfo::get_current_pid().ok().and_then(|id| {
+        let nothing = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, nothing);
+        system.process(id).and_then(Process::cgroup_limits)
+    });
+    Some(group.map_or(machine, |group| group.total_memory.min(machine)))
 }
