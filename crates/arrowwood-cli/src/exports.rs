@@ -31,6 +31,8 @@ pub struct Rules {
     #[arg(long, value_name = "NAME", value_parser = choice::<Dialect>(), default_value_t, requires = "json")]
     dialect: Dialect,
     #[command(flatten)]
+    member: Member,
+    #[command(flatten)]
     held_out: HeldOut,
 }
 
@@ -54,7 +56,25 @@ pub struct Export {
     #[arg(long, value_name = "N")]
     max_depth: Option<usize>,
     #[command(flatten)]
+    member: Member,
+    #[command(flatten)]
     held_out: HeldOut,
+}
+
+#[derive(Args)]
+struct Member {
+    /// Which of a forest's trees, from 0
+    #[arg(long, value_name = "K")]
+    tree: Option<usize>,
+    /// Which of several targets
+    #[arg(long, value_name = "COL")]
+    target: Option<String>,
+}
+
+impl From<Member> for arrowwood::Member {
+    fn from(Member { tree, target }: Member) -> Self {
+        Self { tree, target }
+    }
 }
 
 #[derive(Args)]
@@ -76,20 +96,27 @@ impl HeldOut {
 }
 
 pub fn rules(args: Rules) -> Result<(), Error> {
-    let Rules { model, class, top, json, dialect, held_out } = args;
+    let Rules { model, class, top, json, dialect, member, held_out } = args;
     let model = arrowwood::load(model)?;
-    let options = RulesOptions { class, top: top.map(NonZeroUsize::get), dialect, test: held_out.rows() };
+    let options = RulesOptions {
+        class,
+        top: top.map(NonZeroUsize::get),
+        dialect,
+        test: held_out.rows(),
+        member: member.into(),
+    };
     let rules = watch(|progress| arrowwood::rules(&model, options, progress))?;
     note_all("note", &rules.notes);
     if json { print_json(&rules) } else { print(|out| write!(out, "{rules}")) }
 }
 
 pub fn export(args: Export) -> Result<(), Error> {
-    let Export { model, format, out, dialect, output, max_depth, held_out } = args;
+    let Export { model, format, out, dialect, output, max_depth, member, held_out } = args;
     let inputs: Vec<_> = held_out.data.iter().chain([&model]).map(AsRef::as_ref).collect();
     let file = out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
     let model = arrowwood::load(model)?;
-    let options = ExportOptions { format, dialect, output, max_depth, test: held_out.rows() };
+    let options =
+        ExportOptions { format, dialect, output, max_depth, test: held_out.rows(), member: member.into() };
     let exported = watch(|progress| arrowwood::export(&model, options, progress))?;
     note_all("note", &exported.notes);
     let fill = |out: &mut dyn Write| out.write_all(exported.text.as_bytes());

@@ -2,27 +2,73 @@
 
 use std::io::{self, Write};
 
-use arrowwood::words::{amount, count, label, rounded};
-use arrowwood::{ClassificationScores, Evaluation, Model, Scores};
+use arrowwood::words::{amount, count, label, name, rounded};
+use arrowwood::{ClassificationScores, Evaluation, Model, Scores, Target};
 
 use crate::terminal::aligned;
 
 /// With more classes than this, the confusion matrix is too wide for a terminal.
 const MAX_MATRIX_CLASSES: usize = 8;
 const MAX_CLASS_ROWS: usize = 40;
+const MAX_TARGET_ROWS: usize = 8;
 
-/// Writes the overall figures, and those for each class.
+/// Writes each target's overall figures, and those for each class.
 pub fn write(evaluation: &Evaluation, model: &Model, out: &mut dyn Write) -> io::Result<()> {
-    write_overall(evaluation, out)?;
+    for (position, (target, (rows, scores))) in
+        model.targets().iter().zip(each_target(evaluation)).enumerate()
+    {
+        write!(out, "{}", if position > 0 { "\n" } else { "" })?;
+        let of =
+            if model.targets().len() > 1 { format!(" for {}", name(&target.name)) } else { String::new() };
+        writeln!(out, "Scores{of} on {}", count(rows as f64, "test row", "test rows"))?;
+        writeln!(
+            out,
+            "{}",
+            aligned(figures(scores).into_iter().map(|(name, figure)| vec![name.to_owned(), figure]))
+        )?;
+        if let Scores::Classification(scores) = scores {
+            write_classes(scores, target, out)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes the overall figures on some `kind` of rows. Several targets get a line each.
+pub fn write_overall(evaluation: &Evaluation, kind: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "Scores on {}",
+        count(evaluation.rows as f64, &format!("{kind} row"), &format!("{kind} rows"))
+    )?;
+    let Scores::Several { targets } = &evaluation.scores else {
+        let rows =
+            figures(&evaluation.scores).into_iter().map(|(name, figure)| vec![name.to_owned(), figure]);
+        return writeln!(out, "{}", aligned(rows));
+    };
+    let header = [""]
+        .into_iter()
+        .chain(figures(&targets[0].scores).into_iter().map(|entry| entry.0))
+        .map(str::to_owned);
+    let rows = targets.iter().take(MAX_TARGET_ROWS).map(|own| {
+        [name(&own.target)].into_iter().chain(figures(&own.scores).into_iter().map(|entry| entry.1)).collect()
+    });
+    writeln!(out, "{}", aligned([header.collect()].into_iter().chain(rows)))?;
+    if targets.len() > MAX_TARGET_ROWS {
+        writeln!(out, "--json gives all {} targets.", targets.len())?;
+    }
+    Ok(())
+}
+
+/// The rows and the figures of each target.
+fn each_target(evaluation: &Evaluation) -> Vec<(u64, &Scores)> {
     match &evaluation.scores {
-        Scores::Classification(scores) => write_classes(scores, model, out),
-        Scores::Regression(_) => Ok(()),
+        Scores::Several { targets } => targets.iter().map(|own| (own.rows, &own.scores)).collect(),
+        scores => vec![(evaluation.rows, scores)],
     }
 }
 
-/// Writes the overall figures.
-pub fn write_overall(evaluation: &Evaluation, out: &mut dyn Write) -> io::Result<()> {
-    let figures = match &evaluation.scores {
+fn figures(scores: &Scores) -> Vec<(&'static str, String)> {
+    match scores {
         Scores::Classification(scores) => vec![
             ("accuracy", figure(scores.accuracy)),
             ("baseline accuracy", figure(scores.baseline_accuracy)),
@@ -33,13 +79,11 @@ pub fn write_overall(evaluation: &Evaluation, out: &mut dyn Write) -> io::Result
         Scores::Regression(scores) => {
             vec![("RMSE", rounded(scores.rmse)), ("MAE", rounded(scores.mae)), ("R²", figure(scores.r2))]
         }
-    };
-    writeln!(out, "Scores on {}", count(evaluation.rows as f64, "test row", "test rows"))?;
-    writeln!(out, "{}", aligned(figures.into_iter().map(|(name, figure)| vec![name.to_owned(), figure])))
+        Scores::Several { .. } => Vec::new(),
+    }
 }
 
-fn write_classes(scores: &ClassificationScores, model: &Model, out: &mut dyn Write) -> io::Result<()> {
-    let target = model.target();
+fn write_classes(scores: &ClassificationScores, target: &Target, out: &mut dyn Write) -> io::Result<()> {
     let labels: Vec<_> = target.classes.iter().map(|class| label(class, &target.data_type)).collect();
     let header = ["class", "rows", "precision", "recall"].map(str::to_owned).to_vec();
     let rows = labels.iter().zip(&scores.per_class).take(MAX_CLASS_ROWS).map(|(label, class)| {

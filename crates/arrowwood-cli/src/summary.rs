@@ -38,7 +38,7 @@ pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Re
     measures::write_notes(&report.noted, out)?;
     if let Some(test) = &report.test {
         writeln!(out)?;
-        scores::write_overall(test, out)?;
+        scores::write_overall(test, "test", out)?;
     }
     Ok(())
 }

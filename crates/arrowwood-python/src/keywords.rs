@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use arrowwood::{ClassWeight, CsvOptions, Data, Options, PruneOptions, Roles, Size, ValidationData};
+use arrowwood::{ClassWeight, CsvOptions, Data, Member, Options, PruneOptions, Roles, Size, ValidationData};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -124,6 +124,10 @@ impl<'py> Keywords<'py> {
             categorical: self.or_default("categorical")?,
             weight: self.take("weight")?,
         })
+    }
+
+    pub fn member(&self) -> PyResult<Member> {
+        Ok(Member { tree: self.take("tree")?, target: self.take("target")? })
     }
 
     pub fn pruning(&self) -> PyResult<PruneOptions> {

@@ -163,6 +163,7 @@ impl Model {
             top: keywords.take("top")?,
             dialect: keywords.choice("dialect")?.unwrap_or_default(),
             test: keywords.held_out("data")?,
+            member: keywords.member()?,
         };
         json(&run(py, keywords.finish()?, move |progress| arrowwood::rules(&model, options, progress))?)
     }
@@ -175,6 +176,7 @@ impl Model {
             output: keywords.parse("output")?,
             max_depth: keywords.take("max_depth")?,
             test: keywords.held_out("data")?,
+            member: keywords.member()?,
         };
         let exported =
             run(py, keywords.finish()?, move |progress| arrowwood::export(&model, options, progress))?;

@@ -77,7 +77,7 @@ impl Prepared {
         renumber_classes(&mut tree, &classes);
         let features = used_features(&mut tree, &features, &census);
         let Settings { algorithm, criterion, .. } = *settings;
-        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None })
+        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None, forest: None })
     }
 }
 

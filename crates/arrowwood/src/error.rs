@@ -56,6 +56,12 @@ pub enum Error {
     EmptyHoldout { share: f64, purpose: &'static str },
     #[error("--proba needs classes, but the model predicts the number {target:?}; drop it")]
     NoProbabilities { target: String },
+    #[error("--leaf needs one tree, but the model has {trees}; drop it")]
+    NoLeaf { trees: usize },
+    #[error("choose one of the model's trees with --tree K, from 0 to {}", trees - 1)]
+    WhichTree { trees: usize },
+    #[error("choose one of the model's targets with --target: {}", brief(targets.iter().map(|name| format!("{name:?}")), ", "))]
+    WhichTarget { targets: Vec<String> },
     #[error("the output would have two columns named {column:?}; drop it from --keep, or rename it")]
     DuplicateOutput { column: String },
     #[error("--{option} has no effect on --format {format}; drop it, or use --format {formats}")]
@@ -83,6 +89,9 @@ impl Error {
             | Self::TwoRoles { .. }
             | Self::EmptyHoldout { .. }
             | Self::NoProbabilities { .. }
+            | Self::NoLeaf { .. }
+            | Self::WhichTree { .. }
+            | Self::WhichTarget { .. }
             | Self::DuplicateOutput { .. }
             | Self::NotForFormat { .. }
             | Self::OutputIsInput { .. }

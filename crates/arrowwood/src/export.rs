@@ -7,7 +7,7 @@ use arrowwood_table::Progress;
 use arrowwood_tree::Model;
 
 use crate::evaluate::recount;
-use crate::{Error, ValidationData};
+use crate::{Error, Member, ValidationData};
 
 /// What to export. An [`ExportFormat`] converts into its default options.
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct ExportOptions {
     pub max_depth: Option<usize>,
     /// For HTML, held-out rows on which to evaluate the tree.
     pub test: Option<ValidationData>,
+    /// The tree and target, of a model that has several.
+    pub member: Member,
 }
 
 /// A finished export.
@@ -41,7 +43,8 @@ pub fn export(
 ) -> Result<Exported, Error> {
     let options = options.into();
     options.check()?;
-    let ExportOptions { format, dialect, output, max_depth, test } = options;
+    let ExportOptions { format, dialect, output, max_depth, test, member } = options;
+    let model = &*member.of(model)?;
     let (mut results, mut notes) = (None, Vec::new());
     if let Some(test) = test {
         let (recount, evaluation) = recount(model, test, progress)?;

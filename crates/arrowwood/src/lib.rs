@@ -28,6 +28,7 @@ mod data;
 mod error;
 mod evaluate;
 mod export;
+mod member;
 mod memory;
 mod output;
 mod predict;
@@ -53,8 +54,8 @@ pub use arrowwood_table::{
 };
 pub use arrowwood_tree::{
     Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,
-    Node, Number, Options, Outcome, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test,
-    Tree, Tuning, Validation,
+    ModelSize, Node, Number, Options, Outcome, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise,
+    Target, Test, Tree, Tuning, Validation,
 };
 
 pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};
@@ -62,9 +63,10 @@ pub use data::Data;
 pub use error::Error;
 pub use evaluate::{
     ClassScores, ClassificationScores, Confusion, EvaluateOptions, Evaluation, RegressionScores, Scores,
-    evaluate,
+    TargetScores, evaluate,
 };
 pub use export::{ExportOptions, Exported, export};
+pub use member::Member;
 pub use memory::Size;
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};

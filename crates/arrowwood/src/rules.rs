@@ -5,7 +5,7 @@ use arrowwood_table::Progress;
 use arrowwood_tree::Model;
 
 use crate::evaluate::recount;
-use crate::{Error, ValidationData};
+use crate::{Error, Member, ValidationData};
 
 /// Which rules to give, and with what figures.
 #[derive(Debug, Default)]
@@ -18,10 +18,13 @@ pub struct RulesOptions {
     pub dialect: Dialect,
     /// Held-out rows on which to work the figures out again.
     pub test: Option<ValidationData>,
+    /// The tree and target, of a model that has several.
+    pub member: Member,
 }
 
 /// The tree as rules, of which every row fits exactly one.
 pub fn rules(model: &Model, options: RulesOptions, progress: &Progress) -> Result<Rules, Error> {
+    let model = &*options.member.of(model)?;
     let query = RuleQuery::new(model, options.class.as_deref(), options.top, options.dialect)?;
     let (recount, evaluation) = options.test.map(|test| recount(model, test, progress)).transpose()?.unzip();
     let mut rules = query.run(recount.as_ref());

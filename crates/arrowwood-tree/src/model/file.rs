@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::file_forest::StoredForest;
 use super::file_model::StoredModel;
 use super::{Model, Node, Test};
 
@@ -54,11 +55,13 @@ impl Model {
     /// The bytes of the model's file. Equal models give equal bytes.
     pub fn to_json(&self) -> Vec<u8> {
         // The header's length doesn't depend on the checksum, so it can be filled in afterwards.
-        let mut file = Vec::with_capacity(self.likely_file_size());
+        let stored = StoredModel::new(self);
+        let mut file = Vec::with_capacity(
+            self.likely_file_size() + stored.forest.as_ref().map_or(0, StoredForest::likely_size),
+        );
         file.extend(header(0).bytes());
         let start = file.len();
-        serde_json::to_writer(&mut file, &StoredModel::new(self))
-            .expect("plain data can be written to memory");
+        serde_json::to_writer(&mut file, &stored).expect("plain data can be written to memory");
         let checksum = crc32fast::hash(&file[start..]);
         file[..start].copy_from_slice(header(checksum).as_bytes());
         file.push(b'}');

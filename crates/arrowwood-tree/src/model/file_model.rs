@@ -1,4 +1,4 @@
-//! A model as its file holds it. Targets and trees are lists, so that a file may one day hold several.
+//! A model as its file holds it.
 
 use std::cmp::Ordering;
 
@@ -6,6 +6,7 @@ use arrow::datatypes::{DataType, Field};
 use arrowwood_table::{Kind, Value, array_of, value_type};
 use serde::{Deserialize, Serialize};
 
+use super::file_forest::StoredForest;
 use super::file_scalar::{Number, Scalar};
 use super::file_tree::StoredTree;
 use super::{Feature, Model, Target, Tuning};
@@ -21,9 +22,9 @@ pub(super) fn require(holds: bool, flaw: Flaw) -> Result<(), Flaw> {
     if holds { Ok(()) } else { Err(flaw) }
 }
 
-/// The one item of a list that this version holds just one of.
+/// The one item of a list that a plain model holds just one of.
 pub(super) fn only<T>(items: Vec<T>) -> Result<T, Flaw> {
-    let [item] = items.try_into().map_err(|_| "a model has one target and one tree")?;
+    let [item] = items.try_into().map_err(|_| "a model without a forest has one target and one tree")?;
     Ok(item)
 }
 
@@ -34,7 +35,10 @@ pub(super) struct StoredModel {
     criterion: Criterion,
     targets: Vec<StoredTarget>,
     features: Vec<StoredFeature>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trees: Vec<StoredTree>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) forest: Option<StoredForest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     shrinkage: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,9 +81,14 @@ impl StoredModel {
         Self {
             algorithm: model.algorithm,
             criterion: model.criterion,
-            targets: vec![StoredTarget::new(&model.target)],
+            targets: model.targets().iter().map(StoredTarget::new).collect(),
             features: model.features.iter().map(StoredFeature::new).collect(),
-            trees: vec![StoredTree::new(&model.tree, &model.features)],
+            trees: model
+                .is_plain()
+                .then(|| StoredTree::new(&model.tree, &model.features))
+                .into_iter()
+                .collect(),
+            forest: model.forest.as_ref().map(|forest| StoredForest::new(forest, &model.features)),
             shrinkage: Some(model.shrinkage).filter(|&shrinkage| shrinkage > 0.0),
             tuning: model.tuning.clone(),
         }
@@ -87,16 +96,25 @@ impl StoredModel {
 
     /// Checks everything that the rest of the code assumes of a model.
     pub(super) fn into_model(self) -> Result<Model, Flaw> {
-        let target = only(self.targets)?.into_target()?;
-        let suits_target = target.is_classes() != (self.criterion == Criterion::SquaredError);
-        require(suits_target, "the criterion doesn't suit the target")?;
+        let targets: Vec<_> =
+            self.targets.into_iter().map(StoredTarget::into_target).collect::<Result<_, _>>()?;
+        let suits = |target: &Target| target.is_classes() != (self.criterion == Criterion::SquaredError);
+        require(!targets.is_empty() && targets.iter().all(suits), "the criterion doesn't suit the target")?;
         let features: Vec<_> =
             self.features.into_iter().map(StoredFeature::into_feature).collect::<Result<_, _>>()?;
+        if let Some(forest) = self.forest {
+            let is_alone = self.trees.is_empty() && self.shrinkage.is_none() && self.tuning.is_none();
+            require(is_alone, "a forest has the fields of a single tree")?;
+            let forest = forest.into_forest(targets, &features)?;
+            return Ok(Model::of_forest(self.algorithm, self.criterion, features, forest));
+        }
+        let target = only(targets)?;
         let tree = only(self.trees)?.into_tree(&target, &features)?;
         let shrinkage = self.shrinkage.unwrap_or(0.0);
         require(shrinkage >= 0.0, "the shrinkage is negative")?;
         let Self { algorithm, criterion, tuning, .. } = self;
-        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning }.shrunk(shrinkage))
+        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning, forest: None }
+            .shrunk(shrinkage))
     }
 }
 
@@ -167,13 +185,13 @@ fn parse_type(name: &str) -> Result<(DataType, Kind), Flaw> {
         .ok_or("a column's type is not supported")
 }
 
-fn parse_values(scalars: Vec<Scalar>, data_type: &DataType) -> Result<Vec<Value>, Flaw> {
+pub(super) fn parse_values(scalars: Vec<Scalar>, data_type: &DataType) -> Result<Vec<Value>, Flaw> {
     scalars
         .into_iter()
         .map(|scalar| scalar.into_value(data_type).ok_or("a value is not of its type"))
         .collect()
 }
 
-fn ascends(values: &[Value]) -> bool {
+pub(super) fn ascends(values: &[Value]) -> bool {
     values.is_sorted_by(|a, b| a.compare(b) == Some(Ordering::Less))
 }

@@ -10,7 +10,7 @@ use super::file_scalar::{Number, Scalar};
 use super::{Feature, Missing, Node, Outcome, Split, Target, Test, Tree};
 
 /// How far, as a share, rounding may take a node's class weights from its weight.
-const WEIGHT_TOLERANCE: f64 = 1e-6;
+pub(super) const WEIGHT_TOLERANCE: f64 = 1e-6;
 const UNEVEN: Flaw = "a tree's arrays differ in length";
 
 #[derive(Serialize, Deserialize)]
@@ -189,7 +189,7 @@ impl StoredTest {
     }
 
     fn into_test(self, feature: &Feature) -> Result<Test, Flaw> {
-        let levels = feature.levels.as_ref().map_or(0, |levels| levels.len());
+        let levels = feature.level_count();
         match (self, feature.kind) {
             (Self::AtMost(threshold), Kind::Ordered | Kind::Ordinal) => {
                 let is_level =
@@ -210,12 +210,12 @@ impl StoredTest {
     }
 }
 
-fn threshold_type(feature: &Feature) -> &DataType {
+pub(crate) fn threshold_type(feature: &Feature) -> &DataType {
     if feature.kind == Kind::Ordinal { &DataType::UInt32 } else { &feature.data_type }
 }
 
 /// Whether two ascending lists have nothing in common.
-fn are_disjoint(a: &[u32], b: &[u32]) -> bool {
+pub(super) fn are_disjoint(a: &[u32], b: &[u32]) -> bool {
     let (mut i, mut j) = (0, 0);
     while i < a.len() && j < b.len() && a[i] != b[j] {
         let a_is_behind = a[i] < b[j];

@@ -1,28 +1,37 @@
 //! A trained tree, with what is needed to read it and to apply it to other tables.
 
+mod bud;
 mod file;
+mod file_forest;
 mod file_gaps;
 mod file_model;
 mod file_scalar;
 mod file_tree;
+mod forest;
+mod packed;
 mod shrink;
 mod tree;
 mod tuning;
 
-use arrow::array::ArrayRef;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::DataType;
 use arrowwood_table::{Kind, Value};
 
 pub use file::FileError;
 pub use file_scalar::{Number, Scalar};
-pub use tree::{Missing, Node, Outcome, Split, Test, Tree};
+pub use forest::ModelSize;
+pub use tree::{Missing, Node, Outcome, Split, Test, Tree, likeliest};
 
-pub(crate) use tree::likeliest;
+pub(crate) use forest::{Forest, class_ranges};
+pub(crate) use packed::{MASKED_LEVELS, MISSING_KEY, PackedTree, Place};
+
 pub use tuning::{CurvePoint, Tuning, Validation};
 
 use crate::{Algorithm, Criterion};
 
-/// A trained decision tree. It holds no paths, dates or timings, so equal data gives equal models.
+/// A trained decision tree or forest. It holds no paths, dates or timings, so equal data gives equal models.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) algorithm: Algorithm,
@@ -32,6 +41,8 @@ pub struct Model {
     pub(crate) tree: Tree,
     pub(crate) shrinkage: f64,
     pub(crate) tuning: Option<Tuning>,
+    /// Every tree and target, if there are several of either. `tree` and `target` are then the first.
+    pub(crate) forest: Option<Arc<Forest>>,
 }
 
 /// The column that a model predicts.
@@ -75,24 +86,35 @@ impl Model {
         self.criterion
     }
 
-    /// The column that the model predicts.
+    /// The column that the model predicts; of several, the first.
     pub fn target(&self) -> &Target {
         &self.target
     }
 
     /// Records that the target's name is the condition that it was derived by.
     #[must_use]
-    pub fn with_derived_target(mut self) -> Self {
-        self.target.is_derived = true;
+    pub fn with_derived_target(self) -> Self {
+        self.with_derived(0)
+    }
+
+    /// The same for the target at a position.
+    #[must_use]
+    pub fn with_derived(mut self, target: usize) -> Self {
+        self.target.is_derived |= target == 0;
+        if let Some(target) =
+            self.forest.as_mut().and_then(|forest| Arc::make_mut(forest).targets.get_mut(target))
+        {
+            target.is_derived = true;
+        }
         self
     }
 
-    /// The columns that the tree tests, in the training table's order. [`Split::feature`] indexes them.
+    /// The columns that the model tests, in the training table's order. [`Split::feature`] indexes them.
     pub fn features(&self) -> &[Feature] {
         &self.features
     }
 
-    /// The tree.
+    /// The tree; of a forest, the first. [`Self::member`] gives any other.
     pub fn tree(&self) -> &Tree {
         &self.tree
     }
@@ -114,14 +136,36 @@ impl Model {
         self
     }
 
-    /// Each feature's share of the impurity that the tree removes. All are zero if it removes none.
+    /// Each feature's share of the impurity that the tree removes, or the mean of those shares over a
+    /// forest's trees. All are zero if none is removed.
     pub fn importances(&self) -> Vec<f64> {
-        let mut gains = vec![0.0; self.features.len()];
-        for (node, gain) in self.tree.nodes.iter().zip(self.tree.gains(self.criterion)) {
-            node.split.iter().for_each(|split| gains[split.feature] += gain.max(0.0));
+        match &self.forest {
+            Some(forest) => forest.importances(self.criterion),
+            None => self.tree.importances(&self.tree.gains(self.criterion), self.features.len()),
         }
-        let total: f64 = gains.iter().sum();
-        gains.iter().map(|gain| if total > 0.0 { gain / total } else { 0.0 }).collect()
+    }
+}
+
+impl Tree {
+    /// The share of the nodes' `gains` that each of so many `features` has.
+    fn importances(&self, gains: &[f64], features: usize) -> Vec<f64> {
+        let mut sums = vec![0.0; features];
+        for (node, gain) in self.nodes.iter().zip(gains) {
+            node.split.iter().for_each(|split| sums[split.feature] += gain.max(0.0));
+        }
+        shares(sums)
+    }
+}
+
+/// Each amount over their total, unless that is zero.
+fn shares(amounts: Vec<f64>) -> Vec<f64> {
+    let total: f64 = amounts.iter().sum();
+    amounts.into_iter().map(|amount| if total > 0.0 { amount / total } else { 0.0 }).collect()
+}
+
+impl Feature {
+    pub(crate) fn level_count(&self) -> usize {
+        self.levels.as_ref().map_or(0, |levels| levels.len())
     }
 }
 

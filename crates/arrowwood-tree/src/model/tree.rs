@@ -309,7 +309,7 @@ impl Node {
 }
 
 /// The class of greatest probability, the earliest of any tied.
-pub(crate) fn likeliest(probabilities: impl Iterator<Item = (u32, f64)>) -> Option<u32> {
+pub fn likeliest(probabilities: impl Iterator<Item = (u32, f64)>) -> Option<u32> {
     probabilities
         .reduce(|best, next| if next.1 > best.1 + TIED_PROBABILITIES { next } else { best })
         .map(|best| best.0)

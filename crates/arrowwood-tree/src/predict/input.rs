@@ -10,7 +10,7 @@ use arrowwood_table::{Codes, Kind, Piece, Value, floor_key, has_order_keys};
 
 use super::levels::{LevelMatcher, Memo};
 use super::tally::FeatureTally;
-use crate::{Model, Test};
+use crate::{Feature, Model, Test};
 
 /// The key of a missing value, above all others.
 pub(super) const MISSING: u64 = u64::MAX;
@@ -18,12 +18,12 @@ pub(super) const MISSING: u64 = u64::MAX;
 pub(super) const UNSEEN: u64 = MISSING - 1;
 
 /// How one feature's cells become keys.
-pub(super) enum Input<'a> {
+pub(super) enum Input {
     /// The order keys of this type. Values are clamped to fit, and to leave room for [`MISSING`].
     Ordered(DataType),
     /// The number of the feature's thresholds that lie below the value. It is slower, but serves types
     /// without order keys, and thresholds so extreme that clamping would cross them.
-    Ranked { thresholds: Vec<&'a Value>, memo: Memo },
+    Ranked { thresholds: Vec<Value>, memo: Memo },
     /// Positions in the model's levels.
     Levels { matcher: LevelMatcher, kind: Kind },
 }
@@ -34,9 +34,15 @@ pub(super) enum Cells {
     Coded { codes: Codes, values: ArrayRef, keys: Arc<[u64]>, unseen_is_missing: bool },
 }
 
-impl<'a> Input<'a> {
+impl Input {
     /// One for each of the model's features, whose cells will have these types.
-    pub(super) fn all(model: &'a Model, types: &[DataType]) -> Vec<Self> {
+    pub(super) fn all(model: &Model, types: &[DataType]) -> Vec<Self> {
+        if let Some(forest) = &model.forest {
+            let features = model.features.iter().zip(types).zip(&forest.thresholds);
+            return features
+                .map(|((feature, found), thresholds)| Self::of_forest(feature, thresholds, found))
+                .collect();
+        }
         let mut thresholds = vec![Vec::new(); types.len()];
         for split in model.tree.nodes.iter().filter_map(|node| node.split.as_ref()) {
             if let Test::Threshold(threshold) = &split.test {
@@ -44,14 +50,26 @@ impl<'a> Input<'a> {
             }
         }
         let features = model.features.iter().zip(types).zip(thresholds);
-        let inputs = features.map(|((feature, found), thresholds)| match &feature.levels {
-            Some(levels) => Self::Levels { matcher: LevelMatcher::new(levels, found), kind: feature.kind },
-            None => Self::ordered(thresholds, found),
-        });
-        inputs.collect()
+        features.map(|((feature, found), thresholds)| Self::new(feature, thresholds, found)).collect()
     }
 
-    fn ordered(mut thresholds: Vec<&'a Value>, found: &DataType) -> Self {
+    fn new(feature: &Feature, thresholds: Vec<&Value>, found: &DataType) -> Self {
+        match &feature.levels {
+            Some(levels) => Self::Levels { matcher: LevelMatcher::new(levels, found), kind: feature.kind },
+            None => Self::ordered(thresholds, found),
+        }
+    }
+
+    /// A forest's thresholds are many, and unless cells must be ranked, only the extremes matter.
+    fn of_forest(feature: &Feature, thresholds: &ArrayRef, found: &DataType) -> Self {
+        let extremes = [0, thresholds.len().saturating_sub(1)].map(|at| Value::at(thresholds, at));
+        match Self::new(feature, extremes.iter().flatten().collect(), found) {
+            Self::Ranked { memo, .. } => Self::Ranked { thresholds: values_of(thresholds).collect(), memo },
+            input => input,
+        }
+    }
+
+    fn ordered(mut thresholds: Vec<&Value>, found: &DataType) -> Self {
         let order = |a: &&Value, b: &&Value| a.compare(b).unwrap_or(Ordering::Equal);
         let key_type = match *found {
             DataType::Decimal128(_, scale) => DataType::Decimal64(DECIMAL64_MAX_PRECISION, scale),
@@ -66,7 +84,7 @@ impl<'a> Input<'a> {
             return Self::Ordered(key_type);
         }
         thresholds.sort_unstable_by(order);
-        Self::Ranked { thresholds, memo: Memo::default() }
+        Self::Ranked { thresholds: thresholds.into_iter().cloned().collect(), memo: Memo::default() }
     }
 
     /// The least key of the values above one of the feature's thresholds. It is less than [`MISSING`].
@@ -75,6 +93,20 @@ impl<'a> Input<'a> {
             Self::Ordered(data_type) => floor_key(threshold, data_type).map_or(0, |key| key + 1),
             Self::Ranked { thresholds, .. } => rank(thresholds, threshold) + 1,
             Self::Levels { .. } => threshold.to_f64().map_or(0, |position| position as u64 + 1),
+        }
+    }
+
+    /// The same for each of an array of thresholds.
+    pub(super) fn first_keys_above(&self, thresholds: &ArrayRef) -> Vec<u64> {
+        let trained = thresholds.data_type();
+        match self {
+            // Floats of every width have the same keys.
+            Self::Ordered(found) if found == trained || found.is_floating() && trained.is_floating() => {
+                let mut keys = Vec::new();
+                Piece::Plain(Arc::clone(thresholds)).order_keys(&mut keys);
+                keys.into_iter().map(|key| key + 1).collect()
+            }
+            _ => values_of(thresholds).map(|threshold| self.first_key_above(&threshold)).collect(),
         }
     }
 
@@ -107,7 +139,11 @@ fn narrowed(piece: &Piece) -> Piece {
     Piece::Plain(Arc::new(piece.to_arrow().as_primitive::<Decimal128Type>().unary::<_, Int64Type>(clamp)))
 }
 
-fn rank(thresholds: &[&Value], value: &Value) -> u64 {
+fn values_of(array: &ArrayRef) -> impl Iterator<Item = Value> {
+    (0..array.len()).filter_map(|at| Value::at(array, at))
+}
+
+fn rank(thresholds: &[Value], value: &Value) -> u64 {
     thresholds.partition_point(|threshold| threshold.compare(value) == Some(Ordering::Less)) as u64
 }
 

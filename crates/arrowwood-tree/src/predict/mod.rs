@@ -5,6 +5,7 @@
 //! holds one test and no branch.
 
 mod blend;
+mod forest;
 mod input;
 mod levels;
 mod step;
@@ -14,8 +15,11 @@ use std::ops::Range;
 
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, comparable};
+use rayon::prelude::*;
 
 pub use blend::Blend;
+pub use forest::Estimates;
+use forest::Narrowing;
 use input::Input;
 pub use levels::LevelMatcher;
 use step::{Step, contains};
@@ -51,8 +55,10 @@ impl TypeMismatch {
 /// A model made ready for columns of particular types. Threads can share one.
 pub struct Router<'a> {
     model: &'a Model,
-    inputs: Vec<Input<'a>>,
-    /// One for each node.
+    inputs: Vec<Input>,
+    /// One for each feature of a forest.
+    narrowings: Vec<Narrowing>,
+    /// One for each node, unless there are several trees.
     steps: Vec<Step<'a>>,
     /// Whether any split shares missing values.
     shares: bool,
@@ -61,12 +67,20 @@ pub struct Router<'a> {
 /// Where a block's rows ended.
 #[derive(Clone, Debug)]
 pub struct Routes {
-    /// Each row's last node: a leaf, or a multiway split that has no branch for it.
+    /// Each row's last node: a leaf, or a multiway split that has no branch for it. With several trees it is 0.
     pub nodes: Vec<u32>,
     /// The rows that met a split that shares missing values, ascending. Their last node is that split.
     pub blends: Vec<Blend>,
+    /// Each target's predictions, unless the model [is plain](Model::is_plain) and `nodes` says it all.
+    pub estimates: Vec<Estimates>,
     /// The missing values and unseen levels that were met.
     pub tally: Tally,
+}
+
+impl Routes {
+    fn empty(model: &Model) -> Self {
+        Self { nodes: Vec::new(), blends: Vec::new(), estimates: Vec::new(), tally: Tally::new(model) }
+    }
 }
 
 impl<'a> Router<'a> {
@@ -80,9 +94,18 @@ impl<'a> Router<'a> {
             TypeMismatch::check(&feature.name, &feature.data_type, found)?;
         }
         let inputs = Input::all(model, types);
-        let steps: Vec<_> = model.tree.nodes.iter().map(|node| Step::new(node, &inputs)).collect();
+        let narrowings = model.forest.as_ref().map_or(Vec::new(), |forest| {
+            (&model.features, &forest.thresholds, &inputs)
+                .into_par_iter()
+                .map(|(feature, thresholds, input)| Narrowing::new(feature, thresholds, input))
+                .collect()
+        });
+        let steps: Vec<_> = match model.trees() {
+            1 => model.tree.nodes.iter().map(|node| Step::new(node, &inputs)).collect(),
+            _ => vec![Step::Leaf],
+        };
         let shares = steps.iter().any(|step| matches!(step, Step::Sharing { .. }));
-        Ok(Self { model, inputs, steps, shares })
+        Ok(Self { model, inputs, narrowings, steps, shares })
     }
 
     /// Routes a block whose first pieces are the model's features, in order. Later pieces are ignored.
@@ -90,8 +113,10 @@ impl<'a> Router<'a> {
     /// # Panics
     /// If the block has too few pieces, or they are not of the types that [`Self::new`] was given.
     pub fn route(&self, block: &Block) -> Routes {
-        let mut routes =
-            Routes { nodes: vec![0; block.rows], blends: Vec::new(), tally: Tally::new(self.model) };
+        if let Some(forest) = &self.model.forest {
+            return self.route_forest(forest, block);
+        }
+        let mut routes = Routes { nodes: vec![0; block.rows], ..Routes::empty(self.model) };
         routes.tally.rows = block.rows as u64;
         let columns: Vec<_> =
             self.inputs.iter().zip(&block.pieces).map(|(input, piece)| input.open(piece)).collect();

@@ -1,15 +1,15 @@
-//! Scores for predicted classes. All follow from one table: the weight of each class at each node.
+//! Scores for predicted classes. All follow from the weight of each class that gets each prediction.
 
 use std::collections::BTreeMap;
 
-use arrowwood_tree::{Blend, Model, Node, Number, Scalar, Tree};
+use arrowwood_tree::{Blend, Node, Number, Scalar, Target, Tree, likeliest};
 use hashbrown::HashMap;
 use serde::{Serialize, Serializer};
 
 /// Stands in for a probability of zero, whose logarithm would make the log loss infinite.
 const LEAST_PROBABILITY: f64 = f64::EPSILON;
 
-/// How well a classification tree predicts.
+/// How well a model of classes predicts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ClassificationScores {
     /// The share of rows whose class is predicted.
@@ -96,45 +96,70 @@ impl Arrivals {
         *self.weights.entry((node, class)).or_default() += weight;
     }
 
-    pub(super) fn scores(&self, model: &Model) -> ClassificationScores {
-        let target = model.target();
-        let classes = target.classes.len();
+    /// Adds up each node's rows, in the order of the nodes.
+    pub(super) fn add_to(&self, sums: &mut ClassSums, tree: &Tree) {
         let mut cells: Vec<_> = self.weights.iter().map(|(&place, &weight)| (place, weight)).collect();
         cells.sort_unstable_by_key(|&(place, _)| place);
-
-        let mut confusion = Confusion { classes, cells: BTreeMap::new() };
-        let mut actual = vec![0.0; classes + 1];
-        let mut predicted = vec![0.0; classes];
-        let mut rankings = vec![Vec::new(); classes];
-        let (mut log_loss, mut brier) = (0.0, 0.0);
         for arrived in cells.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
-            let id = arrived[0].0.0;
-            let nodes = model.tree().nodes();
-            let node = nodes.get(id as usize).unwrap_or_else(|| &self.blends[id as usize - nodes.len()]);
-            let prediction = node.class().unwrap_or(0) as usize;
-            let squares: f64 = node.probabilities().map(|(_, p)| p * p).sum();
-            let probabilities: Vec<_> = node.probabilities().collect();
-            let mut node_weight = 0.0;
-            for &((_, class), weight) in arrived {
-                let found = probabilities.binary_search_by_key(&class, |&(class, _)| class);
-                let p = found.map_or(0.0, |index| probabilities[index].1);
-                log_loss -= weight * p.max(LEAST_PROBABILITY).ln();
-                brier += weight * (squares - p * p + (1.0 - p).powi(2));
-                *confusion.cells.entry((class as usize, prediction)).or_default() += weight;
-                actual[class as usize] += weight;
-                node_weight += weight;
-            }
-            predicted[prediction] += node_weight;
-            for (class, probability) in probabilities {
-                let positive = self.weights.get(&(id, class)).copied().unwrap_or(0.0);
-                rankings[class as usize].push(Rank {
-                    probability,
-                    positive,
-                    negative: node_weight - positive,
-                });
-            }
+            let (id, nodes) = (arrived[0].0.0 as usize, tree.nodes());
+            let node = nodes.get(id).unwrap_or_else(|| &self.blends[id - nodes.len()]);
+            let arrived: Vec<_> = arrived.iter().map(|&((_, class), weight)| (class, weight)).collect();
+            sums.add(&node.probabilities().collect::<Vec<_>>(), &arrived);
         }
+    }
+}
 
+/// Running sums over rows and their predictions.
+pub(super) struct ClassSums {
+    confusion: Confusion,
+    actual: Vec<f64>,
+    predicted: Vec<f64>,
+    /// For each class, the rows that get each probability of it, which is given by its bits.
+    rankings: Vec<HashMap<u64, Rank>>,
+    log_loss: f64,
+    brier: f64,
+}
+
+impl ClassSums {
+    pub(super) fn new(classes: usize) -> Self {
+        Self {
+            confusion: Confusion { classes, cells: BTreeMap::new() },
+            actual: vec![0.0; classes + 1],
+            predicted: vec![0.0; classes],
+            rankings: vec![HashMap::new(); classes],
+            log_loss: 0.0,
+            brier: 0.0,
+        }
+    }
+
+    /// Adds the weight of each class that `arrived` at one prediction. Both lists ascend by class.
+    pub(super) fn add(&mut self, probabilities: &[(u32, f64)], arrived: &[(u32, f64)]) {
+        let of = |list: &[(u32, f64)], class| {
+            list.binary_search_by_key(&class, |entry| entry.0).map_or(0.0, |at| list[at].1)
+        };
+        let prediction = likeliest(probabilities.iter().copied()).unwrap_or(0) as usize;
+        let squares: f64 = probabilities.iter().map(|(_, p)| p * p).sum();
+        let mut total = 0.0;
+        for &(class, weight) in arrived {
+            let p = of(probabilities, class);
+            self.log_loss -= weight * p.max(LEAST_PROBABILITY).ln();
+            self.brier += weight * (squares - p * p + (1.0 - p).powi(2));
+            *self.confusion.cells.entry((class as usize, prediction)).or_default() += weight;
+            self.actual[class as usize] += weight;
+            total += weight;
+        }
+        self.predicted[prediction] += total;
+        for &(class, probability) in probabilities {
+            let (rank, positive) =
+                (self.rankings[class as usize].entry(probability.to_bits()).or_default(), of(arrived, class));
+            rank.positive += positive;
+            rank.negative += total - positive;
+        }
+    }
+
+    /// `commonest` is the class that the baseline predicts.
+    pub(super) fn into_scores(self, target: &Target, commonest: usize) -> ClassificationScores {
+        let Self { confusion, actual, predicted, rankings, log_loss, brier } = self;
         let total: f64 = actual.iter().sum();
         let areas: Vec<f64> = (rankings.into_iter().zip(&actual))
             .filter_map(|(ranking, &positive)| area_under_roc(ranking, positive, total - positive))
@@ -147,9 +172,8 @@ impl Arrivals {
             recall: share(confusion.hits(class), actual[class]),
         });
         ClassificationScores {
-            accuracy: (0..classes).map(|class| confusion.hits(class)).sum::<f64>() / total,
-            baseline_accuracy: actual[commonest_class(&model.tree().nodes()[0], &target.class_weights)]
-                / total,
+            accuracy: (0..predicted.len()).map(|class| confusion.hits(class)).sum::<f64>() / total,
+            baseline_accuracy: actual[commonest] / total,
             log_loss: log_loss / total,
             brier: brier / total,
             auc: share(areas.iter().sum(), areas.len() as f64),
@@ -159,33 +183,24 @@ impl Arrivals {
     }
 }
 
-/// The heaviest class at `root` before `class_weights` were applied; the earliest of any tied.
-fn commonest_class(root: &Node, class_weights: &[f64]) -> usize {
-    let unweighted = root.class_weights().iter().map(|&(class, weight)| {
-        (class as usize, weight / class_weights.get(class as usize).copied().unwrap_or(1.0))
-    });
-    unweighted.reduce(|best, next| if next.1 > best.1 { next } else { best }).map_or(0, |(class, _)| class)
-}
-
-/// The rows of one node, as one class against the rest sees them.
-#[derive(Clone)]
+/// The rows that get one probability, as one class against the rest sees them.
+#[derive(Clone, Default)]
 struct Rank {
-    probability: f64,
     positive: f64,
     negative: f64,
 }
 
 /// The chance that a positive row outranks a negative one, a tie counting half. Rows that `ranking`
 /// leaves out have a probability of zero.
-fn area_under_roc(mut ranking: Vec<Rank>, positive: f64, negative: f64) -> Option<f64> {
+fn area_under_roc(ranking: HashMap<u64, Rank>, positive: f64, negative: f64) -> Option<f64> {
     if positive <= 0.0 || negative <= 0.0 {
         return None;
     }
-    ranking.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    let mut ranking: Vec<_> = ranking.into_iter().collect();
+    ranking.sort_unstable_by(|a, b| f64::from_bits(b.0).total_cmp(&f64::from_bits(a.0)));
     let (mut area, mut found, mut mistaken) = (0.0, 0.0, 0.0);
-    for tied in ranking.chunk_by(|a, b| a.probability == b.probability) {
-        let rise = tied.iter().map(|rank| rank.positive).sum::<f64>() / positive;
-        let run = tied.iter().map(|rank| rank.negative).sum::<f64>() / negative;
+    for (_, tied) in ranking {
+        let (rise, run) = (tied.positive / positive, tied.negative / negative);
         area += run * (found + rise / 2.0);
         found += rise;
         mistaken += run;

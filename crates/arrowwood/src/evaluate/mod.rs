@@ -6,13 +6,13 @@ mod scorer;
 
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
-use arrowwood_table::{Progress, Source};
+use arrowwood_table::{Condition, Progress, Source};
 use arrowwood_tree::{Model, TypeMismatch};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 pub use classification::{ClassScores, ClassificationScores, Confusion};
 pub use regression::RegressionScores;
-pub(crate) use scorer::{Observer, Scorer};
+pub(crate) use scorer::{Observed, Observer, Scorer};
 
 use crate::data::{all_needed, bind, expected_features, expected_target, require_numbers, streaming};
 use crate::{Data, Error, ValidationData};
@@ -46,6 +46,29 @@ pub enum Scores {
     Classification(ClassificationScores),
     /// For a model of a number.
     Regression(RegressionScores),
+    /// For a model of several targets.
+    Several {
+        /// Each target's figures. They serialise as a map from its name.
+        #[serde(serialize_with = "by_name")]
+        targets: Vec<TargetScores>,
+    },
+}
+
+/// The figures for one of several targets.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TargetScores {
+    /// The target's name.
+    #[serde(skip)]
+    pub target: String,
+    /// The number of rows that have a value in it, and a weight above 0.
+    pub rows: u64,
+    /// The figures.
+    #[serde(flatten)]
+    pub scores: Scores,
+}
+
+fn by_name<S: Serializer>(targets: &[TargetScores], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(targets.iter().map(|scores| (&scores.target, scores)))
 }
 
 /// Streams a table through a model, and compares the predictions with its target column.
@@ -91,9 +114,14 @@ pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
 }
 
 fn open(model: &Model, data: Data) -> Result<Source, Error> {
-    let target = model.target();
-    let expected = expected_features(model).chain([expected_target(target)]);
-    data.open_labelled(&target.name, target.is_derived, streaming(expected))
+    let (first, others) = (model.target(), &model.targets()[1..]);
+    let expected = expected_features(model).chain(model.targets().iter().map(expected_target));
+    let mut source = data.open_labelled(&first.name, first.is_derived, streaming(expected))?;
+    for target in others.iter().filter(|target| target.is_derived) {
+        let derived = Condition::parse(&target.name).and_then(|condition| source.derive(condition));
+        derived.map_err(|cause| Error::NeededColumn { cause: Box::new(cause) })?;
+    }
+    Ok(source)
 }
 
 fn score(
@@ -105,17 +133,20 @@ fn score(
 ) -> Result<Evaluation, Error> {
     let (router, mut columns) = bind(model, &source)?;
     let features = model.features().iter().map(|feature| feature.name.as_str());
-    let target = all_needed(&source, [model.target().name.as_str()].into_iter().chain(features))?[0];
-    TypeMismatch::check(target.name(), &model.target().data_type, target.data_type())
-        .map_err(|cause| Error::mismatch(&source, cause))?;
-    columns.push(target.name().clone());
+    let targets =
+        all_needed(&source, model.targets().iter().map(|target| target.name.as_str()).chain(features))?;
+    for (trained, found) in model.targets().iter().zip(&targets) {
+        TypeMismatch::check(found.name(), &trained.data_type, found.data_type())
+            .map_err(|cause| Error::mismatch(&source, cause))?;
+        columns.push(found.name().clone());
+    }
     if let Some(name) = weight {
         let field = source.resolve(name)?;
         require_numbers(&source, field)?;
         columns.push(field.name().clone());
     }
 
-    let observer = Observer::new(model, router, target.data_type())?;
+    let observer = Observer::new(model, router, targets.iter().map(|target| target.data_type()))?;
     let mut scorer = Scorer::new(model, source.name(), weight);
     let notes = source.notes();
     source.scan(

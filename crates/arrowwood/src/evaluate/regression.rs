@@ -1,23 +1,22 @@
 //! The errors of numeric predictions.
 
-use arrowwood_tree::{Model, Outcome};
 use serde::Serialize;
 
-/// How far a regression tree's predictions are from the truth.
+/// How far a regression model's predictions are from the truth.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RegressionScores {
     /// The root of the mean squared error.
     pub rmse: f64,
     /// The mean absolute error.
     pub mae: f64,
-    /// The share of the target's variance that the tree explains; `None` if the target is constant.
+    /// The share of the target's variance that the model explains; `None` if the target is constant.
     pub r2: Option<f64>,
 }
 
 /// Running sums, in a unit near the target's own size so that squares neither overflow nor vanish.
 pub(super) struct Residuals {
     unit: f64,
-    predictions: Vec<f64>,
+
     weight: f64,
     squared: f64,
     absolute: f64,
@@ -27,22 +26,13 @@ pub(super) struct Residuals {
 }
 
 impl Residuals {
-    pub(super) fn new(model: &Model) -> Self {
-        let nodes = model.tree().nodes();
-        let unit = match nodes[0].outcome {
-            // A power of two, so that dividing by it is exact.
-            Outcome::Numbers { deviation, .. } if deviation.is_normal() => {
-                f64::from_bits(deviation.to_bits() & f64::INFINITY.to_bits())
-            }
-            _ => 1.0,
-        };
-        let predictions = nodes.iter().filter_map(|node| node.value()).map(|value| value / unit).collect();
-        Self { unit, predictions, weight: 0.0, squared: 0.0, absolute: 0.0, mean: 0.0, spread: 0.0 }
+    pub(super) fn new(unit: f64) -> Self {
+        Self { unit, weight: 0.0, squared: 0.0, absolute: 0.0, mean: 0.0, spread: 0.0 }
     }
 
-    pub(super) fn add(&mut self, node: u32, target: f64, weight: f64) {
+    pub(super) fn add(&mut self, prediction: f64, target: f64, weight: f64) {
         let target = target / self.unit;
-        let error = target - self.predictions[node as usize];
+        let error = target - prediction / self.unit;
         self.weight += weight;
         self.squared += weight * error * error;
         self.absolute += weight * error.abs();

@@ -4,11 +4,11 @@ use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, Piece, array_of};
-use arrowwood_tree::{Blend, LevelMatcher, Model, Router, Tally};
+use arrowwood_tree::{Blend, Estimates, LevelMatcher, Model, Router, Routes, Tally, Target};
 
-use super::classification::Arrivals;
+use super::classification::{Arrivals, ClassSums};
 use super::regression::Residuals;
-use super::{Evaluation, Scores, unlabelled_note};
+use super::{Evaluation, Scores, TargetScores, unlabelled_note};
 use crate::Error;
 use crate::predict::surprise_notes;
 
@@ -16,7 +16,8 @@ use crate::predict::surprise_notes;
 pub(crate) struct Observer<'a> {
     router: Router<'a>,
     features: usize,
-    classes: Option<LevelMatcher>,
+    /// One for each target; none for numbers.
+    classes: Vec<Option<LevelMatcher>>,
 }
 
 /// What was found in one block.
@@ -24,37 +25,46 @@ pub(crate) struct Observed {
     pub(crate) first_row: u64,
     pub(crate) nodes: Vec<u32>,
     blends: Vec<Blend>,
+    estimates: Vec<Estimates>,
     pub(crate) tally: Option<Tally>,
     pub(crate) weights: Option<Vec<f64>>,
-    /// Each row's number or class index, and NaN if it has none.
-    targets: Vec<f64>,
+    /// For each target, each row's number or class index, and NaN if it has none.
+    targets: Vec<Vec<f64>>,
 }
 
 impl<'a> Observer<'a> {
-    pub(crate) fn new(model: &Model, router: Router<'a>, target_type: &DataType) -> Result<Self, Error> {
-        let target = model.target();
-        let classes =
-            target.is_classes().then(|| array_of(&target.classes, &target.data_type)).transpose()?;
-        let classes = classes.map(|classes| LevelMatcher::new(&classes, target_type));
+    /// Prepares for blocks whose targets have these types.
+    pub(crate) fn new<'t>(
+        model: &Model,
+        router: Router<'a>,
+        target_types: impl IntoIterator<Item = &'t DataType>,
+    ) -> Result<Self, Error> {
+        let matcher = |(target, found): (&Target, _)| {
+            let classes =
+                target.is_classes().then(|| array_of(&target.classes, &target.data_type)).transpose()?;
+            Ok(classes.map(|classes| LevelMatcher::new(&classes, found)))
+        };
+        let classes = model.targets().iter().zip(target_types).map(matcher).collect::<Result<_, Error>>()?;
         Ok(Self { router, features: model.features().len(), classes })
     }
 
-    /// The block holds the model's features, then the target, then any weights.
+    /// The block holds the model's features, then its targets, then any weights.
     pub(crate) fn observe(&self, block: &Block) -> Observed {
-        let routes = self.router.route(block);
-        let target = &block.pieces[self.features];
-        let targets = match &self.classes {
+        let Routes { nodes, blends, estimates, tally } = self.router.route(block);
+        let pieces = &block.pieces[self.features..];
+        let targets = self.classes.iter().zip(pieces).map(|(classes, target)| match classes {
             Some(classes) => {
                 classes.positions(target).iter().map(|at| at.map_or(f64::NAN, f64::from)).collect()
             }
             None => target.numbers(),
-        };
-        let weights = block.pieces.get(self.features + 1).map(Piece::numbers);
+        });
+        let (targets, weights) = (targets.collect(), pieces.get(self.classes.len()).map(Piece::numbers));
         Observed {
             first_row: block.first_row,
-            nodes: routes.nodes,
-            blends: routes.blends,
-            tally: Some(routes.tally),
+            nodes,
+            blends,
+            estimates,
+            tally: Some(tally),
             weights,
             targets,
         }
@@ -62,10 +72,23 @@ impl<'a> Observer<'a> {
 }
 
 impl Observed {
+    /// Rows whose estimates are known already. Those that have none should have no weight.
+    pub(crate) fn estimated(estimates: Vec<Estimates>, targets: Vec<Vec<f64>>, weights: Vec<f64>) -> Self {
+        let nodes = vec![0; weights.len()];
+        Self {
+            first_row: 0,
+            nodes,
+            blends: Vec::new(),
+            estimates,
+            tally: None,
+            weights: Some(weights),
+            targets,
+        }
+    }
     /// Counts the rows that have a target and a weight. It is for [`Scorer`] to refuse bad ones.
     pub(super) fn add_to(&self, recount: &mut Recount) {
         let mut blends = self.blends.iter().peekable();
-        for (row, (&node, &target)) in self.nodes.iter().zip(&self.targets).enumerate() {
+        for (row, (&node, &target)) in self.nodes.iter().zip(&self.targets[0]).enumerate() {
             // A row that merely stops at a split that shares others is a blend of that one node.
             let is_shared =
                 blends.next_if(|blend| blend.row == row).is_some_and(|blend| blend.parts.len() > 1);
@@ -77,53 +100,60 @@ impl Observed {
     }
 }
 
-/// Running totals, whose size doesn't grow with the rows.
+/// Running totals. They grow with the different probabilities that are predicted, not with the rows.
 pub(crate) struct Scorer<'a> {
     model: &'a Model,
     file: String,
     weight_column: String,
-    sums: Sums,
+    targets: Vec<TargetScorer<'a>>,
     tally: Tally,
     rows: u64,
     weight: f64,
     unlabelled_rows: u64,
+}
+
+struct TargetScorer<'a> {
+    target: &'a Target,
+    sums: Sums,
+    rows: u64,
     unseen_class_rows: u64,
 }
 
 enum Sums {
-    Classes(Arrivals),
+    /// A plain model's rows are first added up by node.
+    Classes(Arrivals, ClassSums),
     Numbers(Residuals),
 }
 
 impl<'a> Scorer<'a> {
     pub(crate) fn new(model: &'a Model, file: &str, weight_column: Option<&str>) -> Self {
-        let sums = match model.target().is_classes() {
-            true => Sums::Classes(Arrivals::default()),
-            false => Sums::Numbers(Residuals::new(model)),
-        };
+        let targets = model.targets().iter().enumerate().map(|(position, target)| {
+            let sums = match target.classes.len() {
+                0 => Sums::Numbers(Residuals::new(model.unit(position))),
+                classes => Sums::Classes(Arrivals::default(), ClassSums::new(classes)),
+            };
+            TargetScorer { target, sums, rows: 0, unseen_class_rows: 0 }
+        });
         Self {
             model,
             file: file.to_owned(),
             weight_column: weight_column.unwrap_or_default().to_owned(),
-            sums,
+            targets: targets.collect(),
             tally: Tally::new(model),
             rows: 0,
             weight: 0.0,
             unlabelled_rows: 0,
-            unseen_class_rows: 0,
         }
     }
 
     pub(crate) fn add(&mut self, mut seen: Observed) -> Result<(), Error> {
-        if let Sums::Classes(arrivals) = &mut self.sums {
+        if let Sums::Classes(arrivals, _) = &mut self.targets[0].sums {
             seen.blends
                 .iter()
                 .for_each(|blend| seen.nodes[blend.row] = arrivals.number(blend, self.model.tree()));
         }
-        for (index, (&node, &target)) in seen.nodes.iter().zip(&seen.targets).enumerate() {
-            let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
-            let row = seen.first_row as usize + index + 1;
-            self.add_row(row, node, target, weight).map_err(|cause| Error::training(&self.file, cause))?;
+        for index in 0..seen.nodes.len() {
+            self.add_row(&seen, index).map_err(|cause| Error::training(&self.file, cause))?;
         }
         if let Some(tally) = seen.tally {
             self.tally.merge(tally);
@@ -131,56 +161,83 @@ impl<'a> Scorer<'a> {
         Ok(())
     }
 
-    fn add_row(
-        &mut self,
-        row: usize,
-        node: u32,
-        target: f64,
-        weight: f64,
-    ) -> Result<(), arrowwood_tree::Error> {
+    fn add_row(&mut self, seen: &Observed, index: usize) -> Result<(), arrowwood_tree::Error> {
+        let (row, node) = (seen.first_row as usize + index + 1, seen.nodes[index]);
+        let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
         if !(weight.is_finite() && weight >= 0.0) {
             let value = if weight.is_nan() { "missing".to_owned() } else { weight.to_string() };
             return Err(arrowwood_tree::Error::BadWeight { column: self.weight_column.clone(), row, value });
         } else if weight == 0.0 {
             return Ok(());
-        } else if target.is_nan() {
-            self.unlabelled_rows += 1;
-            return Ok(());
-        } else if target.is_infinite() {
-            return Err(arrowwood_tree::Error::InfiniteTarget {
-                column: self.model.target().name.clone(),
-                row,
-            });
         }
-        self.rows += 1;
-        self.weight += weight;
-        match &mut self.sums {
-            Sums::Numbers(residuals) => residuals.add(node, target, weight),
-            Sums::Classes(arrivals) => {
-                arrivals.add(node, target as u32, weight);
-                self.unseen_class_rows += u64::from(target as usize == self.model.target().classes.len());
+        let mut is_labelled = false;
+        for (position, scorer) in self.targets.iter_mut().enumerate() {
+            let target = seen.targets[position][index];
+            if target.is_nan() {
+                continue;
+            } else if target.is_infinite() {
+                return Err(arrowwood_tree::Error::InfiniteTarget {
+                    column: scorer.target.name.clone(),
+                    row,
+                });
             }
+            match (&mut scorer.sums, seen.estimates.get(position)) {
+                (Sums::Classes(arrivals, _), None) => arrivals.add(node, target as u32, weight),
+                (Sums::Classes(_, sums), Some(estimates)) => {
+                    sums.add(estimates.row(index), &[(target as u32, weight)])
+                }
+                (Sums::Numbers(residuals), estimates) => {
+                    let own = || self.model.tree().nodes()[node as usize].value();
+                    residuals.add(
+                        estimates.map_or_else(own, |estimates| estimates.value(index)).unwrap_or_default(),
+                        target,
+                        weight,
+                    );
+                }
+            }
+            let classes = scorer.target.classes.len();
+            scorer.unseen_class_rows += u64::from(classes > 0 && target as usize == classes);
+            scorer.rows += 1;
+            is_labelled = true;
         }
+        self.rows += u64::from(is_labelled);
+        self.unlabelled_rows += u64::from(!is_labelled);
+        self.weight += if is_labelled { weight } else { 0.0 };
         Ok(())
     }
 
     pub(crate) fn finish(self) -> Result<Evaluation, Error> {
-        let Self { model, file, rows, unlabelled_rows, unseen_class_rows, .. } = self;
-        if rows == 0 {
-            return Err(Error::NothingToScore { file, target: model.target().name.clone() });
+        let Self { model, file, rows, unlabelled_rows, .. } = self;
+        if let Some(scorer) = self.targets.iter().find(|scorer| scorer.rows == 0) {
+            return Err(Error::NothingToScore { file, target: scorer.target.name.clone() });
         } else if self.weight.is_infinite() {
             return Err(Error::training(&file, arrowwood_tree::Error::WeightOverflow));
         }
-        let scores = match &self.sums {
-            Sums::Classes(arrivals) => Scores::Classification(arrivals.scores(model)),
-            Sums::Numbers(residuals) => Scores::Regression(residuals.scores()),
-        };
         let mut notes = surprise_notes(&self.tally.surprises(model));
-        notes.extend(unlabelled_note(unlabelled_rows, &model.target().name));
-        if unseen_class_rows > 0 {
-            let rows = count(unseen_class_rows as f64, "row", "rows");
-            notes.push(format!("counted as wrong {rows} whose class was unseen in training"));
+        let mut targets = Vec::new();
+        for (position, TargetScorer { target, sums, rows: own, unseen_class_rows }) in
+            self.targets.into_iter().enumerate()
+        {
+            let scores = match sums {
+                Sums::Classes(arrivals, mut sums) => {
+                    arrivals.add_to(&mut sums, model.tree());
+                    Scores::Classification(sums.into_scores(target, model.commonest_class(position)))
+                }
+                Sums::Numbers(residuals) => Scores::Regression(residuals.scores()),
+            };
+            notes.extend(unlabelled_note(rows + unlabelled_rows - own, &target.name));
+            if unseen_class_rows > 0 {
+                let rows = count(unseen_class_rows as f64, "row", "rows");
+                let of =
+                    if model.targets().len() > 1 { format!(" of {:?}", target.name) } else { String::new() };
+                notes.push(format!("counted as wrong {rows} whose class{of} was unseen in training"));
+            }
+            targets.push(TargetScores { target: target.name.clone(), rows: own, scores });
         }
+        let scores = match <[_; 1]>::try_from(targets) {
+            Ok([only]) => only.scores,
+            Err(targets) => Scores::Several { targets },
+        };
         Ok(Evaluation { rows, unlabelled_rows, scores, notes })
     }
 }

@@ -1,6 +1,7 @@
-//! From the node at which each row ends to the columns of the output.
+//! From where each row ends to the columns of the output.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, RecordBatch, UInt32Array};
@@ -8,7 +9,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrowwood_table::{Piece, array_of, value_type};
-use arrowwood_tree::{Blend, Model, Node, Tree};
+use arrowwood_tree::{Estimates, Model, Node, Routes};
 use hashbrown::HashSet;
 
 use super::PredictOptions;
@@ -19,34 +20,50 @@ const BATCH_CELLS: usize = 1 << 20;
 
 /// Makes the output's batches.
 pub(super) struct Columns<'a> {
-    tree: &'a Tree,
+    model: &'a Model,
     schema: SchemaRef,
-    /// The classes; or for regression, each node's value.
-    answers: ArrayRef,
-    /// Each node's position in `answers`.
+    /// Each target's classes; or for a number, the value of each of the tree's nodes.
+    answers: Vec<ArrayRef>,
+    /// Each node's position among the answers, if the model is plain.
     answer_of: Vec<u32>,
-    /// The number of probability columns.
-    probabilities: usize,
+    proba: bool,
     leaf: bool,
 }
 
+/// One target's prediction, and any probabilities, for some rows.
+type Answers = (ArrayRef, Vec<ArrayRef>);
+
 impl<'a> Columns<'a> {
     pub(super) fn new(model: &'a Model, kept: &[&Field], options: &PredictOptions) -> Result<Self, Error> {
-        let (target, nodes) = (model.target(), model.tree().nodes());
-        let answers: ArrayRef = match target.is_classes() {
-            true => array_of(&target.classes, &target.data_type)?,
-            false if options.proba => return Err(Error::NoProbabilities { target: target.name.clone() }),
-            false => Arc::new(Float64Array::from_iter_values(nodes.iter().filter_map(Node::value))),
-        };
+        let (targets, &PredictOptions { proba, leaf, .. }) = (model.targets(), options);
+        if proba && !targets[0].is_classes() {
+            return Err(Error::NoProbabilities { target: targets[0].name.clone() });
+        } else if leaf && model.trees() > 1 {
+            return Err(Error::NoLeaf { trees: model.trees() });
+        }
+        let nodes = if model.is_plain() { model.tree().nodes() } else { &[] };
+        let answers = targets.iter().map(|target| match target.is_classes() {
+            true => array_of(&target.classes, &target.data_type),
+            false => Ok(Arc::new(Float64Array::from_iter_values(nodes.iter().filter_map(Node::value))) as _),
+        });
+        let answers: Vec<ArrayRef> = answers.collect::<Result<_, _>>()?;
         let answer_of = nodes.iter().zip(0..).map(|(node, id)| node.class().unwrap_or(id)).collect();
 
-        let classes = if options.proba { target.classes.as_slice() } else { &[] };
-        let labels = classes.iter().map(|class| class.display(&target.data_type));
+        let named = |stem: &str, target: &str| {
+            if targets.len() > 1 { format!("{stem}_{target}") } else { stem.to_owned() }
+        };
+        let predictions = (targets.iter().zip(&answers)).map(|(target, answers)| {
+            Field::new(named("prediction", &target.name), answers.data_type().clone(), false)
+        });
+        let probabilities = targets.iter().filter(|_| proba).flat_map(|target| {
+            let stem = named("proba", &target.name);
+            target.classes.iter().map(move |class| format!("{stem}_{}", class.display(&target.data_type)))
+        });
         let fields: Vec<_> = (kept.iter())
             .map(|field| Field::new(field.name(), value_type(field.data_type()).clone(), true))
-            .chain([Field::new("prediction", answers.data_type().clone(), false)])
-            .chain(labels.map(|label| Field::new(format!("proba_{label}"), DataType::Float64, false)))
-            .chain(options.leaf.then(|| Field::new("leaf", DataType::UInt32, false)))
+            .chain(predictions)
+            .chain(probabilities.map(|name| Field::new(name, DataType::Float64, false)))
+            .chain(leaf.then(|| Field::new("leaf", DataType::UInt32, false)))
             .collect();
         let mut names = HashSet::new();
         if let Some(column) =
@@ -54,67 +71,93 @@ impl<'a> Columns<'a> {
         {
             return Err(Error::DuplicateOutput { column });
         }
-        let schema = Arc::new(Schema::new(fields));
-        Ok(Self {
-            tree: model.tree(),
-            schema,
-            answers,
-            answer_of,
-            probabilities: classes.len(),
-            leaf: options.leaf,
-        })
+        Ok(Self { model, schema: Arc::new(Schema::new(fields)), answers, answer_of, proba, leaf })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
         Arc::clone(&self.schema)
     }
 
-    /// The output for one block, given each row's last node and the columns to keep.
+    /// The output for one block, given the columns to keep.
     pub(super) fn batches(
         &self,
-        ends: &[u32],
-        blends: &[Blend],
+        routes: &Routes,
         kept: &[Piece],
     ) -> impl Iterator<Item = Result<RecordBatch, Error>> {
-        let rows = BATCH_CELLS.div_ceil(self.schema.fields().len());
-        ends.chunks(rows).enumerate().map(move |(index, ends)| {
-            let kept = kept.iter().map(|piece| piece.slice(index * rows, ends.len()).to_arrow());
-            let first = index * rows;
-            let blends = blends[blends.partition_point(|blend| blend.row < first)..].iter();
-            let blends = blends
-                .take_while(|blend| blend.row < first + rows)
-                .map(|blend| (blend.row - first, blend.to_leaf(self.tree)));
-            self.batch(ends, &blends.collect::<Vec<_>>(), kept.collect())
+        let (length, all) = (BATCH_CELLS.div_ceil(self.schema.fields().len()), routes.nodes.len());
+        (0..all).step_by(length).map(move |first| {
+            self.batch(routes, first..all.min(first + length), kept)
                 .map_err(|cause| Error::writing(io::Error::other(cause)))
         })
     }
 
-    /// The rows in `blends` get the predictions of the leaves there, in place of their last nodes'.
-    fn batch(
-        &self,
-        ends: &[u32],
-        blends: &[(usize, Node)],
-        mut columns: Vec<ArrayRef>,
-    ) -> Result<RecordBatch, ArrowError> {
+    fn batch(&self, routes: &Routes, rows: Range<usize>, kept: &[Piece]) -> Result<RecordBatch, ArrowError> {
+        let estimated = |(estimates, classes)| self.of_estimates(estimates, classes, rows.clone());
+        let (predictions, probabilities): (Vec<_>, Vec<_>) = match self.model.is_plain() {
+            true => [self.of_nodes(routes, rows.clone())?].into_iter().unzip(),
+            false => routes.estimates.iter().zip(&self.answers).map(estimated).collect::<Result<_, _>>()?,
+        };
+        let leaves =
+            self.leaf.then(|| Arc::new(UInt32Array::from(routes.nodes[rows.clone()].to_vec())) as ArrayRef);
+        let kept = kept.iter().map(|piece| piece.slice(rows.start, rows.len()).to_arrow());
+        let columns = kept.chain(predictions).chain(probabilities.into_iter().flatten()).chain(leaves);
+        RecordBatch::try_new(self.schema(), columns.collect())
+    }
+
+    /// A row that ends at several nodes gets what they predict together.
+    fn of_nodes(&self, routes: &Routes, rows: Range<usize>) -> Result<Answers, ArrowError> {
+        let (tree, ends) = (self.model.tree(), &routes.nodes[rows.clone()]);
+        let blends = routes.blends[routes.blends.partition_point(|blend| blend.row < rows.start)..].iter();
+        let blends = blends.take_while(|blend| blend.row < rows.end);
+        let blends: Vec<_> = blends.map(|blend| (blend.row - rows.start, blend.to_leaf(tree))).collect();
         let mut answers: Vec<u32> = ends.iter().map(|&node| self.answer_of[node as usize]).collect();
         blends.iter().for_each(|(row, leaf)| answers[*row] = leaf.class().unwrap_or(0));
-        columns.push(take(&self.answers, &UInt32Array::from(answers), None)?);
-        if self.probabilities > 0 {
-            let mut shares = vec![vec![0.0; ends.len()]; self.probabilities];
-            let mut blends = blends.iter().peekable();
-            for (row, &node) in ends.iter().enumerate() {
-                let node = blends
-                    .next_if(|blend| blend.0 == row)
-                    .map_or(&self.tree.nodes()[node as usize], |blend| &blend.1);
-                for (class, probability) in node.probabilities() {
-                    shares[class as usize][row] = probability;
-                }
-            }
-            columns.extend(shares.into_iter().map(|column| Arc::new(Float64Array::from(column)) as ArrayRef));
+
+        let mut blends = blends.iter().peekable();
+        let probabilities = ends.iter().enumerate().map(|(row, &node)| {
+            blends
+                .next_if(|blend| blend.0 == row)
+                .map_or(&tree.nodes()[node as usize], |blend| &blend.1)
+                .probabilities()
+        });
+        Ok((
+            take(&self.answers[0], &UInt32Array::from(answers), None)?,
+            self.spread(&self.answers[0], probabilities),
+        ))
+    }
+
+    fn of_estimates(
+        &self,
+        estimates: &Estimates,
+        classes: &ArrayRef,
+        rows: Range<usize>,
+    ) -> Result<Answers, ArrowError> {
+        if classes.is_empty() {
+            return Ok((
+                Arc::new(Float64Array::from_iter_values(rows.filter_map(|row| estimates.value(row)))),
+                Vec::new(),
+            ));
         }
-        if self.leaf {
-            columns.push(Arc::new(UInt32Array::from(ends.to_vec())));
+        let answers = UInt32Array::from_iter_values(rows.clone().filter_map(|row| estimates.class(row)));
+        Ok((
+            take(classes, &answers, None)?,
+            self.spread(classes, rows.map(|row| estimates.row(row).iter().copied())),
+        ))
+    }
+
+    /// A column for each class, if probabilities are wanted.
+    fn spread(
+        &self,
+        classes: &ArrayRef,
+        rows: impl ExactSizeIterator<Item: Iterator<Item = (u32, f64)>>,
+    ) -> Vec<ArrayRef> {
+        if !self.proba {
+            return Vec::new();
         }
-        RecordBatch::try_new(self.schema(), columns)
+        let mut columns = vec![vec![0.0; rows.len()]; classes.len()];
+        for (row, probabilities) in rows.enumerate() {
+            probabilities.for_each(|(class, probability)| columns[class as usize][row] = probability);
+        }
+        columns.into_iter().map(|column| Arc::new(Float64Array::from(column)) as ArrayRef).collect()
     }
 }

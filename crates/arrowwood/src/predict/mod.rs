@@ -19,12 +19,12 @@ use crate::{Data, Error, OutputFile, TableFormat};
 /// More notes than this would bury the first.
 const MAX_SURPRISE_NOTES: usize = 10;
 
-/// What to give besides the column `prediction`.
+/// What to give besides the column `prediction`. With several targets there is a `prediction_<target>` for each.
 #[derive(Clone, Debug, Default)]
 pub struct PredictOptions {
-    /// Add a column `proba_<class>` for each class.
+    /// Add a column `proba_<class>`, or `proba_<target>_<class>`, for each class.
     pub proba: bool,
-    /// Add a column `leaf`: the number of the node at which the row ends.
+    /// Add a column `leaf`: the number of the node at which the row ends. A forest has none.
     pub leaf: bool,
     /// Columns to copy from the input. An entry is one name, or else several with commas between.
     pub keep: Vec<String>,
@@ -100,11 +100,9 @@ impl Predictions<'_> {
         let route =
             |mut block: Block| Ok((router.route(&block), block.pieces.split_off(model.features().len())));
         let scanned = source.scan(&inputs, progress, route, |(routes, kept)| {
+            outputs.batches(&routes, &kept).try_for_each(|batch| sink(batch?)).map_err(Stop)?;
             tally.merge(routes.tally);
-            outputs
-                .batches(&routes.nodes, &routes.blends, &kept)
-                .try_for_each(|batch| sink(batch?))
-                .map_err(Stop)
+            Ok::<_, Stop<E>>(())
         });
         scanned.map_err(|Stop(error)| error)?;
 

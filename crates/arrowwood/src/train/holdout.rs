@@ -66,7 +66,7 @@ impl Holdout {
         columns.retain(|column| used.contains(column.name()));
         let types: Vec<_> = columns.iter().map(|column| column.data_type().clone()).collect();
         let router = Router::new(model, &types).expect("a model fits the columns that it was trained on");
-        let observer = Observer::new(model, router, target.data_type())?;
+        let observer = Observer::new(model, router, [target.data_type()])?;
         columns.push(target);
 
         progress.begin("testing", rows.len() as u64);
