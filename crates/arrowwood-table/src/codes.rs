@@ -132,7 +132,7 @@ impl Codes {
     }
 
     /// Marks the rows whose code is `missing`, if there are any.
-    fn nulls(&self, missing: usize) -> Option<NullBuffer> {
+    pub(crate) fn nulls(&self, missing: usize) -> Option<NullBuffer> {
         with_codes!(self, codes => (largest(codes) >= missing).then(|| {
             BooleanBuffer::collect_bool(codes.len(), |row| codes[row].as_usize() < missing).into()
         }))

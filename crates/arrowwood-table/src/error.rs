@@ -134,6 +134,17 @@ pub enum Error {
         /// What the stream said.
         cause: String,
     },
+    /// A column's dictionary alone would take too much of the memory allowed.
+    #[error(
+        "{place} has at least {levels} different values, too many for the memory limit; raise --memory-limit, \
+         or leave the column out with --exclude"
+    )]
+    LevelsOverLimit {
+        /// The file and the column.
+        place: Place,
+        /// The number of values found so far.
+        levels: usize,
+    },
     /// A temporary file could not be written or read back.
     #[error("cannot use a temporary file in {}: {cause}; make room there, or set TMPDIR to another folder", Printable(std::env::temp_dir().display()))]
     Temporary {

@@ -177,6 +177,11 @@ impl Storage {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
+    /// The bytes in one number.
+    pub(crate) fn width(self) -> usize {
+        with_storage!(self, T => size_of::<T>())
+    }
+
     /// The keys of the least and greatest values.
     pub(crate) fn keys(self) -> RangeInclusive<u64> {
         with_storage!(self, T => T::LEAST.key()..=T::GREATEST.key())

@@ -23,6 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod chunk;
 mod codes;
 mod column;
 mod condition;
@@ -32,6 +33,7 @@ mod hash;
 mod intern;
 mod key;
 pub mod limits;
+mod matcher;
 mod piece;
 mod progress;
 mod source;
@@ -40,12 +42,14 @@ mod types;
 mod value;
 mod widen;
 
+pub use chunk::{Chunk, Need, Scheme, Shipped, Spill, Strips, Survey, from_ipc, to_ipc};
 pub use codes::Codes;
 pub use column::{Bins, Column};
 pub use condition::Condition;
 pub use error::{Clash, Error, Place};
 pub use formula::is_formula;
 pub use key::{floor_key, has_order_keys};
+pub use matcher::{LevelMatcher, Memo};
 pub use piece::Piece;
 pub use progress::Progress;
 pub use source::{

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, new_null_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{FilterPredicate, concat, take};
-use arrow::datatypes::{ArrowNativeType, DataType, i256};
+use arrow::datatypes::{ArrowNativeType, DataType, UInt8Type, UInt16Type, UInt32Type, i256};
 use arrow::error::ArrowError;
 
 use crate::key::{Keyed, Storage, stored, with_storage};
@@ -66,6 +66,21 @@ impl Piece {
     /// If the rows hold more than the 2 GiB of text that an array can.
     pub fn to_arrow(&self) -> ArrayRef {
         self.expand().expect("a piece's values fit in an array")
+    }
+
+    /// The rows as an array that shares their memory: a dictionary array if they are coded.
+    pub fn to_encoded(&self) -> ArrayRef {
+        let Self::Coded { codes, values } = self else { return self.to_arrow() };
+        let (keys, values) = (codes.to_arrow(values.len()), values.clone());
+        match codes {
+            Codes::U8(_) => Arc::new(DictionaryArray::<UInt8Type>::new(keys.as_primitive().clone(), values)),
+            Codes::U16(_) => {
+                Arc::new(DictionaryArray::<UInt16Type>::new(keys.as_primitive().clone(), values))
+            }
+            Codes::U32(_) => {
+                Arc::new(DictionaryArray::<UInt32Type>::new(keys.as_primitive().clone(), values))
+            }
+        }
     }
 
     /// The codes and their dictionary, found by hashing if the piece is plain.

@@ -3,13 +3,14 @@
 use arrow::datatypes::DataType;
 use rayon::iter::Either;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::column::numbers;
 use crate::source::Selected;
 use crate::{Column, Error, Kind, Piece, Place, Progress, Source, is_numeric, value_type};
 
 /// A column to read, by name, and the form to read it in.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
     /// A [`Column`] of the [`Kind`] that its type implies.
     Feature(String),
@@ -41,12 +42,7 @@ pub struct Table {
 impl Source {
     /// Reads the requested columns, and no others, into memory.
     pub fn read(mut self, requests: &[Request], progress: &Progress) -> Result<Table, Error> {
-        for request in requests {
-            if let Request::Levels(name) = request {
-                self.admit_text(name)?;
-            }
-        }
-        let selected = requests.iter().map(|request| self.plan(request)).collect::<Result<Vec<_>, _>>()?;
+        let selected = self.plan(requests)?;
         let file = self.name().to_owned();
         let finish = |index: usize, pieces| encode(&file, &requests[index], &selected[index], pieces);
         let (rows, encoded) = self.collect(&selected, progress, &finish)?;
@@ -54,7 +50,18 @@ impl Source {
         Ok(Table { rows, columns, numbers })
     }
 
-    fn plan(&self, request: &Request) -> Result<Selected, Error> {
+    /// Settles the types of the columns that are to be read as levels, as reading them would.
+    pub fn admit(&mut self, requests: &[Request]) -> Result<(), Error> {
+        let mut levels = requests.iter().filter(|request| matches!(request, Request::Levels(_)));
+        levels.try_for_each(|request| self.admit_text(request.name()))
+    }
+
+    pub(crate) fn plan(&mut self, requests: &[Request]) -> Result<Vec<Selected>, Error> {
+        self.admit(requests)?;
+        requests.iter().map(|request| self.select_as(request)).collect()
+    }
+
+    fn select_as(&self, request: &Request) -> Result<Selected, Error> {
         let selected = self.select(request.name())?;
         let data_type = value_type(selected.field.data_type());
         match request {

@@ -2,14 +2,19 @@
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Column, Value};
+use arrowwood_table::{Block, Column, Value};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use crate::{ClassWeight, Error};
+use crate::settings::Settings;
+use crate::{ClassWeight, Error, Router, Routes};
 
 /// The most classes that a tree can be trained on.
 pub const MAX_CLASSES: usize = 10_000;
 /// The classes to name when a class weight names none of them.
 const EXAMPLE_CLASSES: usize = 10;
+/// Rows are routed in blocks of this many.
+const BLOCK_ROWS: usize = 64 * 1024;
 
 /// A numeric column, with NaN for missing rows.
 #[derive(Clone, Debug)]
@@ -43,13 +48,40 @@ pub struct Dataset {
 }
 
 /// A [`ClassWeight`] whose labels have been looked up.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum ClassFactors {
     Balanced,
     /// A factor for each code.
     Given(Vec<f64>),
 }
 
+impl Numbers {
+    /// Refuses an infinite target, where `first_row` rows come before these.
+    pub(crate) fn check_targets(&self, first_row: u64) -> Result<(), Error> {
+        match self.values.iter().position(|value| value.is_infinite()) {
+            Some(row) => {
+                Err(Error::InfiniteTarget { column: self.name.clone(), row: first_row as usize + row + 1 })
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a weight that is missing, negative or infinite.
+    pub(crate) fn check_weights(&self, first_row: u64) -> Result<(), Error> {
+        let Self { name, values } = self;
+        let Some(row) = values.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) else {
+            return Ok(());
+        };
+        let value = if values[row].is_nan() { "missing".to_owned() } else { values[row].to_string() };
+        Err(Error::BadWeight { column: name.clone(), row: first_row as usize + row + 1, value })
+    }
+}
+
 impl Labels {
+    pub(crate) fn is_classes(&self) -> bool {
+        matches!(self, Self::Classes(_))
+    }
+
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Classes(column) => column.name(),
@@ -95,22 +127,12 @@ impl Labels {
         }
     }
 
-    /// Refuses more than [`MAX_CLASSES`] among some rows.
-    pub(crate) fn check_classes(&self, rows: &BooleanBuffer) -> Result<(), Error> {
-        let Self::Classes(column) = self else { return Ok(()) };
-        if column.cardinality() <= MAX_CLASSES {
-            return Ok(());
-        }
-        let mut is_held = vec![false; column.cardinality() + 1];
-        rows.set_indices().for_each(|row| is_held[column.codes().get(row) as usize] = true);
-        match is_held.into_iter().filter(|&is_held| is_held).count() {
-            ..=MAX_CLASSES => Ok(()),
-            classes => Err(Error::TooManyClasses { target: column.name().to_owned(), classes }),
-        }
-    }
-
-    pub(crate) fn factors(&self, class_weight: &ClassWeight) -> Result<ClassFactors, Error> {
-        let ClassWeight::Given(given) = class_weight else { return Ok(ClassFactors::Balanced) };
+    pub(crate) fn factors(&self, settings: &Settings) -> Result<Option<ClassFactors>, Error> {
+        let given = match &settings.class_weight {
+            Some(ClassWeight::Given(given)) => given,
+            Some(ClassWeight::Balanced) => return Ok(Some(ClassFactors::Balanced)),
+            None => return Ok(None),
+        };
         let classes = self.classes();
         let mut factors = vec![1.0; classes.len()];
         for (label, factor) in given {
@@ -129,7 +151,7 @@ impl Labels {
             })?;
             factors[class] = *factor;
         }
-        Ok(ClassFactors::Given(factors))
+        Ok(Some(ClassFactors::Given(factors)))
     }
 }
 
@@ -145,29 +167,34 @@ impl Dataset {
                 return Err(Error::UnevenColumns { column: column.to_owned(), found, expected });
             }
         }
-        if let Labels::Numbers(Numbers { name, values }) = &self.labels
-            && let Some(row) = values.iter().position(|value| value.is_infinite())
-        {
-            return Err(Error::InfiniteTarget { column: name.clone(), row: row + 1 });
-        }
-        if let Some(Numbers { name, values }) = &self.weights
-            && let Some(row) = values.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight))
-        {
-            let value = if values[row].is_nan() { "missing".to_owned() } else { values[row].to_string() };
-            return Err(Error::BadWeight { column: name.clone(), row: row + 1, value });
-        }
+        self.check_numbers(0)?;
         if let Labels::Classes(column) = self.labels {
             self.labels = Labels::Classes(column.into_levels());
         }
         Ok(self)
     }
 
-    /// The same, less some more rows.
-    pub(crate) fn without(&self, rows: &BooleanBuffer) -> Self {
-        Self {
-            held_out: Some(self.held_out.as_ref().map_or_else(|| rows.clone(), |others| others | rows)),
-            ..self.clone()
+    /// Refuses infinite targets and weights that are not weights, where `first_row` rows come before these.
+    pub(crate) fn check_numbers(&self, first_row: u64) -> Result<(), Error> {
+        if let Labels::Numbers(numbers) = &self.labels {
+            numbers.check_targets(first_row)?;
         }
+        self.weights.iter().try_for_each(|weights| weights.check_weights(first_row))
+    }
+
+    /// Leaves out some more rows.
+    pub(crate) fn hold_out(&mut self, rows: &BooleanBuffer) {
+        self.held_out = Some(self.held_out.as_ref().map_or_else(|| rows.clone(), |others| others | rows));
+    }
+
+    /// Where the rows end, block by block, in a tree that tests the features at some positions.
+    pub(crate) fn route(&self, router: &Router, tested: &[usize]) -> Vec<Routes> {
+        let columns: Vec<_> = tested.iter().map(|&feature| self.features[feature].clone()).collect();
+        let blocks = match columns.is_empty() {
+            true => vec![Block { first_row: 0, rows: self.labels.len(), pieces: Vec::new() }],
+            false => Block::cut(&columns, BLOCK_ROWS),
+        };
+        blocks.par_iter().map(|block| router.route(block)).collect()
     }
 
     /// The rows that have a target and some weight and are not held out, unless that is all of them.

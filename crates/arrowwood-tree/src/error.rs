@@ -37,6 +37,19 @@ pub enum Error {
     BadWeight { column: String, row: usize, value: String },
     #[error("the weights add up to more than a 64-bit float can hold; scale them down")]
     WeightOverflow,
+    #[error("{setting} needs its rows in the memory of one machine; use --algorithm cart, id3 or auto")]
+    NeedsMemory { setting: &'static str },
+    #[error(
+        "counting one node takes {} MB, as {column:?} has {levels} levels; raise --memory-limit, or --exclude that column",
+        bytes.div_ceil(1_000_000)
+    )]
+    TablesOverLimit { column: String, levels: usize, bytes: usize },
+    #[error("the rows changed between two passes over them; train on a table that stays the same")]
+    ChangedRows,
+    #[error(transparent)]
+    Chunks(Box<arrowwood_table::Error>),
+    #[error("the cluster failed: {0}")]
+    Cluster(#[from] std::io::Error),
     #[error("training was cancelled")]
     Cancelled,
     #[error("column {column:?}, row {row}: the target is infinite; correct it, or make it missing")]
@@ -53,12 +66,19 @@ pub enum Error {
     UnevenColumns { column: String, found: usize, expected: usize },
 }
 
+impl From<arrowwood_table::Error> for Error {
+    fn from(cause: arrowwood_table::Error) -> Self {
+        Self::Chunks(cause.into())
+    }
+}
+
 impl Error {
     /// Whether the options are at fault, not the data.
     pub fn is_usage(&self) -> bool {
         matches!(
             self,
             Self::OutOfRange { .. }
+                | Self::NeedsMemory { .. }
                 | Self::Unused { .. }
                 | Self::NothingToPruneBy(_)
                 | Self::NeedsClasses { .. }

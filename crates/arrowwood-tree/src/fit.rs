@@ -6,78 +6,124 @@ use arrowwood_count::Kernel;
 use arrowwood_table::{Column, Kind, Progress, Value};
 use rayon::prelude::*;
 
+use crate::dataset::ClassFactors;
 use crate::grow::{Counting, Crew, Hands, grow};
 use crate::model::positions;
-use crate::rows::{Census, Response, Store};
+use crate::rows::{Census, Response, Run, Store, weight_classes};
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::{
-    Algorithm, Criterion, Dataset, Error, Feature, Labels, Model, Node, Options, Outcome, Target, Test, Tree,
-    c45,
+    Algorithm, Criterion, Dataset, Error, Feature, Labels, Model, Node, Numbers, Options, Outcome, Target,
+    Test, Tree, c45,
 };
 
 /// A dataset's rows, ready for the builder.
 pub(crate) struct Prepared {
     pub features: Vec<Column>,
     pub store: Store,
-    target: Target,
-    /// The code of each of the target's classes.
-    classes: Vec<u32>,
+    outline: Outline,
 }
 
 impl Prepared {
     /// `data` must be valid.
     pub fn new(data: Dataset, settings: &Settings) -> Result<Self, Error> {
-        let factors = settings.class_weight.as_ref().map(|weight| data.labels.factors(weight)).transpose()?;
+        let factors = data.labels.factors(settings)?;
         let kept = data.kept(factors.as_ref());
         let Dataset { mut features, labels, weights, .. } = data;
-        let (name, data_type, values) =
-            (labels.name().to_owned(), labels.data_type().clone(), labels.classes());
+        let target = Target::of(&labels);
         let response = match labels {
             Labels::Classes(mut column) => {
-                Response::Classes { codes: column.take_codes(), classes: values.len() }
+                Response::Classes { codes: column.take_codes(), classes: target.classes.len() }
             }
             Labels::Numbers(numbers) => Response::Numbers(numbers.values),
         };
         let mut store =
             Store::new(&mut features, response, weights.map(|weights| weights.values), kept.as_ref());
         if store.rows == 0 {
-            return Err(Error::NoRows { target: name });
+            return Err(Error::NoRows { target: target.name });
         }
-        let class_weights = factors.map_or(Vec::new(), |factors| store.weight_classes(&factors));
+        let outline = Outline::new(target, &mut store.runs, factors.as_ref(), &mut store.unit);
         if !(store.root().labels.weight() * store.unit).is_finite() {
             return Err(Error::WeightOverflow);
         }
-        let classes: Vec<u32> = store.runs.iter().map(|run| run.class).collect();
-        let values = classes.iter().map(|&class| values[class as usize].clone()).collect();
-        Ok(Self {
-            features,
-            store,
-            target: Target { name, data_type, classes: values, class_weights, is_derived: false },
-            classes,
-        })
+        Ok(Self { features, store, outline })
     }
 
     /// Grows the tree. Only C4.5's own pruning is done, since that needs the rows.
     pub fn grow(self, settings: &Settings, progress: &Progress) -> Result<Model, Error> {
-        let Self { features, mut store, target, classes } = self;
+        let Self { features, mut store, outline } = self;
         let unit = store.unit;
         let mut root = store.root();
         root.count(Kernel::detect(), &mut Hands::All(&Crew::default()));
         let census = root.census();
-        let mut tree = if settings.algorithm == Algorithm::C45 {
+        let tree = if settings.algorithm == Algorithm::C45 {
             drop(root);
             c45::build(store, &features, &census, settings, progress)
         } else {
-            grow(&Counting::new(&features, settings, unit), root, settings, progress)
+            let weight = root.labels.weight();
+            grow(&Counting::new(&features, settings, unit), root, weight, settings, progress)
         };
         if progress.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        renumber_classes(&mut tree, &classes);
-        let features = used_features(&mut tree, &features, &census);
+        Ok(outline.into_model(tree, &features, &census, settings))
+    }
+}
+
+impl Target {
+    /// With a class for each of the labels' codes.
+    pub(crate) fn of(labels: &Labels) -> Self {
+        let (name, data_type) = (labels.name().to_owned(), labels.data_type().clone());
+        Self { name, data_type, classes: labels.classes(), class_weights: Vec::new(), is_derived: false }
+    }
+}
+
+impl Feature {
+    /// With a level for each of the column's codes.
+    pub(crate) fn of(column: &Column) -> Self {
+        let (name, data_type, kind) = (column.name().to_owned(), column.data_type().clone(), column.kind());
+        let levels = column.levels().filter(|_| kind != Kind::Ordered).cloned();
+        Self { name, data_type, kind, levels, missing_share: 0.0 }
+    }
+}
+
+impl Model {
+    /// An unfinished tree, down which rows can be sent.
+    pub(crate) fn for_routing(features: Vec<Feature>, tree: Tree) -> Self {
+        let target = Target::of(&Labels::Numbers(Numbers { name: String::new(), values: Vec::new() }));
+        let (algorithm, criterion) = (Algorithm::Cart, Criterion::SquaredError);
+        Self { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None, forest: None }
+    }
+}
+
+/// What is known of a model before its tree is grown.
+pub(crate) struct Outline {
+    target: Target,
+    /// The code of each of the target's classes.
+    classes: Vec<u32>,
+}
+
+impl Outline {
+    /// Keeps those of a target's classes that the root has `runs` of, and weights them by any `factors`.
+    pub fn new(target: Target, runs: &mut [Run], factors: Option<&ClassFactors>, unit: &mut f64) -> Self {
+        let class_weights = factors.map_or(Vec::new(), |factors| weight_classes(runs, factors, unit));
+        let classes: Vec<u32> = runs.iter().map(|run| run.class).collect();
+        let values = classes.iter().map(|&class| target.classes[class as usize].clone()).collect();
+        Self { target: Target { classes: values, class_weights, ..target }, classes }
+    }
+
+    /// Completes it with a tree that names columns, levels and classes as the table does.
+    pub fn into_model(
+        self,
+        mut tree: Tree,
+        columns: &[Column],
+        census: &[Census],
+        settings: &Settings,
+    ) -> Model {
+        renumber_classes(&mut tree, &self.classes);
+        let features = used_features(&mut tree, columns, census);
         let Settings { algorithm, criterion, .. } = *settings;
-        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None, forest: None })
+        Model { algorithm, criterion, target: self.target, features, tree, shrinkage: 0.0, tuning: None, forest: None }
     }
 }
 
@@ -95,7 +141,7 @@ pub struct Cut {
 /// have a value. A categorical or constant feature has none.
 pub fn best_cuts(mut data: Dataset) -> Result<Vec<Option<Cut>>, Error> {
     data = data.validated()?;
-    let is_classes = matches!(data.labels, Labels::Classes(_));
+    let is_classes = data.labels.is_classes();
     let options = Options { criterion: is_classes.then_some(Criterion::Entropy), ..Options::default() };
     let settings = Settings::new(&options, data.labels.name(), is_classes, false)?;
     let is_ordered: Vec<bool> =
@@ -147,16 +193,13 @@ fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<
         }
     }
 
-    let describe = |(column, census): (&Column, &Census)| Feature {
-        name: column.name().to_owned(),
-        data_type: column.data_type().clone(),
-        kind: column.kind(),
-        levels: column.levels().and_then(|levels| match column.kind() {
-            Kind::Categorical => filter(levels, &BooleanArray::from(census.is_present.clone())).ok(),
-            Kind::Ordinal => Some(levels.clone()),
-            Kind::Ordered => None,
-        }),
-        missing_share: census.missing_share,
+    let describe = |(column, census): (&Column, &Census)| {
+        let mut feature = Feature { missing_share: census.missing_share, ..Feature::of(column) };
+        if column.kind() == Kind::Categorical {
+            let is_present = BooleanArray::from(census.is_present.clone());
+            feature.levels = feature.levels.and_then(|levels| filter(&levels, &is_present).ok());
+        }
+        feature
     };
     used.into_iter().map(describe).collect()
 }

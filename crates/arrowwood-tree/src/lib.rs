@@ -1,5 +1,6 @@
 //! Exact decision trees: split search, growth, the model and prediction.
 
+mod audit;
 mod c45;
 mod dataset;
 mod error;
@@ -9,12 +10,16 @@ mod grow;
 mod impurity;
 mod model;
 mod options;
+mod passes;
+mod pick;
 mod predict;
 mod prune;
 mod rows;
 mod search;
 mod settings;
+mod task;
 mod train;
+mod training_set;
 mod tune;
 
 pub use dataset::{Dataset, Labels, MAX_CLASSES, Numbers};
@@ -25,7 +30,9 @@ pub use model::{
     Test, Tree, Tuning, Validation, likeliest,
 };
 pub use options::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Options, Pruning};
-pub use predict::{Blend, Estimates, LevelMatcher, Router, Routes, Surprise, Tally, TypeMismatch};
+pub use passes::{Chunked, Cluster, Worker, encode};
+pub use pick::{Pick, draw};
+pub use predict::{Blend, Estimates, Router, Routes, Surprise, Tally, TypeMismatch};
 pub use prune::{PathStep, PruneOptions, prune};
 pub use train::{Fit, train, train_with_validation};
-pub use tune::draw;
+pub use training_set::TrainingSet;

@@ -40,7 +40,7 @@ pub enum Criterion {
 }
 
 /// The shape of a split on a categorical column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum CategoricalSplit {
     /// Some levels against the others.
@@ -52,7 +52,7 @@ pub enum CategoricalSplit {
 }
 
 /// A way to cut a grown tree back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Pruning {
     /// Keep every split.
@@ -68,7 +68,7 @@ pub enum Pruning {
 }
 
 /// Factors by which the rows of each class are weighted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ClassWeight {
     /// Every class gets the same total weight.
     Balanced,
@@ -132,6 +132,12 @@ impl Options {
         }
         Ok(pruning)
     }
+
+    /// The setting, if there is one, for which the rows can't be read in passes.
+    pub fn needs_memory(&self) -> Option<&'static str> {
+        (self.algorithm == Algorithm::C45).then_some("--algorithm c45")
+    }
+
     /// Refuses values that no table could satisfy, so that it can be done before reading one.
     pub fn validate(&self) -> Result<(), Error> {
         let given = match &self.class_weight {

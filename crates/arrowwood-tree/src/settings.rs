@@ -1,5 +1,7 @@
 //! Options with every default filled in.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Error, Options, Pruning};
 
 /// Sizes within this share of a minimum meet it, so that ten weights of 0.1 make 1.
@@ -9,7 +11,7 @@ pub(crate) const DEFAULT_CONFIDENCE: f64 = 0.25;
 const C45_MIN_LEAF: f64 = 2.0;
 
 /// What the builder is to do.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub algorithm: Algorithm,
     pub criterion: Criterion,

@@ -1,14 +1,13 @@
 //! From a dataset to a finished model: tuning, growth and pruning, as the options ask.
 
-use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Progress};
 use rayon::prelude::*;
 
-use crate::fit::Prepared;
+use crate::audit::Audit;
 use crate::settings::Settings;
-use crate::tune::{Auto, Trial, Validator};
-use crate::{Algorithm, Dataset, Error, Labels, Model, Options, Pruning};
+use crate::tune::{Auto, Dealer, Trial, Validator};
+use crate::{Algorithm, Error, Model, Options, Pruning, TrainingSet};
 
 /// Without a validation table, reduced-error pruning holds out one row in this many.
 const REDUCED_ERROR_FOLDS: usize = 3;
@@ -27,39 +26,38 @@ pub struct Fit {
 }
 
 /// Trains a tree on the current rayon pool. The same rows in the same order give the same model.
-pub fn train(data: Dataset, options: &Options, progress: &Progress) -> Result<Fit, Error> {
-    train_with_validation(data, None, options, progress)
+pub fn train(data: impl Into<TrainingSet>, options: &Options, progress: &Progress) -> Result<Fit, Error> {
+    train_with_validation(data.into(), None, options, progress)
 }
 
 /// As [`train`], but whatever is chosen by validation is chosen on `validation`, if it is given, and not on
 /// folds of `data`. It needs the same columns, under the same names.
 pub fn train_with_validation(
-    data: Dataset,
-    validation: Option<Dataset>,
+    data: TrainingSet,
+    validation: Option<TrainingSet>,
     options: &Options,
     progress: &Progress,
 ) -> Result<Fit, Error> {
-    let is_classes = matches!(data.labels, Labels::Classes(_));
-    let mut settings = Settings::new(options, data.labels.name(), is_classes, validation.is_some())?;
-    let (mut data, validation) = (data.validated()?, validation.map(Dataset::validated).transpose()?);
+    let labels = &data.data.labels;
+    let mut settings = Settings::new(options, labels.name(), labels.is_classes(), validation.is_some())?;
+    if let Some(setting) = options.needs_memory().filter(|_| !data.is_in_memory()) {
+        return Err(Error::NeedsMemory { setting });
+    }
+    let (mut data, validation) = (data.validated()?, validation.map(TrainingSet::validated).transpose()?);
     if settings.algorithm == Algorithm::C45 {
-        data.features = data.features.into_par_iter().map(Column::into_ranks).collect();
+        data.data.features = data.data.features.into_par_iter().map(Column::into_ranks).collect();
     }
-    let factors = settings.class_weight.as_ref().map(|weight| data.labels.factors(weight)).transpose()?;
-    let kept = data.kept(factors.as_ref()).unwrap_or_else(|| BooleanBuffer::new_set(data.labels.len()));
-    let unlabelled_rows = data.labels.labelled().map_or(0, |rows| rows.len() - rows.count_set_bits());
-    let rows = kept.count_set_bits();
-    if rows == 0 {
-        return Err(Error::NoRows { target: data.labels.name().to_owned() });
-    }
-    data.labels.check_classes(&kept)?;
+    let audit = Audit(data.data.labels.factors(&settings)?);
+    let findings = data.ask(&audit, progress)?.checked(data.data.labels.name())?;
+    let (rows, unlabelled_rows) = (findings.rows as usize, findings.unlabelled_rows as usize);
+    let dealer = |data: &TrainingSet| Dealer::new(data, audit.0.clone(), rows, options.seed, progress);
 
     let (is_auto, pruning) = (settings.algorithm == Algorithm::Auto, settings.pruning);
     let seeks_alpha =
         matches!(pruning, Pruning::CostComplexity | Pruning::EntropyLoss) && options.alpha.is_none();
     let validator = match &validation {
         Some(table) => Validator::Table(table),
-        None if is_auto || seeks_alpha => Validator::folds(&data, &kept, options.seed),
+        None if is_auto || seeks_alpha => dealer(&data)?.into_validator(data.features().len()),
         None => Validator::Folds { folds: Vec::new(), of: 1 },
     };
     let mut auto = Auto::new(&validator, rows, progress);
@@ -67,9 +65,9 @@ pub fn train_with_validation(
     if let Some(plan) = &plan {
         settings = plan.settings.clone();
     }
-    let grow = |data| {
+    let grow = |data: TrainingSet| {
         progress.begin("growing", rows as u64);
-        let model = Prepared::new(data, &settings)?.grow(&settings, progress)?;
+        let model = data.grow(&settings, progress)?;
         Ok::<_, Error>(Model { shrinkage: plan.as_ref().map_or(0.0, |plan| plan.shrinkage), ..model })
     };
 
@@ -80,13 +78,15 @@ pub fn train_with_validation(
         },
         (Pruning::Pessimistic, ..) if settings.algorithm == Algorithm::C45 => grow(data)?,
         (Pruning::Pessimistic, ..) => grow(data)?.pruned_pessimistically(settings.confidence),
-        (Pruning::ReducedError, _, Some(table)) => Trial::new(grow(data)?, table, None)?.reduce_errors(),
-        (Pruning::ReducedError, _, None) => {
-            match Validator::one_fold(&data, &kept, REDUCED_ERROR_FOLDS, options.seed) {
-                Some(fold) => Trial::new(grow(data.without(&fold))?, &data, Some(&fold))?.reduce_errors(),
-                None => grow(data)?,
-            }
+        (Pruning::ReducedError, _, Some(table)) => {
+            Trial::new(grow(data)?, table, None, progress)?.reduce_errors()
         }
+        (Pruning::ReducedError, _, None) => match dealer(&data)?.into_fold(REDUCED_ERROR_FOLDS) {
+            Some(fold) => {
+                Trial::new(grow(data.clone().without(&fold))?, &data, Some(&fold), progress)?.reduce_errors()
+            }
+            None => grow(data)?,
+        },
         (_, Some(alpha), _) => grow(data)?.pruned_at(pruning, alpha),
         (_, None, _) => {
             let trials = validator.trials(&data, &settings, progress)?;

@@ -101,10 +101,20 @@ impl Data {
         })
     }
 
+    /// The conditions that its rows must meet.
+    pub(crate) fn conditions(&self) -> &[String] {
+        &self.conditions
+    }
+
+    /// The columns that its conditions test, as they spell them.
+    pub(crate) fn tested_columns(&self) -> Vec<String> {
+        let conditions = self.conditions.iter().filter_map(|text| Condition::parse(text).ok());
+        conditions.flat_map(|condition| condition.columns().to_vec()).collect()
+    }
+
     /// Whether one of its conditions tests a column.
     pub(crate) fn tests(&self, column: &str) -> bool {
-        let mut conditions = self.conditions.iter().filter_map(|text| Condition::parse(text).ok());
-        conditions.any(|condition| condition.columns().iter().any(|name| same_name(name, column)))
+        self.tested_columns().iter().any(|name| same_name(name, column))
     }
 
     /// Finds the schema, for a job that may hold the table in memory.

@@ -35,6 +35,14 @@ pub enum Error {
     Strict { file: String, surprises: Vec<Surprise> },
     #[error(transparent)]
     Export(#[from] ExportError),
+    #[error(
+        "{}: {setting} needs the rows in memory, which takes about {needed}, more than the limit of {limit}; \
+         raise --memory-limit, or train one tree with --algorithm cart, id3 or auto, which work in passes",
+        shown(file)
+    )]
+    TableOverLimit { file: String, setting: &'static str, needed: crate::Size, limit: crate::Size },
+    #[error("the cluster failed: {cause}")]
+    Cluster { cause: io::Error },
     #[error("cannot start the threads ({cause}); ask for fewer with --threads")]
     Threads { cause: String },
 
@@ -110,8 +118,17 @@ impl Error {
         Self::Write { path: None, cause }
     }
 
+    pub(crate) fn cluster(cause: io::Error) -> Self {
+        Self::Cluster { cause }
+    }
+
     pub(crate) fn training(file: &str, cause: arrowwood_tree::Error) -> Self {
-        if cause.is_usage() { Self::Options(cause) } else { Self::Rows { file: file.to_owned(), cause } }
+        match cause {
+            arrowwood_tree::Error::Chunks(cause) => Self::Read(*cause),
+            arrowwood_tree::Error::Cluster(cause) => Self::Cluster { cause },
+            cause if cause.is_usage() => Self::Options(cause),
+            cause => Self::Rows { file: file.to_owned(), cause },
+        }
     }
 
     pub(crate) fn ranking(file: &str, cause: arrowwood_rank::Error) -> Self {

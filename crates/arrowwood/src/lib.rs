@@ -24,6 +24,7 @@
 //! ```
 
 mod bench;
+pub mod cluster;
 mod data;
 mod error;
 mod evaluate;

@@ -1,5 +1,6 @@
 //! Byte codes for an ordered column with many values, beside the values themselves.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow::array::Array;
@@ -7,7 +8,7 @@ use arrow::buffer::Buffer;
 use arrow::datatypes::ArrowNativeType;
 use rayon::prelude::*;
 
-use super::cuts;
+use super::cuts::{self, Cut};
 use super::grid::Grid;
 use super::levels::translate;
 use crate::codes::{largest, with_codes};
@@ -32,12 +33,32 @@ pub struct Bins {
     /// Each piece's first row, and then the number of rows.
     starts: Vec<usize>,
     /// The last key of each bin.
-    last_keys: Vec<u64>,
+    last_keys: Arc<[u64]>,
 }
 
 impl Bins {
     /// Chooses bins, and returns them with each row's code and whether any row is missing.
     pub(super) fn fit(pieces: Vec<Piece>, storage: Storage) -> (Self, Codes, bool) {
+        let mut bins = Self::new(storage, pieces, Arc::default());
+        let (planned, grid) = Self::planned(cuts::choose(&bins.sample()), storage, count_rows(&bins.pieces));
+        bins.last_keys = planned.last_keys;
+        let (codes, has_missing) = bins.code_rows(&grid);
+        (bins, Codes::U8(codes.into()), has_missing)
+    }
+
+    /// Bins with no rows yet, which end near some cuts, and the grid that will find the bins of so many rows.
+    pub(crate) fn planned(mut cuts: Vec<Cut>, storage: Storage, rows: usize) -> (Self, Grid) {
+        let grid = Grid::new(&mut cuts, storage, rows);
+        let last_keys = cuts.iter().map(|cut| cut.key).chain([*storage.keys().end()]).collect();
+        (Self::new(storage, Vec::new(), last_keys), grid)
+    }
+
+    /// The same ranges, for other rows.
+    pub(crate) fn holding(&self, pieces: Vec<Piece>) -> Self {
+        Self::new(self.storage, pieces, Arc::clone(&self.last_keys))
+    }
+
+    fn new(storage: Storage, pieces: Vec<Piece>, last_keys: Arc<[u64]>) -> Self {
         let numbers =
             pieces.iter().map(|piece| with_storage!(storage, T => stored::<T>(piece.values()).into_inner()));
         let ends = pieces.iter().scan(0, |end, piece| {
@@ -45,13 +66,7 @@ impl Bins {
             Some(*end)
         });
         let starts = [0].into_iter().chain(ends).collect();
-        let mut bins = Self { storage, numbers: numbers.collect(), starts, pieces, last_keys: Vec::new() };
-
-        let mut cuts = cuts::choose(&bins.sample());
-        let grid = Grid::new(&mut cuts, storage, count_rows(&bins.pieces));
-        bins.last_keys = cuts.iter().map(|cut| cut.key).chain([*storage.keys().end()]).collect();
-        let (codes, has_missing) = bins.code_rows(&grid);
-        (bins, Codes::U8(codes.into()), has_missing)
+        Self { storage, numbers: numbers.collect(), starts, pieces, last_keys }
     }
 
     /// Appends the order key of each of `rows`. The key of a missing row means nothing.
@@ -67,9 +82,17 @@ impl Bins {
 
     /// Whether a bin can hold only one value.
     pub fn is_single(&self, code: u8) -> bool {
-        let Some(&last) = self.last_keys.get(usize::from(code)) else { return false };
+        usize::from(code) < self.count() && self.keys(code).start() >= self.keys(code).end()
+    }
+
+    /// The keys that a bin can hold.
+    ///
+    /// # Panics
+    /// If there is no such bin.
+    pub fn keys(&self, code: u8) -> RangeInclusive<u64> {
         let below = code.checked_sub(1).map(|below| self.last_keys[usize::from(below)]);
-        below.map_or(*self.storage.keys().start(), |below| below.saturating_add(1)) >= last
+        below.map_or(*self.storage.keys().start(), |below| below.saturating_add(1))
+            ..=self.last_keys[usize::from(code)]
     }
 
     pub(super) fn count(&self) -> usize {
@@ -120,9 +143,8 @@ impl Bins {
         let mut stride = rows.div_ceil(SAMPLE_ROWS).max(1);
         let mut keys = Vec::new();
         loop {
-            // One row from each stride, at a scrambled offset so that periodic data cannot hide.
-            let scramble = |start: usize| (start as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-            let picked = (0..rows).step_by(stride).map(|start| start + scramble(start) as usize % stride);
+            let picked =
+                (0..rows as u64).step_by(stride).map(|start| scrambled(start, stride as u64) as usize);
             let known = picked.filter(|&row| row < rows && !self.is_null(row)).map(|row| row as u32);
             keys.clear();
             self.gather(&known.collect::<Vec<_>>(), &mut keys);
@@ -136,7 +158,8 @@ impl Bins {
         }
     }
 
-    fn code_rows(&self, grid: &Grid) -> (Vec<u8>, bool) {
+    /// Each row's code, and whether any row is missing.
+    pub(crate) fn code_rows(&self, grid: &Grid) -> (Vec<u8>, bool) {
         let missing = self.count();
         let bin = |array: &dyn Array, out: &mut [u8]| {
             with_storage!(self.storage, T => grid.bin::<T>(&stored(array), out));
@@ -164,4 +187,9 @@ impl Bins {
         let has_missing = largest.max().flatten() == Some(missing);
         (codes, has_missing)
     }
+}
+
+/// One row of a stride, at a scrambled offset so that periodic data cannot hide.
+pub(crate) fn scrambled(start: u64, stride: u64) -> u64 {
+    start + (start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % stride
 }

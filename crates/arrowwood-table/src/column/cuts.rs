@@ -1,10 +1,12 @@
 //! Choosing where bins end, from a sample of keys.
 
+use serde::{Deserialize, Serialize};
+
 use super::MAX_ORDERED_CODES;
 
 /// The last key of a bin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Cut {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Cut {
     pub(super) key: u64,
     /// Whether the cut fences in a repeated value, and so must stay where it is.
     pub(super) pinned: bool,
@@ -12,7 +14,7 @@ pub(super) struct Cut {
 
 /// Ascending cuts that share a sorted sample about equally among the bins.
 /// A value that fills a bin is fenced in on both sides.
-pub(super) fn choose(sample: &[u64]) -> Vec<Cut> {
+pub(crate) fn choose(sample: &[u64]) -> Vec<Cut> {
     let runs: Vec<_> = sample.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
     // Repeated values leave bins to spare, so look for the smallest size that still fits.
     // At `high` it would fit even if every bin needed two cuts.

@@ -18,7 +18,7 @@ const RUN: usize = 512;
 /// With fewer rows, finding the ends of cells costs more than the search that it saves.
 const MOVE_CUTS_FROM_ROWS: usize = 200_000;
 
-pub(super) struct Grid {
+pub(crate) struct Grid {
     axis: Axis,
     first_bins: Box<[u8; CELLS]>,
     /// The last key of each bin, and then `u64::MAX` for as far as a search can reach.

@@ -122,8 +122,7 @@ impl Merger {
         if dictionaries.is_empty() {
             return Ok(Self { levels: new_empty_array(data_type), tables: Vec::new() });
         }
-        let entries = concat(&dictionaries.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-        let (codes, levels) = hash::encode(&entries.map_err(|_| Fault::TooMuchText)?);
+        let (codes, levels) = encode_entries(dictionaries)?;
         let mut codes = (0..codes.len()).map(|entry| codes.get(entry));
         let table =
             |values: &ArrayRef| codes.by_ref().take(values.len()).chain([levels.len() as u32]).collect();
@@ -146,6 +145,16 @@ impl Merger {
         }
         Levels { codes, values: self.levels, has_missing }
     }
+}
+
+/// The known values of one or more arrays, once each.
+pub(crate) fn distinct(arrays: &[ArrayRef]) -> Result<ArrayRef, Fault> {
+    encode_entries(arrays).map(|(_, values)| values)
+}
+
+fn encode_entries(dictionaries: &[ArrayRef]) -> Result<(Codes, ArrayRef), Fault> {
+    let entries = concat(&dictionaries.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+    Ok(hash::encode(&entries.map_err(|_| Fault::TooMuchText)?))
 }
 
 /// Gives coded pieces one dictionary, if they have so many that it would save their reader work.

@@ -4,25 +4,33 @@ mod bins;
 mod cuts;
 mod grid;
 mod levels;
+mod parts;
 mod ranks;
 mod rows;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray};
-use arrow::datatypes::{DataType, UInt8Type, UInt16Type, UInt32Type};
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::filter;
+use arrow::datatypes::DataType;
+use arrowwood_count::Kernel;
 use rayon::prelude::*;
 
 pub use bins::Bins;
-pub(crate) use levels::share_dictionary;
+pub(crate) use bins::scrambled;
+pub(crate) use cuts::{Cut, choose as choose_cuts};
+pub(crate) use grid::Grid;
 use levels::{Fault, Levels, Order};
+pub(crate) use levels::{distinct, share_dictionary};
 
+use crate::codes::with_codes;
 use crate::key::Storage;
 use crate::piece::{count_rows, split_like};
 use crate::{Codes, Kind, Piece, Value, hash, is_numeric};
 
 /// The most codes of an ordered column's known rows, which leaves a byte's last for missing rows.
-const MAX_ORDERED_CODES: usize = 255;
+pub(crate) const MAX_ORDERED_CODES: usize = 255;
 
 /// A column whose rows are small integer codes, in the order of their values.
 #[derive(Clone, Debug)]
@@ -164,17 +172,8 @@ impl Column {
 
     /// The column as a dictionary array, which shares the codes unless they are bins.
     pub fn to_arrow(&self) -> ArrayRef {
-        let (codes, levels) = self.ranks();
-        let keys = codes.to_arrow(levels.len());
-        match codes {
-            Codes::U8(_) => Arc::new(DictionaryArray::<UInt8Type>::new(keys.as_primitive().clone(), levels)),
-            Codes::U16(_) => {
-                Arc::new(DictionaryArray::<UInt16Type>::new(keys.as_primitive().clone(), levels))
-            }
-            Codes::U32(_) => {
-                Arc::new(DictionaryArray::<UInt32Type>::new(keys.as_primitive().clone(), levels))
-            }
-        }
+        let (codes, values) = self.ranks();
+        Piece::Coded { codes, values }.to_encoded()
     }
 
     /// The `f64` nearest to each row, with NaN for missing rows, if the column is numeric.
@@ -248,10 +247,33 @@ fn by_key(mut pieces: Vec<Piece>, data_type: &DataType, storage: Storage) -> Res
         if merger.cardinality() <= MAX_ORDERED_CODES {
             return Ok(by_level(merger.recode(coded)));
         }
+        // Entries that no row holds must not decide whether a column is binned.
+        let held: Vec<_> = coded.par_iter().filter_map(|piece| held_values(piece, storage)).collect();
+        if distinct(&held)?.len() <= MAX_ORDERED_CODES {
+            return by_key(
+                coded.iter().map(|piece| Piece::Plain(piece.to_arrow())).collect(),
+                data_type,
+                storage,
+            );
+        }
         pieces = coded;
     }
     let (bins, codes, has_missing) = Bins::fit(join_short(pieces), storage);
     Ok((codes, has_missing, Meaning::Bins(bins.into(), storage)))
+}
+
+/// The values that an ordered piece's rows hold, unless they are too many for each to have a code.
+/// Some may be repeated or missing.
+pub(crate) fn held_values(piece: &Piece, storage: Storage) -> Option<ArrayRef> {
+    match piece {
+        Piece::Coded { codes, values } if values.len() <= MAX_ORDERED_CODES => {
+            let mut counts = vec![0; values.len() + 1];
+            with_codes!(codes, codes => Kernel::detect().histogram(codes, &mut counts));
+            let is_held = BooleanBuffer::collect_bool(values.len(), |entry| counts[entry] > 0);
+            filter(values, &is_held.into()).ok()
+        }
+        _ => hash::encode_keys(piece, storage, MAX_ORDERED_CODES).map(|(_, values)| values),
+    }
 }
 
 /// Joins the plain pieces of many small files, among which finding a row would cost more than reading it.

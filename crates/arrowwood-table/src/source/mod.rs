@@ -35,11 +35,14 @@ use self::csv::Survey;
 use self::names::Names;
 pub use self::names::same_name;
 pub use self::object::STANDARD_INPUT;
+pub(crate) use self::object::{changed, read_exact_at};
 pub use self::options::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions};
 use self::part::{Format, Part};
 pub use self::paths::files_of;
+pub(crate) use self::scan::BLOCK_ROWS;
 pub use self::scan::Block;
 use self::scan::Waves;
+pub(crate) use self::spool::temporary;
 use self::union::{Union, common_field, unite};
 use crate::{Condition, Error, Kind, Piece, Place, Progress, limits, value_type};
 

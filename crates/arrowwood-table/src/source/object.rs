@@ -125,7 +125,7 @@ impl Read for Reader {
     }
 }
 
-pub(super) fn changed() -> io::Error {
+pub(crate) fn changed() -> io::Error {
     io::Error::other("it changed while it was being read; try again once it is written")
 }
 
@@ -145,12 +145,12 @@ fn spool(mut pipe: impl Read) -> io::Result<File> {
 }
 
 #[cfg(unix)]
-pub(super) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+pub(crate) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, out, offset)
 }
 
 #[cfg(windows)]
-pub(super) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
+pub(crate) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
     let mut done = 0;
     while done < out.len() {
         match std::os::windows::fs::FileExt::seek_read(file, &mut out[done..], offset + done as u64)? {

@@ -7,7 +7,7 @@ use crate::column::share_dictionary;
 use crate::{Error, Kind, Piece, Progress};
 
 /// The most rows in a block that is scanned.
-const BLOCK_ROWS: usize = 32 * 1024;
+pub(crate) const BLOCK_ROWS: usize = 32 * 1024;
 
 /// A run of rows.
 #[derive(Clone, Debug)]
@@ -34,13 +34,23 @@ impl Source {
         columns: &[String],
         progress: &Progress,
         map: impl Fn(Block) -> Result<T, E> + Sync,
-        mut sink: impl FnMut(T) -> Result<(), E> + Send,
+        sink: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let columns = columns.iter().map(|name| self.select(name)).collect::<Result<Vec<_>, _>>()?;
-        let mut waves = self.into_rows(&columns, BLOCK_ROWS, progress)?;
+        self.scan_selected(&columns, progress, map, sink)
+    }
+
+    pub(crate) fn scan_selected<T: Send, E: From<Error> + Send>(
+        self,
+        columns: &[Selected],
+        progress: &Progress,
+        map: impl Fn(Block) -> Result<T, E> + Sync,
+        mut sink: impl FnMut(T) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let mut waves = self.into_rows(columns, BLOCK_ROWS, progress)?;
         let mut map_wave = || -> Result<Option<Vec<_>>, Error> {
             let Some(mut wave) = waves.next_wave()? else { return Ok(None) };
-            share_dictionaries(&mut wave, &columns);
+            share_dictionaries(&mut wave, columns);
             Ok(Some(wave.into_par_iter().map(&map).collect()))
         };
         let mut ready = map_wave()?;

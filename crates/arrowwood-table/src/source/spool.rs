@@ -7,18 +7,15 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::ArrayRef;
 use arrow::buffer::{Buffer, MutableBuffer};
 use arrow::datatypes::ToByteSlice;
-use arrow::error::ArrowError;
-use arrow::ipc::reader::StreamDecoder;
-use arrow::ipc::writer::StreamWriter;
 use rayon::prelude::*;
 
 use super::object::read_exact_at;
 use super::scan::Block;
 use crate::key::Storage;
-use crate::{Codes, Error, Piece, hash};
+use crate::{Codes, Error, Piece, Shipped, hash};
 
 /// Where some bytes start, and how many they are.
 type Extent = [u64; 2];
@@ -68,12 +65,7 @@ impl SpoolWriter {
     }
 
     fn write_array(&mut self, array: &ArrayRef) -> io::Result<Extent> {
-        let encode = || {
-            let batch = RecordBatch::try_from_iter([("", array.clone())])?;
-            let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
-            writer.write(&batch).and_then(|()| writer.into_inner())
-        };
-        self.write(&encode().map_err(io::Error::other)?)
+        self.write(&Shipped(array.clone()).to_bytes().map_err(io::Error::other)?)
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<Extent> {
@@ -138,13 +130,10 @@ impl Spool {
     }
 
     fn array(&self, extent: Extent) -> io::Result<ArrayRef> {
-        let batch = StreamDecoder::new().decode(&mut self.bytes(extent)?);
-        let batch =
-            batch.and_then(|batch| batch.ok_or_else(|| ArrowError::IpcError("it is cut short".to_owned())));
-        Ok(batch.map_err(io::Error::other)?.column(0).clone())
+        Ok(Shipped::from_bytes(self.bytes(extent)?).map_err(io::Error::other)?.0)
     }
 }
 
-pub(super) fn temporary(cause: io::Error) -> Error {
+pub(crate) fn temporary(cause: io::Error) -> Error {
     Error::Temporary { cause }
 }

@@ -11,19 +11,21 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StringAr
 use arrow::buffer::Buffer;
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
 use arrow::downcast_dictionary_array;
+use serde::{Deserialize, Serialize};
 
 use crate::key::{Keyed, Storage, fixed_width_array, stored, with_storage};
 use crate::types::{scale_of, tick_of};
 use crate::{Error, value_type};
 
 /// One known value of any supported column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     /// A boolean.
     Bool(bool),
     /// An integer or decimal; or a date, timestamp, time or duration, in nanoseconds.
     Exact {
         /// The value times 10 to the power of `scale`.
+        #[serde(with = "as_bytes")]
         units: i256,
         /// The number of digits after the point.
         scale: i8,
@@ -202,5 +204,19 @@ pub(crate) fn nearest_f64(units: i256, scale: i8) -> f64 {
             units as f64 / 10_u64.pow(scale as u32) as f64
         }
         _ => format!("{units}e{}", -i32::from(scale)).parse().expect("digits with an exponent are a float"),
+    }
+}
+
+/// Serialises a 256-bit integer.
+mod as_bytes {
+    use arrow::datatypes::i256;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(number: &i256, serializer: S) -> Result<S::Ok, S::Error> {
+        number.to_le_bytes().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i256, D::Error> {
+        Deserialize::deserialize(deserializer).map(i256::from_le_bytes)
     }
 }

@@ -49,7 +49,8 @@ pub(crate) fn build(
     let raises = settings.pruning == Pruning::Pessimistic;
     let original = raises.then(|| (root.columns.clone(), root.portion.clone()));
 
-    let mut tree = collapse(grow(&strategy, root, settings, progress), strategy.scorer.weight_unit);
+    let weight = root.portion.to_leaf().weight;
+    let mut tree = collapse(grow(&strategy, root, weight, settings, progress), strategy.scorer.weight_unit);
     if let Some((columns, portion)) = original {
         progress.begin("pruning", 0);
         tree = raise::prune(tree, &strategy, &columns, portion);
@@ -95,10 +96,6 @@ impl Strategy for C45<'_> {
 
     fn shape(&self, rows: &Rows) -> (usize, usize) {
         (rows.portion.len(), rows.columns.len())
-    }
-
-    fn weight(&self, rows: &Rows) -> f64 {
-        rows.portion.to_leaf().weight
     }
 
     fn choose(&self, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Option<(Offer, Worth)> {

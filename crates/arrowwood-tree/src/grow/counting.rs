@@ -27,7 +27,8 @@ impl<'a> Counting<'a, '_> {
         Self { search, settings, unit, min_split, rows: PhantomData }
     }
 
-    fn is_open(&self, labels: &Labels, depth: usize) -> bool {
+    /// Whether a node may be split.
+    pub fn is_open(&self, labels: &Labels, depth: usize) -> bool {
         depth < self.settings.max_depth && labels.weight() >= self.min_split && !labels.is_pure()
     }
 }
@@ -39,10 +40,6 @@ impl<'rows> Strategy for Counting<'_, 'rows> {
 
     fn shape(&self, rows: &Rows) -> (usize, usize) {
         (rows.labels.len(), rows.columns.len())
-    }
-
-    fn weight(&self, rows: &Rows) -> f64 {
-        rows.labels.weight()
     }
 
     fn choose(&self, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Option<(Choice, Worth)> {

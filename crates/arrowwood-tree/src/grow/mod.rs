@@ -35,9 +35,6 @@ pub(crate) trait Strategy: Sync {
     /// The number of rows and of columns still in play.
     fn shape(&self, rows: &Self::Rows) -> (usize, usize);
 
-    /// The rows' weight, in the unit of [`Worth::gain`].
-    fn weight(&self, rows: &Self::Rows) -> f64;
-
     /// The best split and how much it gains, or `None` for a leaf.
     fn choose(
         &self,
@@ -66,14 +63,16 @@ pub(crate) struct Worth {
     pub branches: usize,
 }
 
-/// Grows a tree from its root's rows.
+/// Grows a tree, or a branch of one, from its root's rows. The whole tree's rows weigh `tree_weight`, in the
+/// unit of [`Worth::gain`].
 pub(crate) fn grow<S: Strategy>(
     strategy: &S,
     root: S::Rows,
+    tree_weight: f64,
     settings: &Settings,
     progress: &Progress,
 ) -> Tree {
-    let least_gain = in_units(settings.min_decrease, 1.0) * strategy.weight(&root);
+    let least_gain = in_units(settings.min_decrease, 1.0) * tree_weight;
     let builder = Builder { strategy, least_gain, crew: Crew::default(), progress };
     let nodes = match settings.max_leaves {
         Some(limit) => builder.best_first(root, limit),
@@ -205,7 +204,12 @@ impl<S: Strategy> Builder<'_, S> {
 }
 
 /// Stores `node` at `id`, and makes room for its children.
-fn attach(nodes: &mut Vec<Node>, id: usize, mut node: Node, children: usize) -> std::ops::Range<usize> {
+pub(crate) fn attach(
+    nodes: &mut Vec<Node>,
+    id: usize,
+    mut node: Node,
+    children: usize,
+) -> std::ops::Range<usize> {
     let ids = nodes.len()..nodes.len() + children;
     if let Some(split) = &mut node.split {
         split.children = ids.clone();
@@ -216,7 +220,7 @@ fn attach(nodes: &mut Vec<Node>, id: usize, mut node: Node, children: usize) -> 
 }
 
 /// Stores a subtree's root at `id`, and the rest of it at the end.
-fn graft(nodes: &mut Vec<Node>, id: usize, subtree: Vec<Node>) {
+pub(crate) fn graft(nodes: &mut Vec<Node>, id: usize, subtree: Vec<Node>) {
     let offset = nodes.len();
     nodes.extend(subtree.into_iter().map(|mut node| {
         if let Some(split) = &mut node.split {

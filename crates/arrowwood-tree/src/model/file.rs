@@ -114,3 +114,19 @@ fn unparsable(file: &[u8], error: &serde_json::Error) -> FileError {
         false => FileError::NotAModel,
     }
 }
+
+/// Serialises a model as the bytes of its file.
+pub(crate) mod as_file {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::Model;
+
+    pub fn serialize<S: Serializer>(model: &Model, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&model.to_json())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Model, D::Error> {
+        Model::from_json(<&[u8]>::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}

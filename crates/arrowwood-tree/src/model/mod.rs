@@ -27,6 +27,7 @@ pub use tree::{Missing, Node, Outcome, Split, Test, Tree, likeliest};
 pub(crate) use forest::{Forest, class_ranges};
 pub(crate) use packed::{MASKED_LEVELS, MISSING_KEY, PackedTree, Place};
 
+pub(crate) use file::as_file;
 pub use tuning::{CurvePoint, Tuning, Validation};
 
 use crate::{Algorithm, Criterion};

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use arrowwood_table::Value;
 use rayon::iter::Either;
+use serde::{Deserialize, Serialize};
 
 use crate::Criterion;
 use crate::float::{bits, power_of_two};
@@ -14,13 +15,13 @@ const TIED_PROBABILITIES: f64 = 1e-12;
 
 /// Nodes in breadth-first order: the root is node 0, siblings are adjacent, and children follow their
 /// parent. A plain loop therefore walks down the tree and a reversed one walks up, at any depth.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
     pub(crate) nodes: Vec<Node>,
 }
 
 /// The training rows that reached one place in the tree, and how they were divided.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// The rows' total weight, which is positive.
     pub weight: f64,
@@ -33,7 +34,7 @@ pub struct Node {
 }
 
 /// A summary of a node's targets.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     /// The index and weight of each class present, by ascending index.
     Classes(Vec<(u32, f64)>),
@@ -47,7 +48,7 @@ pub enum Outcome {
 }
 
 /// A question about one feature.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Split {
     /// An index into the model's features.
     pub feature: usize,
@@ -60,7 +61,7 @@ pub struct Split {
 }
 
 /// How known values choose a child. Levels are ascending indices into the feature's levels.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Test {
     /// Values up to the threshold take the first child and the rest the second. An ordinal feature's
     /// threshold is a position in its levels.
@@ -75,7 +76,7 @@ pub enum Test {
 }
 
 /// The route for a missing value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Missing {
     /// To the child at this position, where the node's missing training rows went.
     Learned(usize),

@@ -6,16 +6,15 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{ArrowNativeType, DECIMAL64_MAX_PRECISION, DataType, Decimal128Type, Int64Type};
-use arrowwood_table::{Codes, Kind, Piece, Value, floor_key, has_order_keys};
+use arrowwood_table::{Codes, Kind, LevelMatcher, Memo, Piece, Value, floor_key, has_order_keys};
 
-use super::levels::{LevelMatcher, Memo};
 use super::tally::FeatureTally;
 use crate::{Feature, Model, Test};
 
 /// The key of a missing value, above all others.
-pub(super) const MISSING: u64 = u64::MAX;
+pub(super) const MISSING: u64 = LevelMatcher::MISSING;
 /// The key of a level that the model lacks.
-pub(super) const UNSEEN: u64 = MISSING - 1;
+pub(super) const UNSEEN: u64 = LevelMatcher::UNSEEN;
 
 /// How one feature's cells become keys.
 pub(super) enum Input {

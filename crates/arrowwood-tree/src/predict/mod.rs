@@ -7,7 +7,7 @@
 mod blend;
 mod forest;
 mod input;
-mod levels;
+
 mod step;
 mod tally;
 
@@ -21,7 +21,7 @@ pub use blend::Blend;
 pub use forest::Estimates;
 use forest::Narrowing;
 use input::Input;
-pub use levels::LevelMatcher;
+
 use step::{Step, contains};
 pub use tally::{Surprise, Tally};
 

@@ -45,7 +45,9 @@ pub fn prune(model: Model, options: &PruneOptions, validation: Option<Dataset>) 
         return Err(Error::NeedsClasses { setting: format!("--prune {pruning}"), target: model.target.name });
     }
     let model = Model { tuning: None, ..model };
-    let trial = validation.map(|data| Trial::new(model.clone(), &data.validated()?, None)).transpose()?;
+    let try_on =
+        |data: Dataset| Trial::new(model.clone(), &data.validated()?.into(), None, &Default::default());
+    let trial = validation.map(try_on).transpose()?;
     let model = match (pruning, alpha, trial) {
         (Some(Pruning::Pessimistic), ..) => {
             model.pruned_pessimistically(confidence.unwrap_or(DEFAULT_CONFIDENCE))

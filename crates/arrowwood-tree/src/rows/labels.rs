@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::codes::split_off;
 use super::moments::{self, Extent, Moments, Scale};
-use super::{Codes, Column, with_codes};
+use super::{Codes, Column, Group, with_codes};
 use crate::Node;
 
 /// Rows whose moments are worked out at a time: 64 KiB of them, which stay in cache for every column.
@@ -89,7 +89,7 @@ impl<'a> Labels<'a> {
     /// Labels for numeric targets, on their parent's scale if that is fine enough.
     pub fn numbers(values: &'a mut [f64], weights: &'a mut [i64], parent: Option<Scale>) -> Self {
         let (extent, mass) = (Extent::of(values), mass_of(weights, 0..values.len()));
-        let scale = parent.map_or_else(|| Scale::new(extent, mass), |scale| scale.narrowed(extent, mass));
+        let scale = Scale::below(parent, extent, mass);
         Self { weights, targets: Targets::Numbers { values, extent, mass, scale } }
     }
 
@@ -125,6 +125,18 @@ impl<'a> Labels<'a> {
     #[inline]
     pub fn mass_at(&self, row: usize) -> i64 {
         self.weights.get(row).copied().unwrap_or(1)
+    }
+
+    /// Passes on the lanes of the row at a position, whose class has this lane.
+    #[inline]
+    pub fn with_row<R>(&self, position: usize, lane: u32, then: impl FnOnce(Group) -> R) -> R {
+        let mass = self.mass_at(position);
+        match &self.targets {
+            Targets::Classes(_) => then(Group::Sparse(&[(lane, mass)])),
+            Targets::Numbers { values, scale, .. } => {
+                then(Group::Dense(&scale.moments(values[position], mass)))
+            }
+        }
     }
 
     /// The mass of the rows that these lanes sum.
@@ -220,8 +232,8 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// Fills the table of each column, whose rows these are.
-    pub(super) fn count<'c, 'r: 'c>(
+    /// Adds these rows to the table of each column, whose rows they are. An empty table counts as zeros.
+    pub fn count<'c, 'r: 'c>(
         &self,
         kernel: Kernel,
         columns: impl Iterator<Item = &'c mut Column<'r>>,
@@ -229,7 +241,9 @@ impl<'a> Labels<'a> {
     ) {
         let lanes = self.lanes();
         let columns = columns.map(|column| {
-            column.table = vec![0; column.slots as usize * lanes];
+            if column.table.is_empty() {
+                column.table = vec![0; column.slots as usize * lanes];
+            }
             (&column.codes, column.table.as_mut_slice())
         });
         match &self.targets {
@@ -259,10 +273,10 @@ impl<'a> Labels<'a> {
                 }
             } else if self.weights.is_empty() {
                 kernel.histogram(codes, zeroed(&mut buffers.counts, slots));
-                cells.zip(&buffers.counts).for_each(|(cell, &count)| *cell = count.into());
+                cells.zip(&buffers.counts).for_each(|(cell, &count)| *cell += i64::from(count));
             } else {
                 kernel.sum(codes, &self.weights[rows], zeroed(&mut buffers.sums, slots));
-                cells.zip(&buffers.sums).for_each(|(cell, &sum)| *cell = sum);
+                cells.zip(&buffers.sums).for_each(|(cell, &sum)| *cell += sum);
             }
         }
     }
@@ -361,7 +375,7 @@ impl<'a> Labels<'a> {
 }
 
 /// Consecutive parts of `values`, of the given sizes.
-pub(super) fn parts<'a, T>(mut values: &'a mut [T], sizes: &[u32]) -> impl Iterator<Item = &'a mut [T]> {
+pub(crate) fn parts<'a, T>(mut values: &'a mut [T], sizes: &[u32]) -> impl Iterator<Item = &'a mut [T]> {
     sizes.iter().map(move |&size| {
         let rest = split_off(&mut values, size as usize);
         std::mem::replace(&mut values, rest)

@@ -13,15 +13,17 @@ mod labels;
 pub(crate) mod moments;
 mod store;
 mod tally;
+mod weights;
 
 use arrowwood_count::{Kernel, Mask, Scratch};
 
 pub(crate) use census::Census;
 pub(crate) use codes::{Codes, with_codes};
 pub(crate) use divide::concatenate;
-pub(crate) use labels::{Labels, Run, Targets};
-pub(crate) use store::{Response, Store, StoredCodes, StoredColumn};
+pub(crate) use labels::{CountBuffers, Labels, Run, Targets, parts};
+pub(crate) use store::{Arranger, Response, Store, StoredCodes, StoredColumn};
 pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
+pub(crate) use weights::{Grain, weight_classes};
 
 use crate::grow::Hands;
 

@@ -4,7 +4,10 @@
 //! scale, so that tables can be subtracted, until a scale of its own would be much finer. An outlier
 //! therefore costs no precision once it has been split off.
 
+use serde::{Deserialize, Serialize};
+
 use crate::float::{bits, power_of_two};
+use crate::task::Merge;
 use crate::{Node, Outcome};
 
 /// The lanes of a set of rows: weight, weighted sum, weighted sum of squares, and padding to 256 bits.
@@ -16,7 +19,7 @@ const SUM_BITS: i32 = 59;
 const RESCALE_BITS: i32 = 8;
 
 /// The least and greatest of some targets.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Extent {
     pub low: f64,
     pub high: f64,
@@ -28,7 +31,7 @@ impl Extent {
         const WAYS: usize = 8;
         let (least, greatest) =
             (|a: f64, b: f64| if b < a { b } else { a }, |a: f64, b: f64| if b > a { b } else { a });
-        let mut extent = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
+        let mut extent = Self::default();
         let (blocks, rest) = values.as_chunks::<WAYS>();
         if !blocks.is_empty() {
             let (mut lows, mut highs) = ([extent.low; WAYS], [extent.high; WAYS]);
@@ -54,8 +57,28 @@ impl Extent {
     }
 }
 
+impl Default for Extent {
+    fn default() -> Self {
+        Self { low: f64::INFINITY, high: f64::NEG_INFINITY }
+    }
+}
+
+impl Merge for Extent {
+    fn merge(&mut self, other: Self) {
+        *self = Self { low: self.low.min(other.low), high: self.high.max(other.high) };
+    }
+}
+
+impl FromIterator<f64> for Extent {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        let mut extent = Self::default();
+        values.into_iter().for_each(|value| extent.merge(Self { low: value, high: value }));
+        extent
+    }
+}
+
 /// How targets become integers.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scale {
     centre: f64,
     /// Brings a distance from the centre within 1.
@@ -67,7 +90,7 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    pub fn new(extent: Extent, mass: i64) -> Self {
+    fn new(extent: Extent, mass: i64) -> Self {
         let exponent = SUM_BITS - bits(mass as f64);
         Self {
             centre: extent.centre(),
@@ -77,11 +100,11 @@ impl Scale {
         }
     }
 
-    /// The scale for a subset of this scale's rows.
-    pub fn narrowed(self, extent: Extent, mass: i64) -> Self {
+    /// The scale for some rows: that of their parent, if they have one and it is fine enough.
+    pub fn below(parent: Option<Self>, extent: Extent, mass: i64) -> Self {
         let own = Self::new(extent, mass);
-        let gained = own.normaliser / self.normaliser * (own.factor * self.step);
-        if gained >= power_of_two(RESCALE_BITS) { own } else { self }
+        let gained = |parent: &Self| own.normaliser / parent.normaliser * (own.factor * parent.step);
+        parent.filter(|parent| gained(parent) < power_of_two(RESCALE_BITS)).unwrap_or(own)
     }
 
     /// One row's lanes. Squares round up, as they serve only in bounds.
@@ -111,24 +134,69 @@ pub(super) fn leaf(
     mass: i64,
     unit: f64,
 ) -> Node {
+    let mut averaging = Averaging::new(extent, mass);
+    while !averaging.is_done() {
+        averaging.advance(averaging.sum(values, &weight_of));
+    }
+    averaging.into_leaf(unit)
+}
+
+/// Finds a leaf's mean and then its deviation, each from one integer sum over its rows.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Averaging {
+    extent: Extent,
+    mass: i64,
+    normaliser: f64,
+    /// Both are normalised.
+    mean: Option<f64>,
+    deviation: Option<f64>,
+}
+
+impl Averaging {
     const FIXED_POINT: f64 = (1u64 << 62) as f64;
-    // The weighted mean of terms that lie within 1 of zero.
-    let mean_of = |term: &dyn Fn(f64) -> f64| {
-        let terms = values.iter().map(|&value| i128::from((term(value) * FIXED_POINT) as i64));
-        let sum: i128 = terms.enumerate().map(|(row, term)| term * i128::from(weight_of(row))).sum();
-        sum as f64 / mass as f64 / FIXED_POINT
-    };
-    let outcome = if extent.low == extent.high {
-        Outcome::Numbers { mean: extent.low + 0.0, deviation: 0.0 }
-    } else {
-        let normaliser = power_of_two(-bits(extent.high.max(-extent.low)));
-        // The normaliser can't get below 2^-1022, so the greatest floats need a further quarter.
-        let normalised = |value: f64| value * normaliser * 0.25;
-        let mean = mean_of(&normalised);
-        let reach = power_of_two(-bits(normalised(extent.high) - normalised(extent.low)));
-        let deviation = mean_of(&|value| ((normalised(value) - mean) * reach).powi(2)).sqrt() / reach;
-        let [mean, deviation] = [mean, deviation].map(|normalised| normalised * 4.0 / normaliser);
-        Outcome::Numbers { mean: mean.clamp(extent.low, extent.high), deviation }
-    };
-    Node::leaf(mass as f64 * unit, outcome)
+
+    #[inline]
+    pub fn new(extent: Extent, mass: i64) -> Self {
+        let zero = (extent.low == extent.high).then_some(0.0);
+        let normaliser = zero.map_or_else(|| power_of_two(-bits(extent.high.max(-extent.low))), |_| 1.0);
+        Self { extent, mass, normaliser, mean: zero, deviation: zero }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.deviation.is_some()
+    }
+
+    /// What some of the leaf's rows add to the sum that is due.
+    pub fn sum(&self, values: &[f64], weight_of: impl Fn(usize) -> i64) -> i128 {
+        let reach = self.reach();
+        // Every term lies within 1 of zero.
+        let term = |value: f64| self.mean.map_or(value, |mean| ((value - mean) * reach).powi(2));
+        let terms = values.iter().map(|&value| (term(self.normalised(value)) * Self::FIXED_POINT) as i64);
+        terms.enumerate().map(|(row, term)| i128::from(term) * i128::from(weight_of(row))).sum()
+    }
+
+    /// Takes the sum over all the rows.
+    pub fn advance(&mut self, sum: i128) {
+        let average = sum as f64 / self.mass as f64 / Self::FIXED_POINT;
+        match self.mean {
+            None => self.mean = Some(average),
+            Some(_) => self.deviation = Some(average.sqrt() / self.reach()),
+        }
+    }
+
+    pub fn into_leaf(self, unit: f64) -> Node {
+        let restored = |normalised: Option<f64>| normalised.unwrap_or_default() * 4.0 / self.normaliser;
+        let mean = restored(self.mean).clamp(self.extent.low, self.extent.high) + 0.0;
+        Node::leaf(self.mass as f64 * unit, Outcome::Numbers { mean, deviation: restored(self.deviation) })
+    }
+
+    /// The normaliser can't get below 2^-1022, so the greatest floats need a further quarter.
+    fn normalised(&self, value: f64) -> f64 {
+        value * self.normaliser * 0.25
+    }
+
+    /// Brings the distance between any two normalised targets within 1.
+    fn reach(&self) -> f64 {
+        power_of_two(-bits(self.normalised(self.extent.high) - self.normalised(self.extent.low)))
+    }
 }

@@ -4,14 +4,9 @@ use arrow::buffer::BooleanBuffer;
 use arrowwood_count::{Element, Grouping, Kernel, Scratch};
 use rayon::prelude::*;
 
+use super::weights::quantise;
 use super::{Codes, Column, Labels, Rows, Run};
-
-use crate::dataset::ClassFactors;
-use crate::float::{bits, power_of_two};
 use crate::grow::Crew;
-
-/// The bits that all the rows' integer weights may fill together.
-const MASS_BITS: i32 = 60;
 
 /// The targets of all of a table's rows.
 #[derive(Clone)]
@@ -52,6 +47,16 @@ pub(crate) enum StoredCodes {
 }
 
 impl StoredColumn {
+    /// All the rows, uncounted.
+    pub fn lend(&mut self) -> Column<'_> {
+        let codes = match &mut self.codes {
+            StoredCodes::U8(codes) => Codes::U8(codes),
+            StoredCodes::U16(codes) => Codes::U16(codes),
+            StoredCodes::U32(codes) => Codes::U32(codes),
+        };
+        Column { feature: self.feature, slots: self.slots, missing: self.missing, codes, table: Vec::new() }
+    }
+
     /// A copy of some rows.
     pub fn take(&self, rows: &[u32]) -> Self {
         fn take<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
@@ -87,23 +92,10 @@ impl Store {
         };
         let sizes = grouping.as_ref().map(Grouping::sizes);
         let rows = sizes.map_or(table_rows, |sizes| sizes.iter().map(|&size| size as usize).sum());
-        let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: Crew::default() };
+        let arranger = Arranger::new(grouping.as_ref(), rows);
 
         let has_bins = features.iter().any(|feature| feature.bins().is_some());
-        let arrange = |(index, feature): (usize, &mut arrowwood_table::Column)| {
-            let codes = match feature.take_codes() {
-                arrowwood_table::Codes::U8(codes) => StoredCodes::U8(arranger.arrange(codes.into())),
-                arrowwood_table::Codes::U16(codes) => StoredCodes::U16(arranger.arrange(codes.into())),
-                arrowwood_table::Codes::U32(codes) => StoredCodes::U32(arranger.arrange(codes.into())),
-            };
-            let missing = feature.cardinality() as u32;
-            StoredColumn {
-                feature: index as u32,
-                slots: missing + u32::from(feature.has_missing()),
-                missing,
-                codes,
-            }
-        };
+        let arrange = |(index, feature)| arranger.column(index, feature);
         let (ids, columns) = rayon::join(
             || if has_bins { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
             || features.par_iter_mut().enumerate().map(arrange).collect(),
@@ -134,21 +126,6 @@ impl Store {
         Self { columns, ids: Vec::new(), masses, runs, values: Vec::new(), rows: weights.len(), unit }
     }
 
-    /// Weights each class by a factor, and returns the factors of the classes present.
-    pub fn weight_classes(&mut self, factors: &ClassFactors) -> Vec<f64> {
-        let mean_mass = self.runs.iter().map(|run| run.mass).sum::<i64>() as f64 / self.runs.len() as f64;
-        let factor = |run: &Run| match factors {
-            ClassFactors::Balanced => mean_mass / run.mass as f64,
-            ClassFactors::Given(factors) => factors[run.class as usize],
-        };
-        let factors: Vec<f64> = self.runs.iter().map(factor).collect();
-        // The search squares products of weights, so their scale is kept apart, in the unit.
-        let scale = power_of_two(bits(factors.iter().copied().fold(0.0, f64::max)));
-        self.runs.iter_mut().zip(&factors).for_each(|(run, factor)| run.factor = factor / scale);
-        self.unit *= scale;
-        factors
-    }
-
     /// The rows of the root.
     pub fn root(&mut self) -> Rows<'_> {
         let labels = match self.runs.is_empty() {
@@ -156,28 +133,41 @@ impl Store {
             false => Labels::classes(self.runs.as_slice().into(), &mut self.masses),
         };
 
-        let columns =
-            self.columns.iter_mut().map(|&mut StoredColumn { feature, slots, missing, ref mut codes }| {
-                let codes = match codes {
-                    StoredCodes::U8(codes) => Codes::U8(codes),
-                    StoredCodes::U16(codes) => Codes::U16(codes),
-                    StoredCodes::U32(codes) => Codes::U32(codes),
-                };
-                Column { feature, slots, missing, codes, table: Vec::new() }
-            });
+        let columns = self.columns.iter_mut().map(StoredColumn::lend);
         Rows { depth: 0, labels, ids: &mut self.ids, columns: columns.collect() }
     }
 }
 
 /// Puts a column's rows in the store's order, and drops those that are left out.
-struct Arranger<'a> {
+pub(crate) struct Arranger<'a> {
     grouping: Option<&'a Grouping>,
     rows: usize,
     scratch: Crew<Scratch>,
 }
 
-impl Arranger<'_> {
-    fn arrange<T: Element>(&self, mut values: Vec<T>) -> Vec<T> {
+impl<'a> Arranger<'a> {
+    /// Keeps the first `rows` rows of the grouping's order.
+    pub fn new(grouping: Option<&'a Grouping>, rows: usize) -> Self {
+        Self { grouping, rows, scratch: Crew::default() }
+    }
+
+    /// Takes a feature's codes, in place unless they are shared.
+    pub fn column(&self, index: usize, feature: &mut arrowwood_table::Column) -> StoredColumn {
+        let codes = match feature.take_codes() {
+            arrowwood_table::Codes::U8(codes) => StoredCodes::U8(self.arrange(codes.into())),
+            arrowwood_table::Codes::U16(codes) => StoredCodes::U16(self.arrange(codes.into())),
+            arrowwood_table::Codes::U32(codes) => StoredCodes::U32(self.arrange(codes.into())),
+        };
+        let missing = feature.cardinality() as u32;
+        StoredColumn {
+            feature: index as u32,
+            slots: missing + u32::from(feature.has_missing()),
+            missing,
+            codes,
+        }
+    }
+
+    pub fn arrange<T: Element>(&self, mut values: Vec<T>) -> Vec<T> {
         if let Some(grouping) = self.grouping {
             self.scratch.lend(|scratch| grouping.apply(Kernel::detect(), &mut values, scratch));
         }
@@ -195,18 +185,4 @@ fn by_class(codes: &arrowwood_table::Codes, classes: usize, kept: Option<&Boolea
             Grouping::new(&(0..codes.len()).map(key).collect::<Vec<_>>(), classes)
         }
     }
-}
-
-/// Positive weights as the smallest integers that keep their proportions, or as nearly as fits, and the
-/// weight of 1. Equal weights need no integers at all.
-fn quantise(weights: &[f64]) -> (Vec<i64>, f64) {
-    let greatest = weights.iter().copied().fold(0.0, f64::max);
-    if weights.iter().all(|&weight| weight == greatest) {
-        return (Vec::new(), greatest);
-    }
-    let unit = power_of_two(bits(greatest) + bits(weights.len() as f64) - MASS_BITS);
-    let mut masses: Vec<i64> = weights.iter().map(|weight| ((weight / unit + 0.5) as i64).max(1)).collect();
-    let spare = masses.iter().fold(0, |all, mass| all | mass).trailing_zeros();
-    masses.iter_mut().for_each(|mass| *mass >>= spare);
-    (masses, unit * power_of_two(spare as i32))
 }

@@ -25,21 +25,24 @@ pub(crate) fn apply<'a>(
         search.test(&rows, column, rule, missing == Some(0), &mut mask, &mut workspace.search)
     });
 
-    let unlearned = if let Test::Multiway(levels) = &test {
+    if let Test::Multiway(levels) = &test {
         let branches = with_codes!(&column.codes, codes => branches(codes, column.slots, levels));
         children.extend(rows.scatter(search.kernel, &branches, branch_weights.len(), is_open, hands));
-        Missing::Stops
     } else {
         children.extend(rows.bisect(search.kernel, &mut mask, is_open, hands));
-        Missing::Heavier(usize::from(branch_weights[1] >= branch_weights[0]))
-    };
-    hands.run(|workspace| workspace.mask = mask);
-    Split {
-        feature: feature as usize,
-        test,
-        missing: missing.map_or(unlearned, Missing::Learned),
-        children: 0..0,
     }
+    hands.run(|workspace| workspace.mask = mask);
+    split(feature, test, missing, &branch_weights)
+}
+
+/// A split with no children yet, whose node's missing rows, if it has any, take the branch `missing`.
+pub(super) fn split(feature: u32, test: Test, missing: Option<usize>, branch_weights: &[f64]) -> Split {
+    let missing = match (missing, &test) {
+        (Some(branch), _) => Missing::Learned(branch),
+        (None, Test::Multiway(_)) => Missing::Stops,
+        (None, _) => Missing::Heavier(usize::from(branch_weights[1] >= branch_weights[0])),
+    };
+    Split { feature: feature as usize, test, missing, children: 0..0 }
 }
 
 /// Each row's position in `levels`. Missing rows, whose code is above them all, get the next.
@@ -91,7 +94,7 @@ impl Search<'_> {
         };
         match rule {
             Rule::Cut(cut) => {
-                select(u32::from(cut.code) + u32::from(cut.key.is_none()), &[]);
+                select(cut.code + u32::from(cut.key.is_none()), &[]);
                 Test::Threshold(self.threshold(column, rows.ids, cut, mask, buffers))
             }
             Rule::IsKnown => {
@@ -116,9 +119,10 @@ impl Search<'_> {
         buffers: &mut Buffers,
     ) -> Value {
         let (source, codes) = (&self.features[column.feature as usize], column.codes.bytes());
+        let cut_code = cut.code as u8;
         let [below, above] = self.kernel.vectorise(
             #[inline(always)]
-            || nearest_codes(codes, cut.code),
+            || nearest_codes(codes, cut_code),
         );
         let Some(bins) = source.bins() else { return source.threshold(below.into(), above.into()) };
 
@@ -126,14 +130,14 @@ impl Search<'_> {
         let mut neighbours = (u64::MIN, None);
         for code in [below, above] {
             positions.clear();
-            if bins.is_single(code) && (cut.key.is_none() || code != cut.code) {
+            if bins.is_single(code) && (cut.key.is_none() || code != cut_code) {
                 positions
                     .extend(codes.iter().position(|&other| other == code).map(|position| position as u32));
             } else {
                 self.kernel.positions(codes, &CodeSet::of(256, [code.into()]), positions);
             }
             for (&position, &key) in positions.iter().zip(lookup.keys(bins, ids, positions)) {
-                if cut.key.map_or(code <= cut.code, |last| key <= last) {
+                if cut.key.map_or(code <= cut_code, |last| key <= last) {
                     neighbours.0 = key.max(neighbours.0);
                     mask.set(position as usize);
                 } else {

@@ -30,7 +30,7 @@ impl Query for Best {
         let (settings, objective) = (node.search.settings, node.objective);
         let least = if settings.min_gain > 0.0 {
             settings.min_gain / objective.impurity(1.0)
-        } else if node.labels.len() < settings.significant_below {
+        } else if node.rows() < settings.significant_below {
             node.chance().significant_gain()
         } else {
             f64::NEG_INFINITY
@@ -104,6 +104,9 @@ impl<O: Objective> NodeSearch<'_, O> {
             hands.share(columns, SHARES, scan, |a, b| (a.0.merge(b.0), concatenate(a.1, b.1)));
 
         deferred.retain(|bin| candidates.could_admit(bin.promise()));
+        if let Some(inquiry) = self.search.inquiry {
+            inquiry.put_off(deferred.drain(..).map(|bin| (bin.feature, bin.code)));
+        }
         if deferred.is_empty() {
             return candidates.winner();
         }
@@ -168,7 +171,7 @@ impl<O: Objective> NodeSearch<'_, O> {
         if let Some(bins) = source.bins() {
             if handicap_unit > 0.0 {
                 // Bins must not decide a split, so the column is taken to have a value for every row.
-                candidates.handicap = handicap_unit * chance::freedom(None, self.ids.len());
+                candidates.handicap = handicap_unit * chance::freedom(None, self.rows());
             }
             if self.sorts(column) {
                 return self.cut_by_sorting(column, bins, candidates, &mut workspace.search);
@@ -179,7 +182,7 @@ impl<O: Objective> NodeSearch<'_, O> {
         let varies = tally.present().next().is_some_and(|first| {
             tally.has_missing
                 || (first + 1..tally.known).any(|group| !tally.group(group).is_empty())
-                || source.bins().is_some_and(|bins| !bins.is_single(tally.code(first) as u8))
+                || self.search.holds_many(column.feature, tally.code(first))
         });
         if !varies {
             column.slots = 0;
@@ -200,6 +203,6 @@ impl<O: Objective> NodeSearch<'_, O> {
     }
 
     fn chance(&self) -> chance::Chance {
-        self.objective.chance(self.labels.weight() / self.labels.len() as f64)
+        self.objective.chance(self.labels.weight() / self.rows() as f64)
     }
 }

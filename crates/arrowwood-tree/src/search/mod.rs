@@ -10,6 +10,7 @@ mod cuts;
 mod objective;
 mod ordered;
 mod refine;
+mod summed;
 mod unsorted;
 mod variance;
 
@@ -18,6 +19,8 @@ use smallvec::SmallVec;
 
 pub(crate) use apply::apply;
 pub(crate) use ordered::Buffers;
+pub(crate) use refine::Ruler;
+pub(crate) use summed::{Decision, Opening, Parts, Reach, Summed};
 
 use self::choose::{Best, EachBest};
 use self::classes::Classes;
@@ -25,6 +28,7 @@ use self::contest::Contest;
 use self::cuts::{Cuts, Place, Placed};
 use self::objective::Objective;
 use self::ordered::Cut;
+use self::summed::Inquiry;
 use self::variance::Variance;
 use crate::grow::Hands;
 use crate::impurity::Impurity;
@@ -33,12 +37,15 @@ use crate::rows::{Column, Labels, Rows, Tally, Targets, Workspace};
 use crate::settings::{Settings, in_units};
 
 /// What stays the same from node to node.
+#[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
     kernel: Kernel,
     features: &'a [arrowwood_table::Column],
     settings: &'a Settings,
     /// The least weight in a branch, in the rows' units. It is above zero.
     pub min_leaf: f64,
+    /// Stands in for the rows of a node that is known by its sums alone.
+    inquiry: Option<&'a Inquiry<'a>>,
 }
 
 /// A split, in terms of a column's codes.
@@ -77,7 +84,7 @@ impl<'a> Search<'a> {
     /// A search among rows whose integer weights are multiples of `unit`.
     pub fn new(features: &'a [arrowwood_table::Column], settings: &'a Settings, unit: f64) -> Self {
         let min_leaf = in_units(settings.min_leaf, unit).max(f64::MIN_POSITIVE);
-        Self { kernel: Kernel::detect(), features, settings, min_leaf }
+        Self { kernel: Kernel::detect(), features, settings, min_leaf, inquiry: None }
     }
 
     /// The best admissible split and the fall in impurity that it brings. Drops columns found constant.
@@ -121,6 +128,15 @@ impl<'a> Search<'a> {
             Rule::Subset(sides) => Some(sides),
             _ => None,
         }
+    }
+
+    /// Whether a code is a bin that may hold several values.
+    #[inline]
+    fn holds_many(&self, feature: u32, code: u32) -> bool {
+        self.features[feature as usize].bins().is_some_and(|bins| match self.inquiry {
+            Some(inquiry) => inquiry.holds_many(feature, code),
+            None => !bins.is_single(code as u8),
+        })
     }
 
     fn answer<Q: Query>(&self, query: Q, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Q::Answer {
@@ -178,6 +194,10 @@ struct NodeSearch<'a, O> {
 }
 
 impl<O: Objective> NodeSearch<'_, O> {
+    fn rows(&self) -> usize {
+        self.search.inquiry.map_or_else(|| self.labels.len(), Inquiry::rows)
+    }
+
     fn cuts<C>(&self, contest: Contest<Place, Placed<C>>) -> Cuts<'_, O, C> {
         Cuts { objective: self.objective, min_leaf: self.search.min_leaf, contest }
     }

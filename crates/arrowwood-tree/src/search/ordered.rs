@@ -13,8 +13,8 @@ use smallvec::{SmallVec, smallvec};
 use super::cuts::{Cuts, Sequence, Stretch, passes};
 use super::objective::Objective;
 use super::unsorted::{Contents, Unsorted};
-use super::{Candidates, NodeSearch, Rule};
-use crate::rows::{Column, Group, Lanes, Tally, Targets};
+use super::{Candidates, NodeSearch, Rule, Search};
+use crate::rows::{Column, Group, Lanes, Tally};
 
 /// In a node this small, nearly every row has a bin to itself.
 const FEW_ROWS: usize = 48;
@@ -24,7 +24,7 @@ const FEW_CLASSES: usize = 8;
 /// A place in an ordered column: the first child takes lower codes, and values of this code up to `key`.
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
-    pub code: u8,
+    pub code: u32,
     /// `None` takes the whole code.
     pub key: Option<u64>,
 }
@@ -32,14 +32,14 @@ pub(super) struct Cut {
 impl Cut {
     /// The cut that follows a row.
     fn after((key, (position, _)): (u64, Row), codes: &[u8]) -> Self {
-        Self { code: codes[position as usize], key: Some(key) }
+        Self { code: codes[position as usize].into(), key: Some(key) }
     }
 }
 
 /// A bin that may hide a winning cut.
 pub(super) struct Deferred<S> {
     pub feature: u32,
-    code: u8,
+    pub code: u32,
     pub stretch: Stretch<S>,
     /// What is taken off the column's gains.
     pub handicap: f64,
@@ -86,14 +86,15 @@ struct ByCode<'a, S> {
     feature: u32,
     handicap: f64,
     tally: &'a Tally<'a, S>,
-    bins: Option<&'a Bins>,
+    search: &'a Search<'a>,
+    is_binned: bool,
     deferred: &'a mut Vec<Deferred<S>>,
 }
 
 impl<S: Lanes> ByCode<'_, S> {
     #[inline]
     fn cut_after(&self, group: usize) -> Option<Cut> {
-        Some(Cut { code: self.tally.code(group) as u8, key: None })
+        Some(Cut { code: self.tally.code(group), key: None })
     }
 }
 
@@ -117,12 +118,12 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
 
     #[inline]
     fn is_binned(&self) -> bool {
-        self.bins.is_some()
+        self.is_binned
     }
 
     fn defer(&mut self, bin: usize, stretch: Stretch<S>) {
-        let code = self.tally.code(bin) as u8;
-        if self.bins.is_some_and(|bins| !bins.is_single(code)) {
+        let code = self.tally.code(bin);
+        if self.search.holds_many(self.feature, code) {
             self.deferred.push(Deferred { feature: self.feature, code, stretch, handicap: self.handicap });
         }
     }
@@ -131,13 +132,9 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
 impl<O> Contents<Row> for &NodeSearch<'_, O> {
     #[inline]
     fn with_group<R>(&self, (position, lane): Row, then: impl FnOnce(Group) -> R) -> R {
-        let mass = self.labels.mass_at(position as usize);
-        match &self.labels.targets {
-            _ if !self.moments.is_empty() => then(Group::Dense(&self.moments[position as usize])),
-            Targets::Classes(_) => then(Group::Sparse(&[(lane, mass)])),
-            Targets::Numbers { values, scale, .. } => {
-                then(Group::Dense(&scale.moments(values[position as usize], mass)))
-            }
+        match self.moments.get(position as usize) {
+            Some(moments) => then(Group::Dense(moments)),
+            None => self.labels.with_row(position as usize, lane, then),
         }
     }
 }
@@ -152,11 +149,13 @@ impl<O: Objective> NodeSearch<'_, O> {
         candidates: &mut Candidates,
         deferred: &mut Vec<Deferred<O::Sums>>,
     ) {
-        let (bins, handicap) = (self.search.features[feature as usize].bins(), candidates.handicap);
+        let (search, handicap) = (self.search, candidates.handicap);
+        let is_binned = search.features[feature as usize].bins().is_some();
         let mut cuts = self.cuts(candidates.heat());
         for stretch in passes(self.objective, &tally.missing()) {
             cuts.part_missing(&stretch, None);
-            cuts.search(&mut ByCode { feature, handicap, tally, bins, deferred }, 0..tally.known, stretch);
+            let mut codes = ByCode { feature, handicap, tally, search, is_binned, deferred };
+            cuts.search(&mut codes, 0..tally.known, stretch);
         }
         enter(cuts, feature, tally.has_missing, |cut| cut.map_or(Rule::IsKnown, Rule::Cut), candidates);
     }
@@ -164,7 +163,8 @@ impl<O: Objective> NodeSearch<'_, O> {
     /// Whether a binned column's rows are so few, or so few of each class, that its bins are no help.
     #[inline]
     pub(super) fn sorts(&self, column: &Column) -> bool {
-        self.ids.len() <= FEW_ROWS || column.table.is_empty() && self.labels.lanes() > FEW_CLASSES
+        (1..=FEW_ROWS).contains(&self.ids.len())
+            || column.table.is_empty() && self.labels.lanes() > FEW_CLASSES
     }
 
     /// Offers a binned column's cuts, from its exact values alone.
@@ -218,12 +218,12 @@ impl<O: Objective> NodeSearch<'_, O> {
 
         let (mut wanted, mut bucket_of) = (CodeSet::new(256), [0_u8; 256]);
         for Deferred { code, stretch, .. } in deferred {
-            if !wanted.contains((*code).into()) {
-                wanted.insert((*code).into());
-                bucket_of[usize::from(*code)] = rows.codes.len() as u8;
-                rows.codes.push(*code);
+            if !wanted.contains(*code) {
+                wanted.insert(*code);
+                bucket_of[*code as usize] = rows.codes.len() as u8;
+                rows.codes.push(*code as u8);
             }
-            rows.stretches.push((bucket_of[usize::from(*code)].into(), stretch.clone()));
+            rows.stretches.push((bucket_of[*code as usize].into(), stretch.clone()));
         }
         let codes = column.codes.bytes();
         positions.clear();

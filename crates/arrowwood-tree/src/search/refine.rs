@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::NodeSearch;
 use super::cuts::{Cuts, Sequence, Stretch};
 use super::objective::Objective;
@@ -16,11 +18,24 @@ const ROWS_A_CELL: usize = 8;
 const MOST_PARTS: usize = 64;
 const LEAST_PARTS: usize = 4;
 
-/// Equal parts of a bucket's range of keys.
-#[derive(Clone, Copy)]
-struct Ruler {
+/// Equal parts of a range of keys.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Ruler {
     low: u64,
     shift: u32,
+}
+
+impl Ruler {
+    /// At most `2^bits` parts.
+    pub fn new(low: u64, high: u64, bits: u32) -> Self {
+        Self { low, shift: (u64::BITS - high.saturating_sub(low).leading_zeros()).saturating_sub(bits) }
+    }
+
+    /// The part that holds a key of the range.
+    #[inline]
+    pub fn part(self, key: u64) -> usize {
+        ((key - self.low) >> self.shift) as usize
+    }
 }
 
 /// One bucket's parts as a sequence.
@@ -41,7 +56,7 @@ impl<S: Lanes> Sequence<S> for Parts<'_, S> {
         let cells = &self.cells[range.start * self.lanes..middle * self.lanes];
         cells.chunks_exact(self.lanes).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
         let last = self.ruler.low.saturating_add((((middle - self.first) as u64) << self.ruler.shift) - 1);
-        Some((middle, Cut { code: self.code, key: Some(last) }))
+        Some((middle, Cut { code: self.code.into(), key: Some(last) }))
     }
 
     fn is_binned(&self) -> bool {
@@ -74,16 +89,11 @@ impl<S: Lanes> Reopened<'_, S> {
             let (low, high) = &mut extents[bucket as usize];
             (*low, *high) = (key.min(*low), key.max(*high));
         }
-        let ruler = |&(low, high): &(u64, u64)| Ruler {
-            low,
-            shift: (u64::BITS - high.saturating_sub(low).leading_zeros()).saturating_sub(bits),
-        };
-        let rulers: Vec<Ruler> = extents.iter().map(ruler).collect();
+        let rulers: Vec<_> = extents.iter().map(|&(low, high)| Ruler::new(low, high, bits)).collect();
 
         let mut cells = vec![0; (rulers.len() << bits) * lanes];
         for (&(key, row), bucket) in self.items.iter().zip(self.buckets.iter_mut()) {
-            let Ruler { low, shift } = rulers[*bucket as usize];
-            *bucket = (*bucket << bits) + ((key - low) >> shift) as u32;
+            *bucket = (*bucket << bits) + rulers[*bucket as usize].part(key) as u32;
             let cells = &mut cells[*bucket as usize * lanes..][..lanes];
             node.with_group(row, |group| group.entries().for_each(|(lane, sum)| cells[lane] += sum));
         }

@@ -1,14 +1,14 @@
 //! The `auto` algorithm: CART, corrected for chance, with everything else chosen by validation.
 
-use arrowwood_table::{Column, Kind, Progress};
+use arrowwood_table::Progress;
 use rayon::prelude::*;
 
-use super::{Loss, Sizing, Trial, Validator, screen};
+use super::{Loss, Sizing, Trial, Validator, Variety, row_numbers, screen};
 use crate::impurity::Impurity;
 use crate::prune::Path;
 use crate::search::chance::{Chance, freedom};
 use crate::settings::Settings;
-use crate::{CategoricalSplit, Criterion, Dataset, Error, Model, Node, Outcome, Test};
+use crate::{CategoricalSplit, Criterion, Error, Model, Node, Outcome, Test, TrainingSet};
 
 /// The multiple of its chance gain that a split forfeits: once because that part of the gain is not real,
 /// once because following noise costs as much again on new rows, and a little for being the best of many.
@@ -59,7 +59,7 @@ impl<'a> Auto<'a> {
     /// Finds the best way of growing, and drops from `data` the columns that it does without.
     pub fn plan(
         &mut self,
-        data: &mut Dataset,
+        data: &mut TrainingSet,
         settings: &Settings,
         criterion_is_free: bool,
     ) -> Result<Plan, Error> {
@@ -74,7 +74,7 @@ impl<'a> Auto<'a> {
 
         if is_suspect.contains(&true) {
             let proven = screen::proven(&best.trials, self.row_weight());
-            let suspects = data.features.iter().zip(is_suspect);
+            let suspects = data.features().iter().zip(is_suspect);
             let is_useless: Vec<bool> =
                 suspects.map(|(column, is_suspect)| is_suspect && !proven.contains(column.name())).collect();
             drop(proven);
@@ -108,13 +108,13 @@ impl<'a> Auto<'a> {
     }
 
     /// Drops any row numbers, and says which of the other columns seem useless on their own.
-    fn screen(&mut self, data: &mut Dataset, settings: &Settings) -> Result<Vec<bool>, Error> {
+    fn screen(&mut self, data: &mut TrainingSet, settings: &Settings) -> Result<Vec<bool>, Error> {
         self.progress.begin("screening", 0);
-        let mut is_row_number: Vec<bool> = data.features.par_iter().map(screen::is_row_number).collect();
+        let mut is_row_number = row_numbers(data, self.progress)?;
         if self.rows > LARGE_ROWS && !is_row_number.contains(&true) {
             return Ok(Vec::new());
         }
-        let is_informative = screen::informative(data, settings)?;
+        let is_informative = screen::informative(data, self.rows, settings, self.progress)?;
         // With nothing else to go by, an evenly spaced column is more likely a quantity.
         if is_informative
             .iter()
@@ -123,18 +123,15 @@ impl<'a> Auto<'a> {
         {
             is_row_number.fill(false);
         }
-        let is_tested = |column: &Column| {
-            self.rows >= SCREENED_ROWS
-                || column.kind() == Kind::Categorical && screen::levels(column) > FEW_LEVELS
+        let is_tested: Vec<bool> = if self.rows >= SCREENED_ROWS {
+            vec![true; is_informative.len()]
+        } else {
+            let is_varied =
+                |is_held: Vec<bool>| is_held.into_iter().filter(|&is_held| is_held).count() > FEW_LEVELS;
+            data.ask(&Variety, self.progress)?.into_iter().map(is_varied).collect()
         };
-        let others = data
-            .features
-            .iter()
-            .zip(is_informative)
-            .zip(&is_row_number)
-            .filter(|&(_, &is_number)| !is_number);
-        let is_suspect =
-            others.map(|((column, is_informative), _)| !is_informative && is_tested(column)).collect();
+        let others = (0..is_tested.len()).filter(|&feature| !is_row_number[feature]);
+        let is_suspect = others.map(|feature| is_tested[feature] && !is_informative[feature]).collect();
         if let Some(names) = leave_out(data, &is_row_number) {
             self.notes.push(format!(
                 "left out {names}: a row number means nothing for new rows (--algorithm cart would use it)"
@@ -143,7 +140,7 @@ impl<'a> Auto<'a> {
         Ok(is_suspect)
     }
 
-    fn try_out(&mut self, data: &Dataset, settings: Settings) -> Result<Plan, Error> {
+    fn try_out(&mut self, data: &TrainingSet, settings: Settings) -> Result<Plan, Error> {
         let trials = self.validator.trials(data, &settings, self.progress)?;
         let Some(first) = trials.first() else {
             return Ok(Plan { settings, trials, shrinkage: 0.0, loss: 0.0 });
@@ -169,9 +166,9 @@ impl<'a> Auto<'a> {
 }
 
 /// Drops some features, and names them if there are any.
-fn leave_out(data: &mut Dataset, is_dropped: &[bool]) -> Option<String> {
+fn leave_out(data: &mut TrainingSet, is_dropped: &[bool]) -> Option<String> {
     let mut is_dropped = is_dropped.iter();
-    let dropped: Vec<_> = data.features.extract_if(.., |_| is_dropped.next() == Some(&true)).collect();
+    let dropped: Vec<_> = data.data.features.extract_if(.., |_| is_dropped.next() == Some(&true)).collect();
     let names: Vec<_> =
         dropped.iter().take(NAMED_COLUMNS).map(|column| format!("{:?}", column.name())).collect();
     match dropped.len() - names.len() {

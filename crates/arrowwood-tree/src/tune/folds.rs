@@ -1,13 +1,14 @@
 //! Which rows to validate on.
 
-use arrow::buffer::BooleanBuffer;
-use arrowwood_table::Progress;
+use arrowwood_table::{Need, Progress};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Trial;
-use crate::fit::Prepared;
+use crate::dataset::ClassFactors;
 use crate::settings::Settings;
-use crate::{Dataset, Error, Labels, Validation};
+use crate::task::{Bag, Part, Shard, Task};
+use crate::{Error, Labels, Pick, TrainingSet, Validation, draw};
 
 /// Folds are tried until this many rows have been validated on, so a large table needs only one.
 const ENOUGH_ROWS: usize = 150_000;
@@ -21,45 +22,84 @@ const TINY_DEALS: usize = 3;
 /// Above this many rows there are ten folds again, as a tenth is enough, and they aren't stratified.
 const LARGE_ROWS: usize = 10 * ENOUGH_ROWS;
 
-/// A random number that depends only on a seed and a position, by SplitMix64.
-pub fn draw(seed: u64, position: u64) -> u64 {
-    let mix = |seed: u64, position: u64| {
-        let mut bits = seed.wrapping_add(position.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^ (bits >> 31)
-    };
-    mix(mix(seed, 0), position)
-}
-
 /// The rows on which trees are tried.
 pub(crate) enum Validator<'a> {
-    Table(&'a Dataset),
+    Table(&'a TrainingSet),
     /// Each tree is grown without some of the training rows: one fold `of` so many.
     Folds {
-        folds: Vec<BooleanBuffer>,
+        folds: Vec<Pick>,
         of: usize,
     },
 }
 
-impl Validator<'_> {
+/// A row that is to be dealt. Cards sort by class, and at random within one.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Card {
+    class: u32,
+    draw: u64,
+    row: u64,
+}
+
+/// Deals the rows that count into folds.
+pub(crate) struct Dealer {
+    rows: usize,
+    /// Every row, unless there are too many to deal each class evenly.
+    roll: Option<Vec<Card>>,
+    seed: u64,
+}
+
+impl Dealer {
+    /// For a table of which so many `rows` count, given any class weights.
+    pub fn new(
+        table: &TrainingSet,
+        factors: Option<ClassFactors>,
+        rows: usize,
+        seed: u64,
+        progress: &Progress,
+    ) -> Result<Self, Error> {
+        let roll = (rows <= LARGE_ROWS).then(|| table.ask(&Roll(factors), progress)).transpose()?;
+        Ok(Self { rows, roll: roll.map(|Bag(rows)| rows), seed })
+    }
+
     /// Cross-validation, or for a large table a held-out share. With one row there are no folds.
-    pub fn folds(data: &Dataset, kept: &BooleanBuffer, seed: u64) -> Self {
-        let rows = kept.count_set_bits();
+    pub fn into_validator<'a>(mut self, features: usize) -> Validator<'a> {
+        let rows = self.rows;
         let of = if rows > SMALL_ROWS && rows <= LARGE_ROWS { 5 } else { rows.min(10) };
         let times = if rows < 2 { 0 } else { (ENOUGH_ROWS * of).div_ceil(rows).min(of) };
-        let times = times.min((MOST_CELLS / (rows * data.features.len()).max(1)).max(1));
+        let times = times.min((MOST_CELLS / (rows * features).max(1)).max(1));
         let deals = if rows <= TINY_ROWS && rows > of { TINY_DEALS } else { 1 };
-        let folds =
-            (0..deals).flat_map(|deal| deal_folds(data, kept, of, draw(seed, deal as u64)).take(times));
-        Self::Folds { folds: folds.collect(), of }
+        Validator::Folds {
+            folds: (0..deals).flat_map(|deal| self.deal(deal as u64, times, of)).collect(),
+            of,
+        }
     }
 
     /// One fold `of` so many.
-    pub fn one_fold(data: &Dataset, kept: &BooleanBuffer, of: usize, seed: u64) -> Option<BooleanBuffer> {
-        deal_folds(data, kept, of, draw(seed, 0)).next().filter(|_| kept.count_set_bits() > 1)
+    pub fn into_fold(mut self, of: usize) -> Option<Pick> {
+        self.deal(0, 1, of).pop().filter(|_| self.rows > 1)
     }
 
+    /// The first few folds `of` so many.
+    fn deal(&mut self, deal: u64, few: usize, of: usize) -> Vec<Pick> {
+        let seed = draw(self.seed, deal);
+        let Some(roll) = &mut self.roll else {
+            let width = u64::MAX / of as u64;
+            return (0..few as u64)
+                .map(|fold| Pick::Drawn { seed, draws: fold * width..(fold + 1) * width })
+                .collect();
+        };
+        roll.iter_mut().for_each(|card| card.draw = draw(seed, card.row));
+        roll.par_sort_unstable();
+        let fold = |fold| {
+            let mut rows: Vec<_> = roll.iter().skip(fold).step_by(of).map(|card| card.row).collect();
+            rows.sort_unstable();
+            Pick::Listed(rows)
+        };
+        (0..few).map(fold).collect()
+    }
+}
+
+impl Validator<'_> {
     pub fn describe(&self) -> Validation {
         match self {
             Self::Table(_) => Validation::Table,
@@ -70,21 +110,23 @@ impl Validator<'_> {
     /// Grows trees, and counts the validation rows that reach their nodes.
     pub fn trials(
         &self,
-        data: &Dataset,
+        table: &TrainingSet,
         settings: &Settings,
         progress: &Progress,
     ) -> Result<Vec<Trial>, Error> {
-        let grow = |data| Prepared::new(data, settings)?.grow(settings, progress);
         match self {
-            Self::Table(table) => {
-                progress.begin("validating", data.labels.len() as u64);
-                Ok(vec![Trial::new(grow(data.clone())?, table, None)?])
+            Self::Table(others) => {
+                progress.begin("validating", table.len());
+                Ok(vec![Trial::new(table.clone().grow(settings, progress)?, others, None, progress)?])
             }
             Self::Folds { folds, of } => {
-                progress.begin("validating", (folds.len() * data.labels.len() * (of - 1) / of) as u64);
-                let trial = |fold| Trial::new(grow(data.without(fold))?, data, Some(fold));
+                progress.begin("validating", (folds.len() * (of - 1)) as u64 * table.len() / *of as u64);
+                let trial = |fold| {
+                    let model = table.clone().without(fold).grow(settings, progress)?;
+                    Trial::new(model, table, Some(fold), progress)
+                };
                 // Each tree has its own copy of the codes, so large ones take turns.
-                if data.labels.len() <= SMALL_ROWS {
+                if table.is_in_memory() && table.len() <= SMALL_ROWS as u64 {
                     folds.par_iter().map(trial).collect()
                 } else {
                     folds.iter().map(trial).collect()
@@ -94,27 +136,29 @@ impl Validator<'_> {
     }
 }
 
-/// Deals the `kept` rows into folds at random, each class evenly.
-fn deal_folds(
-    data: &Dataset,
-    kept: &BooleanBuffer,
-    of: usize,
-    seed: u64,
-) -> impl Iterator<Item = BooleanBuffer> {
-    const NO_FOLD: u8 = u8::MAX;
-    let mut folds = vec![NO_FOLD; kept.len()];
-    if kept.count_set_bits() > LARGE_ROWS {
-        kept.set_indices()
-            .for_each(|row| folds[row] = (((draw(seed, row as u64) >> 32) * of as u64) >> 32) as u8);
-    } else {
-        let class = |row: usize| match &data.labels {
-            Labels::Classes(column) => column.codes().get(row),
-            Labels::Numbers(_) => 0,
-        };
-        let mut order: Vec<_> =
-            kept.set_indices().map(|row| (class(row), draw(seed, row as u64), row as u32)).collect();
-        order.par_sort_unstable();
-        order.iter().enumerate().for_each(|(turn, &(.., row))| folds[row as usize] = (turn % of) as u8);
+/// Asks for the class and position of each row that counts, given any class weights.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Roll(Option<ClassFactors>);
+
+impl Task for Roll {
+    const NAME: &'static str = "roll";
+
+    type Answer = Bag<Card>;
+
+    fn run(&self, shard: Shard) -> Result<Self::Answer, Error> {
+        shard.fold(
+            |_| Need::Nothing,
+            |Part { data, first_row }, Bag(roll): &mut Self::Answer| {
+                let class = |row| match &data.labels {
+                    Labels::Classes(column) => column.codes().get(row),
+                    Labels::Numbers(_) => 0,
+                };
+                let kept = data.kept(self.0.as_ref());
+                let rows =
+                    (0..data.labels.len()).filter(|&row| kept.as_ref().is_none_or(|kept| kept.value(row)));
+                roll.extend(rows.map(|row| Card { class: class(row), draw: 0, row: first_row + row as u64 }));
+                Ok(())
+            },
+        )
     }
-    (0..of as u8).map(move |fold| BooleanBuffer::collect_bool(folds.len(), |row| folds[row] == fold))
 }

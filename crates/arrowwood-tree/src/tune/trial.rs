@@ -1,15 +1,11 @@
 //! A tree beside the validation rows that reach each of its nodes. Every loss follows from those, for any
 //! pruning or shrinkage, without another look at a row.
 
-use arrow::buffer::BooleanBuffer;
-use arrowwood_table::{Block, Column};
-use hashbrown::HashMap;
-use rayon::prelude::*;
+use arrowwood_table::Progress;
 
+use super::ends::Ends;
 use crate::prune::where_worth;
-use crate::{Dataset, Error, Labels, Model, Node, Outcome, Router, Routes, TypeMismatch};
-
-const BLOCK_ROWS: usize = 64 * 1024;
+use crate::{Error, Model, Node, Outcome, Pick, TrainingSet};
 
 /// What a wrong prediction costs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,27 +23,14 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    /// Sends a dataset's rows, or just the given ones, down a model's tree.
-    pub fn new(model: Model, data: &Dataset, rows: Option<&BooleanBuffer>) -> Result<Self, Error> {
-        let mut ends = Ends::new(&model, data)?;
-        let kept = [rows.cloned(), data.kept(None)].into_iter().flatten().reduce(|a, b| &a & &b);
-        let mut first_row = 0;
-        for routes in route(&model, data)? {
-            let mut blends = routes.blends.iter().peekable();
-            for (row, &node) in routes.nodes.iter().enumerate() {
-                let blend = blends.next_if(|blend| blend.row == row);
-                if kept.as_ref().is_none_or(|kept| kept.value(first_row + row)) {
-                    let whole = [(node, 1.0)];
-                    blend
-                        .map_or(&whole[..], |blend| &blend.parts)
-                        .iter()
-                        .for_each(|&part| ends.add(first_row + row, part));
-                }
-            }
-            first_row += routes.nodes.len();
-        }
-
-        let mut reached = ends.into_leaves();
+    /// Sends a table's rows, or just the picked ones, down a model's tree.
+    pub fn new(
+        model: Model,
+        table: &TrainingSet,
+        rows: Option<&Pick>,
+        progress: &Progress,
+    ) -> Result<Self, Error> {
+        let (model, mut reached) = Ends::find(model, table, rows, progress)?;
         for (id, node) in model.tree.nodes.iter().enumerate().rev().filter(|(_, node)| node.split.is_some()) {
             reached[id] = Node::merged(reached[node.children()].iter().chain([&reached[id]]));
         }
@@ -102,106 +85,5 @@ impl Loss {
                     .sum()
             }
         }
-    }
-}
-
-/// Where each of a dataset's rows ends, block by block.
-fn route(model: &Model, data: &Dataset) -> Result<Vec<Routes>, Error> {
-    let by_name: HashMap<&str, &Column> =
-        data.features.iter().map(|column| (column.name(), column)).collect();
-    let find = |name: &String| {
-        by_name
-            .get(name.as_str())
-            .copied()
-            .cloned()
-            .ok_or_else(|| Error::NoValidationColumn { column: name.clone() })
-    };
-    let columns: Vec<Column> =
-        model.features.iter().map(|feature| find(&feature.name)).collect::<Result<_, _>>()?;
-    let router =
-        Router::new(model, &columns.iter().map(|column| column.data_type().clone()).collect::<Vec<_>>())?;
-    let blocks = match columns.is_empty() {
-        true => vec![Block { first_row: 0, rows: data.labels.len(), pieces: Vec::new() }],
-        false => Block::cut(&columns, BLOCK_ROWS),
-    };
-    Ok(blocks.par_iter().map(|block| router.route(block)).collect())
-}
-
-/// Sums up the rows that end at each node.
-struct Ends<'a> {
-    data: &'a Dataset,
-    /// For each class code, the model's index and weight for it.
-    classes: Vec<(u32, f64)>,
-    class_weights: Vec<Vec<(u32, f64)>>,
-    /// Each node's weight, mean and squared error, by Welford's method and in `unit`.
-    moments: Vec<[f64; 3]>,
-    unit: f64,
-}
-
-impl<'a> Ends<'a> {
-    fn new(model: &Model, data: &'a Dataset) -> Result<Self, Error> {
-        let target = &model.target;
-        TypeMismatch::check(&target.name, &target.data_type, data.labels.data_type())?;
-        let find = |class: arrowwood_table::Value| {
-            let found = target
-                .classes
-                .binary_search_by(|known| known.compare(&class).unwrap_or(std::cmp::Ordering::Less));
-            let index = found.unwrap_or(target.classes.len());
-            (index as u32, target.class_weights.get(index).copied().unwrap_or(1.0))
-        };
-        let nodes = model.tree.nodes.len();
-        let (class_nodes, number_nodes) =
-            if matches!(data.labels, Labels::Classes(_)) { (nodes, 0) } else { (0, nodes) };
-        if target.is_classes() != (class_nodes > 0) {
-            let (trained, found) = (target.data_type.clone(), data.labels.data_type().clone());
-            return Err(TypeMismatch { column: target.name.clone(), trained, found }.into());
-        }
-        Ok(Self {
-            data,
-            classes: data.labels.classes().into_iter().map(find).collect(),
-            class_weights: vec![Vec::new(); class_nodes],
-            moments: vec![[0.0; 3]; number_nodes],
-            unit: model.tree.unit(),
-        })
-    }
-
-    fn add(&mut self, row: usize, (node, share): (u32, f64)) {
-        let weight = share * self.data.weights.as_ref().map_or(1.0, |weights| weights.values[row]);
-        match &self.data.labels {
-            Labels::Classes(column) => {
-                let (class, factor) = self.classes[column.codes().get(row) as usize];
-                let weights = &mut self.class_weights[node as usize];
-                match weights.binary_search_by_key(&class, |&(class, _)| class) {
-                    Ok(index) => weights[index].1 += weight * factor,
-                    Err(index) => weights.insert(index, (class, weight * factor)),
-                }
-            }
-            Labels::Numbers(numbers) => {
-                let ([total, mean, error], value) =
-                    (&mut self.moments[node as usize], numbers.values[row] / self.unit);
-                let step = value - *mean;
-                *total += weight;
-                *mean += step * (weight / *total);
-                *error += weight * step * (value - *mean);
-            }
-        }
-    }
-
-    fn into_leaves(self) -> Vec<Node> {
-        let leaf = |[weight, mean, error]: [f64; 3]| match weight > 0.0 {
-            true => Node::leaf(
-                weight,
-                Outcome::Numbers {
-                    mean: mean * self.unit,
-                    deviation: (error.max(0.0) / weight).sqrt() * self.unit,
-                },
-            ),
-            false => Node::default(),
-        };
-        self.class_weights
-            .into_iter()
-            .map(Node::of_classes)
-            .chain(self.moments.into_iter().map(leaf))
-            .collect()
     }
 }

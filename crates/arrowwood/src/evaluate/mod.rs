@@ -7,7 +7,7 @@ mod scorer;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Condition, Progress, Source};
-use arrowwood_tree::{Model, TypeMismatch};
+use arrowwood_tree::{Model, Pick, TypeMismatch};
 use serde::{Serialize, Serializer};
 
 pub use classification::{ClassScores, ClassificationScores, Confusion};
@@ -78,7 +78,7 @@ pub fn evaluate(
     options: &EvaluateOptions,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    score(model, open(model, data.into())?, options.weight.as_deref(), None, progress)
+    score(model, open(model, data.into())?, options.weight.as_deref(), None, None, progress)
 }
 
 /// Like [`evaluate`], but also counts the rows that end at each node.
@@ -89,7 +89,7 @@ pub(crate) fn recount(
 ) -> Result<(Recount, Evaluation), Error> {
     let mut recount = Recount::new(model);
     let evaluation =
-        score(model, open(model, rows.data)?, rows.weight.as_deref(), Some(&mut recount), progress)?;
+        score(model, open(model, rows.data)?, rows.weight.as_deref(), None, Some(&mut recount), progress)?;
     Ok((recount, evaluation))
 }
 
@@ -102,11 +102,22 @@ pub(crate) fn evaluate_as_trained(
 ) -> Result<Evaluation, Error> {
     let source = open(model, data)?;
     let absent = weight.filter(|name| source.resolve(name).is_err_and(|error| error.is_usage()));
-    let mut evaluation = score(model, source, weight.filter(|_| absent.is_none()), None, progress)?;
+    let mut evaluation = score(model, source, weight.filter(|_| absent.is_none()), None, None, progress)?;
     evaluation
         .notes
         .extend(absent.map(|name| format!("there is no column {name:?}, so the rows count equally")));
     Ok(evaluation)
+}
+
+/// Scores some of the rows of the table that a model was trained on.
+pub(crate) fn evaluate_some(
+    model: &Model,
+    source: Source,
+    weight: Option<&str>,
+    rows: &Pick,
+    progress: &Progress,
+) -> Result<Evaluation, Error> {
+    score(model, source, weight, Some(rows), None, progress)
 }
 
 pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
@@ -128,6 +139,7 @@ fn score(
     model: &Model,
     source: Source,
     weight: Option<&str>,
+    only: Option<&Pick>,
     mut recount: Option<&mut Recount>,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
@@ -148,11 +160,11 @@ fn score(
 
     let observer = Observer::new(model, router, targets.iter().map(|target| target.data_type()))?;
     let mut scorer = Scorer::new(model, source.name(), weight);
-    let notes = source.notes();
+    let notes = if only.is_some() { Vec::new() } else { source.notes() };
     source.scan(
         &columns,
         progress,
-        |block| Ok(observer.observe(&block)),
+        |block| Ok(only.into_iter().fold(observer.observe(&block), Observed::only)),
         |seen| {
             recount.iter_mut().for_each(|recount| seen.add_to(recount));
             scorer.add(seen)

@@ -3,8 +3,8 @@
 use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
-use arrowwood_table::{Block, Piece, array_of};
-use arrowwood_tree::{Blend, Estimates, LevelMatcher, Model, Router, Routes, Tally, Target};
+use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
+use arrowwood_tree::{Blend, Estimates, Model, Pick, Router, Routes, Tally, Target};
 
 use super::classification::{Arrivals, ClassSums};
 use super::regression::Residuals;
@@ -85,6 +85,15 @@ impl Observed {
             targets,
         }
     }
+    /// Leaves out all but some rows, by giving the others no weight.
+    pub(super) fn only(self, rows: &Pick) -> Self {
+        let is_picked = rows.among(self.first_row, self.nodes.len());
+        let weight = |row| self.weights.as_ref().map_or(1.0, |weights| weights[row]);
+        let weights = (0..self.nodes.len()).map(|row| if is_picked.value(row) { weight(row) } else { 0.0 });
+        // The others would dilute the tally.
+        Self { weights: Some(weights.collect()), tally: None, ..self }
+    }
+
     /// Counts the rows that have a target and a weight. It is for [`Scorer`] to refuse bad ones.
     pub(super) fn add_to(&self, recount: &mut Recount) {
         let mut blends = self.blends.iter().peekable();

@@ -1,23 +1,16 @@
 //! Keeping a share of the training table for testing.
 
-use arrow::buffer::BooleanBuffer;
-use arrowwood_table::{Block, Column, Progress};
-use arrowwood_tree::{Model, Numbers, Router, draw};
-use hashbrown::HashSet;
-use rayon::prelude::*;
+use arrowwood_table::{Progress, Source};
+use arrowwood_tree::{Model, Pick};
 
-use crate::evaluate::{Observer, Scorer};
+use crate::evaluate::evaluate_some;
 use crate::{Error, Evaluation};
-
-const BLOCK_ROWS: usize = 32 * 1024;
 
 /// The rows that are held out, and the table that they are rows of.
 pub(super) struct Holdout {
     share: f64,
-    rows: BooleanBuffer,
-    features: Vec<Column>,
-    target: Column,
-    weights: Option<Vec<f64>>,
+    pub(super) rows: Pick,
+    source: Source,
 }
 
 impl Holdout {
@@ -29,61 +22,26 @@ impl Holdout {
         Err(Error::Options(arrowwood_tree::Error::OutOfRange { option: "holdout", value: share, expected }))
     }
 
-    /// Draws each row by its position alone, so that neither threads nor layout can change the result.
-    pub(super) fn draw(
-        share: f64,
-        seed: u64,
-        features: &[Column],
-        target: &Column,
-        weights: Option<&Numbers>,
-    ) -> Result<Self, Error> {
-        let limit = (share * u64::MAX as f64) as u64;
-        let rows = BooleanBuffer::collect_bool(target.len(), |row| draw(seed, row as u64) < limit);
-        let held = rows.count_set_bits();
-        if !target.is_empty() && (held == 0 || held == rows.len()) {
-            return Err(Error::EmptyHoldout {
-                share,
-                purpose: if held == 0 { "test on" } else { "train on" },
-            });
+    /// Draws among the rows of a source, of which there are so many.
+    pub(super) fn draw(share: f64, seed: u64, source: Source, table_rows: u64) -> Result<Self, Error> {
+        let rows = Pick::Drawn { seed, draws: 0..(share * u64::MAX as f64) as u64 };
+        let has_any = |is_held| (0..table_rows).any(|row| rows.among(row, 1).value(0) == is_held);
+        match [(true, "test on"), (false, "train on")].into_iter().find(|&(is_held, _)| !has_any(is_held)) {
+            Some((_, purpose)) if table_rows > 0 => Err(Error::EmptyHoldout { share, purpose }),
+            _ => Ok(Self { share, rows, source }),
         }
-        let weights = weights.map(|weights| weights.values.clone());
-        Ok(Self { share, rows, features: features.to_vec(), target: target.clone(), weights })
-    }
-
-    pub(super) fn rows(&self) -> BooleanBuffer {
-        self.rows.clone()
     }
 
     /// Scores a model that was trained on the other rows.
     pub(super) fn evaluate(
         self,
         model: &Model,
-        file: &str,
+        weight: Option<&str>,
         progress: &Progress,
     ) -> Result<Evaluation, Error> {
-        let Self { share, rows, features: mut columns, target, weights } = self;
-        let used: HashSet<_> = model.features().iter().map(|feature| feature.name.as_str()).collect();
-        columns.retain(|column| used.contains(column.name()));
-        let types: Vec<_> = columns.iter().map(|column| column.data_type().clone()).collect();
-        let router = Router::new(model, &types).expect("a model fits the columns that it was trained on");
-        let observer = Observer::new(model, router, [target.data_type()])?;
-        columns.push(target);
-
-        progress.begin("testing", rows.len() as u64);
-        let mut scorer = Scorer::new(model, file, None);
-        for wave in Block::cut(&columns, BLOCK_ROWS).chunks(4 * rayon::current_num_threads()) {
-            for mut seen in wave.par_iter().map(|block| observer.observe(block)).collect::<Vec<_>>() {
-                let span = seen.first_row as usize..seen.first_row as usize + seen.nodes.len();
-                progress.advance(span.len() as u64);
-                // To the scorer, a row of no weight is no row.
-                let weight =
-                    |row| if rows.value(row) { weights.as_ref().map_or(1.0, |all| all[row]) } else { 0.0 };
-                seen.weights = Some(span.map(weight).collect());
-                // Training rows would dilute the tally.
-                seen.tally = None;
-                scorer.add(seen)?;
-            }
-        }
-        scorer.finish().map_err(|_| Error::EmptyHoldout { share, purpose: "test on" })
+        evaluate_some(model, self.source, weight, &self.rows, progress).map_err(|error| match error {
+            Error::NothingToScore { .. } => Error::EmptyHoldout { share: self.share, purpose: "test on" },
+            other => other,
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod holdout;
+mod load;
 mod report;
 mod target;
 
@@ -9,11 +10,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow::datatypes::DataType;
-use arrowwood_table::{Column, Expected, Progress, ReadOptions};
-use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options};
+use arrowwood_table::{Column, Expected, Progress, ReadOptions, Request};
+use arrowwood_tree::{Dataset, Labels, Model, Options, TrainingSet};
 
 pub(crate) use columns::Plan;
 use holdout::Holdout;
+use load::{again, load};
+pub(crate) use load::{scheme, survey};
 pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
 pub(crate) use target::{MAX_AMBIGUOUS_VALUES, labels};
@@ -105,89 +108,115 @@ impl TrainOptions {
     }
 }
 
-/// Reads a table into memory and grows a tree on it.
-pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) -> Result<Trained, Error> {
+/// Grows a tree on a table: in memory if it fits the table's [limit](Data::with_memory_limit), and otherwise
+/// in passes over a temporary file. The model is the same either way.
+pub fn train(
+    data: impl Into<Data>,
+    mut options: TrainOptions,
+    progress: &Progress,
+) -> Result<Trained, Error> {
     let start = Instant::now();
     let data = data.into();
-    let output = options.check(&data)?;
-    let source = data.open_for(&options.target, ReadOptions::default())?;
-    let file = source.name().to_owned();
-    let mut plan = Plan::new(&source, &options)?;
+    let (output, memory) = (options.check(&data)?, data.memory_limit());
+    let mut source = data.open_for(&options.target, ReadOptions::default())?;
+    let plan = Plan::new(&source, &options)?;
     if let Some(test) = options.test_table().and_then(Data::try_clone) {
         needed(&test.open_labelled(&plan.target, plan.is_derived, streaming([]))?, &plan.target)?;
     }
+    let requests = plan.requests();
+    source.admit(&requests)?;
+    let source =
+        source.settle(&requests.iter().map(Request::name).map(String::from).collect::<Vec<_>>(), progress)?;
 
-    let mut table = source.read(&plan.requests(), progress)?;
-    let target = table.columns.remove(0);
-    let features = table.columns;
-    plan.notes
-        .extend(features.iter().chain([&target]).filter_map(columns::look_alike_note).take(MAX_LEVEL_NOTES));
-    if features.is_empty() {
-        plan.notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
-    }
-    let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
-    let columns = features.iter().map(ColumnSummary::new).collect();
-    let holdout = options
-        .holdout()
-        .map(|share| Holdout::draw(share, options.tree.seed, &features, &target, weights.as_ref()));
+    let mut rows = load(&source, &plan, &options.tree, memory, progress)?;
+    let Dataset { features, labels, weights, .. } = rows.columns();
+    let noted = match options.screen && rows.is_in_memory() {
+        true => screen(features, labels, weights.as_ref(), progress),
+        false => Vec::new(),
+    };
+    let holdout =
+        options.holdout().map(|share| Holdout::draw(share, options.tree.seed, again(&source), rows.len()));
     let holdout = holdout.transpose()?;
-    let labels = labels(target, plan.task, weights.as_ref())?;
-    let validation = options.validation.map(|data| {
-        let expected = |column: &Column| Expected {
-            levels: column.levels().cloned(),
-            ..Expected::new(column.name(), column.data_type().clone())
-        };
-        let (target, is_classes) = match &labels {
-            Labels::Classes(column) => (expected(column), true),
-            Labels::Numbers(_) => (Expected::new(&plan.target, DataType::Float64), false),
-        };
-        let wanted = Wanted {
-            features: features.iter().map(expected).collect(),
-            target,
-            is_classes,
-            is_derived: plan.is_derived,
-        };
-        wanted
-            .read(ValidationData { data, weight: plan.weight.clone() }, false, progress)
-            .map(|(_, rows)| rows)
-    });
-    let validation = validation.transpose()?;
-    let noted =
-        if options.screen { screen(&features, &labels, weights.as_ref(), progress) } else { Vec::new() };
-    let read = start.elapsed().as_secs_f64();
+    if let Some(holdout) = &holdout {
+        rows = rows.without(&holdout.rows);
+    }
+    let (file, weight, test) = (source.name().to_owned(), plan.weight.clone(), options.test.take());
+    drop(source);
 
-    let dataset = Dataset { features, labels, weights, held_out: holdout.as_ref().map(Holdout::rows) };
-    let fit = arrowwood_tree::train_with_validation(dataset, validation, &options.tree, progress)
-        .map_err(|cause| Error::training(&file, cause))?;
-    let grow = start.elapsed().as_secs_f64() - read;
-
-    let model = if plan.is_derived { fit.model.with_derived_target() } else { fit.model };
+    let Trained { model, mut report } = Job { file, plan, options, start }.fit(rows, progress)?;
     if let Some(output) = output {
         output.write(|out| out.write_all(&model.to_json()))?;
     }
-    let test = match (options.test, holdout) {
+    report.test = match (test, holdout) {
         (Some(TestData::Table(data)), _) => {
-            Some(evaluate_as_trained(&model, data, plan.weight.as_deref(), progress)?)
+            Some(evaluate_as_trained(&model, data, weight.as_deref(), progress)?)
         }
-        (_, holdout) => holdout.map(|holdout| holdout.evaluate(&model, &file, progress)).transpose()?,
+        (_, holdout) => {
+            holdout.map(|holdout| holdout.evaluate(&model, weight.as_deref(), progress)).transpose()?
+        }
     };
-    let report = TrainReport {
-        rows: fit.rows,
-        unlabelled_rows: fit.unlabelled_rows,
-        nodes: model.tree().nodes().len(),
-        leaves: model.tree().leaves(),
-        depth: model.tree().depth(),
-        columns,
-        tuning: model.tuning().cloned(),
-        noted,
-        test,
-        notes: plan
-            .notes
-            .into_iter()
-            .chain(unlabelled_note(fit.unlabelled_rows as u64, &model.target().name))
-            .chain(fit.notes)
-            .collect(),
-        seconds: Seconds { read, grow, total: start.elapsed().as_secs_f64() },
-    };
+    (report.noted, report.seconds.total) = (noted, start.elapsed().as_secs_f64());
     Ok(Trained { model, report })
+}
+
+/// Training that has got as far as having its rows.
+pub(crate) struct Job {
+    /// What messages call the table.
+    pub file: String,
+    pub plan: Plan,
+    pub options: TrainOptions,
+    pub start: Instant,
+}
+
+impl Job {
+    /// Grows the tree, but neither saves nor tests it.
+    pub(crate) fn fit(self, rows: TrainingSet, progress: &Progress) -> Result<Trained, Error> {
+        let Self { file, plan, options, start } = self;
+        let (mut notes, Dataset { features, labels, .. }) = (plan.notes, rows.columns());
+        let target = if let Labels::Classes(column) = labels { Some(column) } else { None };
+        notes
+            .extend(features.iter().chain(target).filter_map(columns::look_alike_note).take(MAX_LEVEL_NOTES));
+        if features.is_empty() {
+            notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
+        }
+        let columns = features.iter().map(ColumnSummary::new).collect();
+        let validation = options.validation.map(|data| {
+            let expected = |column: &Column| Expected {
+                levels: column.levels().cloned(),
+                ..Expected::new(column.name(), column.data_type().clone())
+            };
+            let wanted = Wanted {
+                features: features.iter().map(expected).collect(),
+                target: target.map_or_else(|| Expected::new(&plan.target, DataType::Float64), expected),
+                is_classes: target.is_some(),
+                is_derived: plan.is_derived,
+            };
+            wanted
+                .read(ValidationData { data, weight: plan.weight }, false, progress)
+                .map(|(_, rows)| rows.into())
+        });
+        let validation = validation.transpose()?;
+        let read = start.elapsed().as_secs_f64();
+
+        let fit = arrowwood_tree::train_with_validation(rows, validation, &options.tree, progress)
+            .map_err(|cause| Error::training(&file, cause))?;
+        let total = start.elapsed().as_secs_f64();
+        let model = if plan.is_derived { fit.model.with_derived_target() } else { fit.model };
+        notes.extend(unlabelled_note(fit.unlabelled_rows as u64, &plan.target));
+        notes.extend(fit.notes);
+        let report = TrainReport {
+            rows: fit.rows,
+            unlabelled_rows: fit.unlabelled_rows,
+            nodes: model.tree().nodes().len(),
+            leaves: model.tree().leaves(),
+            depth: model.tree().depth(),
+            columns,
+            tuning: model.tuning().cloned(),
+            noted: Vec::new(),
+            test: None,
+            notes,
+            seconds: Seconds { read, grow: total - read, total },
+        };
+        Ok(Trained { model, report })
+    }
 }

@@ -1,6 +1,7 @@
 //! Whether a target is classes or a number.
 
-use arrowwood_table::{Column, Kind, Value};
+use arrow::datatypes::DataType;
+use arrowwood_table::{Column, Kind, Value, is_numeric};
 use arrowwood_tree::{Labels, Numbers};
 use strum::{Display, EnumString, VariantNames};
 
@@ -22,17 +23,28 @@ pub enum Task {
 /// The target in the form that its task needs, which is guessed if it is not given.
 pub(crate) fn labels(target: Column, task: Option<Task>, weights: Option<&Numbers>) -> Result<Labels, Error> {
     let task = task.map_or_else(|| guess(&target, weights), Ok)?;
-    if task == Task::Classification || target.data_type().is_null() {
-        return Ok(Labels::Classes(target.into_levels()));
-    }
-    let name = target.name().to_owned();
-    match target.numbers() {
-        Some(values) => Ok(Labels::Numbers(Numbers { name, values })),
-        None => Err(Error::TemporalTarget { target: name, data_type: target.data_type().clone() }),
+    Ok(match suits(task, target.name(), target.data_type())? {
+        Task::Classification => Labels::Classes(target.into_levels()),
+        Task::Regression => Labels::Numbers(Numbers {
+            name: target.name().to_owned(),
+            values: target.numbers().unwrap_or_default(),
+        }),
+    })
+}
+
+/// The task, if a target of this type can serve it. One that has no values at all is taken for classes.
+pub(super) fn suits(task: Task, target: &str, data_type: &DataType) -> Result<Task, Error> {
+    if task == Task::Classification || data_type.is_null() {
+        Ok(Task::Classification)
+    } else if is_numeric(data_type) {
+        Ok(Task::Regression)
+    } else {
+        Err(Error::TemporalTarget { target: target.to_owned(), data_type: data_type.clone() })
     }
 }
 
-fn guess(target: &Column, weights: Option<&Numbers>) -> Result<Task, Error> {
+/// The task that a target's values imply, among the rows that have any weight.
+pub(super) fn guess(target: &Column, weights: Option<&Numbers>) -> Result<Task, Error> {
     if target.kind() != Kind::Ordered {
         return Ok(Task::Classification);
     }

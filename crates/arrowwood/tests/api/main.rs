@@ -7,6 +7,7 @@ mod evaluation;
 mod exports;
 mod j48;
 mod model_file;
+mod passes;
 mod prediction;
 mod ranking;
 mod reference;

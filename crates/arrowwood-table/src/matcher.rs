@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use arrow::datatypes::DataType;
-use arrowwood_table::{Piece, Value, has_order_keys, value_type};
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::input::{MISSING, UNSEEN};
+use crate::{Piece, Value, has_order_keys, value_type};
 
-/// Finds values among a model's levels or classes, once for each dictionary rather than for each row.
+const MISSING: u64 = LevelMatcher::MISSING;
+const UNSEEN: u64 = LevelMatcher::UNSEEN;
+
+/// Finds values among some levels, once for each dictionary rather than for each row.
 pub struct LevelMatcher {
     count: u32,
     index: Index,
@@ -29,6 +31,11 @@ enum Index {
 }
 
 impl LevelMatcher {
+    /// The key of a missing value, above all others.
+    pub const MISSING: u64 = u64::MAX;
+    /// The key of a value that is not among the levels.
+    pub const UNSEEN: u64 = u64::MAX - 1;
+
     /// Prepares to find values of the type `found` among `levels`, which are distinct and all known.
     pub fn new(levels: &ArrayRef, found: &DataType) -> Self {
         let index = if let Some(levels) = bytes_of(levels) {
@@ -60,8 +67,8 @@ impl LevelMatcher {
         (0..codes.len()).map(|row| position(keys[codes.get(row) as usize])).collect()
     }
 
-    /// The key for each code of a dictionary: a position, [`UNSEEN`] or [`MISSING`].
-    pub(super) fn keys(&self, dictionary: &ArrayRef) -> Arc<[u64]> {
+    /// The key for each code of a dictionary: a position, [`Self::UNSEEN`] or [`Self::MISSING`].
+    pub fn keys(&self, dictionary: &ArrayRef) -> Arc<[u64]> {
         self.memo.keys(dictionary, || self.find_all(dictionary))
     }
 
@@ -105,7 +112,7 @@ fn order(a: &Value, b: &Value) -> Ordering {
 
 /// The keys of the latest dictionaries. Neighbouring blocks mostly share theirs.
 #[derive(Default)]
-pub(super) struct Memo(Mutex<VecDeque<Arc<Entry>>>);
+pub struct Memo(Mutex<VecDeque<Arc<Entry>>>);
 
 struct Entry {
     dictionary: ArrayRef,
@@ -113,8 +120,8 @@ struct Entry {
 }
 
 impl Memo {
-    /// What `find` gives for the dictionary's entries, and then [`MISSING`] for the code of missing rows.
-    pub(super) fn keys(&self, dictionary: &ArrayRef, find: impl FnOnce() -> Vec<u64>) -> Arc<[u64]> {
+    /// What `find` gives for the dictionary's entries, and then [`LevelMatcher::MISSING`] for the code of missing rows.
+    pub fn keys(&self, dictionary: &ArrayRef, find: impl FnOnce() -> Vec<u64>) -> Arc<[u64]> {
         let entry = self.entry(dictionary);
         Arc::clone(entry.keys.get_or_init(|| find().into_iter().chain([MISSING]).collect()))
     }

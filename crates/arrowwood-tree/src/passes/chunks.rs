@@ -1,0 +1,191 @@
+//! Between chunks and datasets.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+use arrowwood_table::{Chunk, Need, Progress, Scheme, Source, Strips};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Budget;
+use crate::task::{Merge, Part};
+use crate::{Dataset, Error, Labels, Numbers, Pick};
+
+/// The chunks of one pass.
+pub(super) type Items<'a> = dyn Iterator<Item = Result<Chunk, arrowwood_table::Error>> + Send + 'a;
+
+/// Encodes a source's rows, which follow `first_row` others, and passes on the bytes of each chunk.
+/// Returns the number of rows, or refuses an infinite target or a bad weight.
+pub fn encode(
+    scheme: &Scheme,
+    source: Source,
+    first_row: u64,
+    progress: &Progress,
+    mut sink: impl FnMut(Vec<u8>) -> Result<(), Error> + Send,
+) -> Result<u64, Error> {
+    let check = |strips: &Strips| {
+        let numbers =
+            |column| Numbers { name: scheme.name(column).to_owned(), values: strips.numbers(column) };
+        if scheme.is_numbers(TARGET) {
+            numbers(TARGET).check_targets(strips.first_row())?;
+        }
+        weight(scheme).into_iter().try_for_each(|weight| numbers(weight).check_weights(strips.first_row()))
+    };
+    scheme.encode(source, first_row, progress, check, |chunk| {
+        if progress.is_cancelled() { Err(Error::Cancelled) } else { sink(chunk) }
+    })
+}
+
+/// The target's place in a scheme. The features follow it.
+const TARGET: usize = 0;
+
+fn weight(scheme: &Scheme) -> Option<usize> {
+    Some(scheme.len() - 1).filter(|&last| last != TARGET && scheme.is_numbers(last))
+}
+
+/// What a table's chunks hold, and how much of them fits in memory.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Layout {
+    pub scheme: Scheme,
+    pub budget: Budget,
+}
+
+/// Some of a table's features, and the rows to hold out.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Selection {
+    pub features: Vec<usize>,
+    pub left_out: Vec<Pick>,
+}
+
+impl Layout {
+    pub fn new(scheme: Scheme, memory: usize) -> Result<Self, Error> {
+        let features = 0..scheme.len() - 1 - usize::from(weight(&scheme).is_some());
+        let budget = Budget::new(&scheme, &dataset(&scheme, Strips::none(&scheme), features), memory)?;
+        Ok(Self { scheme, budget })
+    }
+
+    pub fn features(&self) -> usize {
+        self.scheme.len() - 1 - usize::from(weight(&self.scheme).is_some())
+    }
+
+    /// Some features, the target and any weight, with no rows.
+    pub fn columns(&self, features: impl Iterator<Item = usize>) -> Dataset {
+        dataset(&self.scheme, Strips::none(&self.scheme), features)
+    }
+}
+
+fn dataset(scheme: &Scheme, mut strips: Strips, features: impl Iterator<Item = usize>) -> Dataset {
+    let mut numbers =
+        |column| Numbers { name: scheme.name(column).to_owned(), values: strips.take_numbers(column) };
+    let weights = weight(scheme).map(&mut numbers);
+    let labels = match scheme.is_numbers(TARGET) {
+        true => Labels::Numbers(numbers(TARGET)),
+        false => Labels::Classes(strips.take_column(TARGET)),
+    };
+    let features = features.map(|feature| strips.take_column(TARGET + 1 + feature)).collect();
+    Dataset { features, labels, weights, held_out: None }
+}
+
+/// The chunks that one process holds, to be read once.
+pub(crate) struct Chunks<'a> {
+    layout: &'a Layout,
+    selection: &'a Selection,
+    columns: &'a Dataset,
+    items: Mutex<&'a mut Items<'a>>,
+    pub(super) progress: &'a Progress,
+}
+
+impl<'a> Chunks<'a> {
+    pub(super) fn new(
+        layout: &'a Layout,
+        selection: &'a Selection,
+        columns: &'a Dataset,
+        items: &'a mut Items<'a>,
+        progress: &'a Progress,
+    ) -> Self {
+        Self { layout, selection, columns, items: Mutex::new(items), progress }
+    }
+
+    pub fn columns(&self) -> &'a Dataset {
+        self.columns
+    }
+
+    pub fn fold<A: Merge>(
+        &self,
+        need: impl Fn(usize) -> Need,
+        visit: impl Fn(Part, &mut A) -> Result<(), Error> + Sync,
+    ) -> Result<A, Error> {
+        let needs = self.needs(need);
+        self.share(|chunk, answer| visit(self.part(&chunk, &needs)?, answer))
+    }
+
+    /// Like [`Self::fold`], but also gives the strips of every selected column.
+    pub(super) fn for_each_whole(
+        &self,
+        need: impl Fn(usize) -> Need,
+        visit: impl Fn(Part, Strips) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        let (needs, everything) = (self.needs(need), vec![Need::Values; self.layout.scheme.len()]);
+        self.share(|chunk, ()| {
+            let mut strips = Strips::new(&self.layout.scheme, &everything, chunk.rows());
+            strips.append(&chunk)?;
+            visit(self.part(&chunk, &needs)?, strips)
+        })
+    }
+
+    /// All the chunks, of which there are so many rows, as one dataset. None of them is held out.
+    pub(super) fn join(&self, rows: usize) -> Result<Dataset, Error> {
+        let mut strips = Strips::new(&self.layout.scheme, &self.needs(|_| Need::Values), rows);
+        while let Some(chunk) = self.next()? {
+            strips.append(&chunk.into_memory()?)?;
+        }
+        Ok(dataset(&self.layout.scheme, strips, self.selection.features.iter().copied()))
+    }
+
+    fn needs(&self, need: impl Fn(usize) -> Need) -> Vec<Need> {
+        let scheme = &self.layout.scheme;
+        let mut needs = vec![Need::Nothing; scheme.len()];
+        [TARGET].into_iter().chain(weight(scheme)).for_each(|column| needs[column] = Need::Values);
+        for (index, feature) in self.selection.features.iter().enumerate() {
+            needs[TARGET + 1 + feature] = need(index);
+        }
+        needs
+    }
+
+    fn part(&self, chunk: &Chunk, needs: &[Need]) -> Result<Part<'static>, Error> {
+        let mut strips = Strips::new(&self.layout.scheme, needs, chunk.rows());
+        strips.append(chunk)?;
+        let mut data = dataset(&self.layout.scheme, strips, self.selection.features.iter().copied());
+        for rows in &self.selection.left_out {
+            data.hold_out(&rows.among(chunk.first_row(), chunk.rows()));
+        }
+        Ok(Part { data: Cow::Owned(data), first_row: chunk.first_row() })
+    }
+
+    /// Has a few threads take chunks in turn, each into an answer of its own.
+    fn share<A: Merge>(&self, visit: impl Fn(Chunk, &mut A) -> Result<(), Error> + Sync) -> Result<A, Error> {
+        let read = |_| {
+            let mut answer = A::default();
+            while let Some(chunk) = self.next()? {
+                visit(chunk, &mut answer)?;
+            }
+            Ok(answer)
+        };
+        let merge = |mut answer: A, other| {
+            answer.merge(other);
+            Ok(answer)
+        };
+        (0..self.layout.budget.readers)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(read)
+            .try_reduce(A::default, merge)
+    }
+
+    fn next(&self) -> Result<Option<Chunk>, Error> {
+        if self.progress.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        Ok(self.items.lock().unwrap_or_else(PoisonError::into_inner).next().transpose()?)
+    }
+}

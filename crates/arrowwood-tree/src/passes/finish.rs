@@ -1,0 +1,98 @@
+//! Grows in memory the branches below the nodes whose rows fit there.
+
+use arrowwood_table::Need;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::sorter::{Sorter, grouping};
+use super::{Budget, Chunks};
+use crate::grow::{Counting, grow};
+use crate::settings::Settings;
+use crate::{Error, Tree};
+
+/// Some nodes of the crown, and what grew below each.
+pub(super) type Branches = Vec<(usize, Tree)>;
+
+/// Some nodes, in *piles* whose rows fit in memory together.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finish {
+    sorter: Sorter,
+    piles: Vec<Pile>,
+    settings: Settings,
+    /// The weight of the whole tree's rows.
+    weight: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Pile {
+    /// A range of the sorter's nodes.
+    nodes: std::ops::Range<usize>,
+    rows: u64,
+}
+
+impl Finish {
+    /// For the nodes of a sorter, which have so many `rows` each.
+    pub fn new(
+        sorter: Sorter,
+        rows: impl Iterator<Item = u64>,
+        budget: &Budget,
+        settings: &Settings,
+        weight: f64,
+    ) -> Self {
+        let mut piles: Vec<Pile> = Vec::new();
+        for (node, rows) in rows.enumerate() {
+            match piles.last_mut() {
+                Some(pile) if pile.rows + rows <= budget.pile_rows && pile.nodes.len() < budget.nodes => {
+                    (pile.nodes.end, pile.rows) = (node + 1, pile.rows + rows);
+                }
+                _ => piles.push(Pile { nodes: node..node + 1, rows }),
+            }
+        }
+        Self { sorter, piles, settings: settings.clone(), weight }
+    }
+
+    pub fn piles(&self) -> usize {
+        self.piles.len()
+    }
+
+    /// Divides every chunk, and passes on each pile's part of it as a chunk.
+    pub fn scatter(
+        &self,
+        chunks: Chunks,
+        sink: impl Fn(usize, Vec<u8>) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        let own = (0..).zip(&self.piles).flat_map(|(index, pile)| pile.nodes.clone().map(move |_| index));
+        let piles: Vec<u32> = own.chain([self.piles.len() as u32]).collect();
+        self.sorter.with(chunks.columns(), 0..self.sorter.nodes.len(), |sorting| {
+            chunks.for_each_whole(
+                |feature| sorting.need(feature, Need::Nothing),
+                |part, strips| {
+                    let keys: Vec<_> =
+                        sorting.places(&part.data).iter().map(|&place| piles[place as usize]).collect();
+                    let grouping = grouping(&keys, self.piles.len());
+                    strips.divide(&grouping, self.piles.len()).try_for_each(|(pile, chunk)| sink(pile, chunk))
+                },
+            )
+        })
+    }
+
+    /// Grows the branches of one pile, from all of its chunks.
+    pub fn grow(&self, pile: usize, chunks: Chunks) -> Result<Branches, Error> {
+        let Pile { nodes, rows } = &self.piles[pile];
+        let data = chunks.join(*rows as usize)?;
+        if data.labels.len() as u64 != *rows {
+            return Err(Error::ChangedRows);
+        }
+        let branches = self.sorter.with(chunks.columns(), nodes.clone(), |sorting| {
+            let mut sorted = sorting.sort(data, |_| Need::Values);
+            let (features, roots) = sorted.nodes();
+            let strategy = Counting::new(features, &self.settings, self.sorter.weighing.unit);
+            let branch = |(place, rows): (usize, _)| {
+                let tree = grow(&strategy, rows, self.weight, &self.settings, chunks.progress);
+                (self.sorter.nodes[nodes.start + place].id, tree)
+            };
+            Ok(roots.par_bridge().map(branch).collect())
+        })?;
+        if chunks.progress.is_cancelled() { Err(Error::Cancelled) } else { Ok(branches) }
+    }
+}

@@ -1,0 +1,114 @@
+//! The rows to train on, wherever they are.
+
+use std::sync::Arc;
+
+use arrowwood_table::{Column, Progress};
+
+use crate::fit::Prepared;
+use crate::grow::{Crew, Hands};
+use crate::passes::{Chunked, Root, View};
+use crate::search::Search;
+use crate::settings::Settings;
+use crate::task::{Shard, Task};
+use crate::{Dataset, Error, Model, Pick};
+
+/// The rows to train on: a [`Dataset`] in memory, or a [`Chunked`] table that is read in passes.
+/// Either gives the same model.
+#[derive(Clone)]
+pub struct TrainingSet {
+    /// The columns, which have no rows if those are `elsewhere`.
+    pub(crate) data: Dataset,
+    elsewhere: Option<Arc<Chunked>>,
+    /// The rows that are held out of those elsewhere.
+    left_out: Vec<Pick>,
+}
+
+impl From<Dataset> for TrainingSet {
+    fn from(data: Dataset) -> Self {
+        Self { data, elsewhere: None, left_out: Vec::new() }
+    }
+}
+
+impl From<Chunked> for TrainingSet {
+    fn from(chunked: Chunked) -> Self {
+        Self { data: chunked.columns(), elsewhere: Some(chunked.into()), left_out: Vec::new() }
+    }
+}
+
+impl TrainingSet {
+    /// The columns. They hold the rows only if those are in memory.
+    pub fn columns(&self) -> &Dataset {
+        &self.data
+    }
+
+    /// The same, less some rows.
+    #[must_use]
+    pub fn without(mut self, rows: &Pick) -> Self {
+        if self.elsewhere.is_some() {
+            self.left_out.push(rows.clone());
+        } else {
+            self.data.hold_out(&rows.among(0, self.data.labels.len()));
+        }
+        self
+    }
+
+    pub(crate) fn validated(self) -> Result<Self, Error> {
+        Ok(Self { data: self.data.validated()?, ..self })
+    }
+
+    /// Whether the rows are in memory.
+    pub fn is_in_memory(&self) -> bool {
+        self.elsewhere.is_none()
+    }
+
+    /// The number of rows, whether or not they count.
+    #[expect(clippy::len_without_is_empty, reason = "training refuses a table with no rows")]
+    pub fn len(&self) -> u64 {
+        self.elsewhere.as_ref().map_or(self.data.labels.len() as u64, |chunked| chunked.rows())
+    }
+
+    pub(crate) fn features(&self) -> &[Column] {
+        &self.data.features
+    }
+
+    pub(crate) fn ask<T: Task>(&self, task: &T, progress: &Progress) -> Result<T::Answer, Error> {
+        match self.view(progress) {
+            Some(view) => view.ask(task),
+            None => task.run(Shard::Whole(&self.data)),
+        }
+    }
+
+    /// Grows a tree, and prunes it only if that needs the rows.
+    pub(crate) fn grow(self, settings: &Settings, progress: &Progress) -> Result<Model, Error> {
+        match self.view(progress) {
+            Some(view) => Root::new(&view, settings)?.grow(settings),
+            None => Prepared::new(self.data, settings)?.grow(settings, progress),
+        }
+    }
+
+    /// Whether each feature's own best split gains more than chance would, leaving at least `least_share`
+    /// of the weight either side.
+    pub(crate) fn significant(
+        &self,
+        settings: &Settings,
+        least_share: f64,
+        progress: &Progress,
+    ) -> Result<Vec<bool>, Error> {
+        let sized = |weight: f64| Settings { min_leaf: weight * least_share, ..settings.clone() };
+        let best = if let Some(view) = self.view(progress) {
+            let root = Root::new(&view, settings)?;
+            let settings = sized(root.weight());
+            root.each_best(&settings)?
+        } else {
+            let Prepared { features, mut store, .. } = Prepared::new(self.data.clone(), settings)?;
+            let (unit, mut root) = (store.unit, store.root());
+            let (settings, crew) = (sized(root.labels.weight() * unit), Crew::default());
+            Search::new(&features, &settings, unit).each_best(&mut root, false, &mut Hands::All(&crew))
+        };
+        Ok(best.into_iter().map(|best| best.is_some_and(|(_, is_significant)| is_significant)).collect())
+    }
+
+    fn view<'a>(&'a self, progress: &'a Progress) -> Option<View<'a>> {
+        Some(View::new(self.elsewhere.as_ref()?, &self.data, &self.left_out, progress))
+    }
+}

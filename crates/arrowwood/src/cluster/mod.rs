@@ -1,0 +1,108 @@
+//! Running a job on a cluster, such as Spark's.
+//!
+//! This crate has no cluster code of its own. The job asks a [`Scheduler`] to carry out [`Step`]s, each of
+//! which is an *order*, as bytes, to be handed to [`work`] on every share of the table. A worker keeps nothing
+//! from one order to the next, so the scheduler may repeat any of them, anywhere. Orders and answers are
+//! understood only by the release that wrote them.
+
+mod order;
+mod spread;
+mod worker;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrowwood_table::{Progress, Scheme};
+use arrowwood_tree::{Chunked, Cluster};
+
+use self::order::{Order, Scan};
+pub(crate) use self::spread::Spread;
+pub use self::worker::{Input, merge, work};
+use crate::train::{Job, Plan, scheme};
+use crate::{Data, Error, TrainOptions, Trained};
+
+/// Runs orders on the shares of a table, and keeps what it is told to.
+pub trait Scheduler: Send + Sync {
+    /// How many tasks can run at once.
+    fn slots(&self) -> usize;
+
+    /// Carries out a step, and returns the results that the step names.
+    fn run(&self, step: Step) -> io::Result<Vec<Vec<u8>>>;
+}
+
+/// What a [`Scheduler`] is asked to do. An order's *items* are the bytes that [`work`] gives for it.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each variant explains its fields")]
+pub enum Step {
+    /// The table is files, which workers read themselves: make so many shares, with no items.
+    Divide { shares: usize },
+    /// The table is the scheduler's own batches, in one or more shares: run the order on each share's batches,
+    /// of which these columns will do, and keep the items as that share.
+    Pack { order: Vec<u8>, columns: Vec<String> },
+    /// Run the order on each share, and [`merge`] the items into one result.
+    Scan { order: Vec<u8> },
+    /// Run the order on each share, and keep the items as its *chunks*. The shares aren't scanned again.
+    Store { order: Vec<u8> },
+    /// Run the order on each share's chunks, and [`merge`] the items into one result.
+    Reduce { order: Vec<u8> },
+    /// Run `scatter` on each share's chunks, and send each item to the one of so many piles that comes with it.
+    /// Run `grow` on each pile, as a share of that number. Its items are the results.
+    Shuffle { scatter: Vec<u8>, grow: Vec<u8>, piles: usize },
+}
+
+/// Grows the tree that [`train`](crate::train) would, on a cluster.
+///
+/// `data` is Parquet files that every worker can read, or else a stream with the schema of the scheduler's
+/// batches. Its memory limit applies to each task. Of `options`, those that test, screen and save are ignored.
+pub fn train(
+    data: Data,
+    options: TrainOptions,
+    scheduler: Arc<dyn Scheduler>,
+    progress: &Progress,
+) -> Result<Trained, Error> {
+    let start = Instant::now();
+    options.tree.validate().map_err(Error::Options)?;
+    if let Some(setting) = options.tree.needs_memory() {
+        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting }));
+    }
+    let (spread, plan) = Spread::new(data, &options.target, scheduler, |source| Plan::new(source, &options))?;
+
+    let mut sizes = Vec::new();
+    let scheme = scheme(&plan, |requests, filter| {
+        let (survey, shares) = spread.survey(requests, filter)?;
+        if filter.is_none() {
+            sizes = shares;
+        }
+        Ok(survey)
+    })?;
+    let file = spread.name().to_owned();
+    let chunked = store(spread, scheme, sizes)?;
+    Job { file, plan, options, start }.fit(chunked.into(), progress)
+}
+
+/// Has the shares, which have so many rows each, encoded and kept.
+fn store(spread: Spread, scheme: Scheme, sizes: Vec<u64>) -> Result<Chunked, Error> {
+    let chunks = Arc::new(Chunks(Arc::clone(&spread.scheduler)));
+    let chunked = Chunked::on_cluster(scheme.clone(), chunks, spread.table.memory as usize)
+        .map_err(|cause| Error::training(spread.name(), cause))?;
+    let order = Order::Store { table: spread.table, scheme, sizes }.to_bytes()?;
+    spread.scheduler.run(Step::Store { order }).map_err(Error::cluster)?;
+    Ok(chunked)
+}
+
+/// The chunks that a scheduler keeps.
+struct Chunks(Arc<dyn Scheduler>);
+
+impl Cluster for Chunks {
+    fn reduce(&self, order: Vec<u8>) -> io::Result<Vec<u8>> {
+        let order = Order::Answer(&order).to_bytes().map_err(io::Error::other)?;
+        Ok(self.0.run(Step::Reduce { order })?.pop().unwrap_or_default())
+    }
+
+    fn shuffle(&self, order: Vec<u8>, piles: usize) -> io::Result<Vec<Vec<u8>>> {
+        let scatter = Order::Scatter(&order).to_bytes().map_err(io::Error::other)?;
+        let grow = Order::Grow(&order).to_bytes().map_err(io::Error::other)?;
+        self.0.run(Step::Shuffle { scatter, grow, piles })
+    }
+}

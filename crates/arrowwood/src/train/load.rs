@@ -1,0 +1,111 @@
+//! Getting a table's rows ready for training: in memory if they fit, and otherwise as chunks on disk.
+
+use arrowwood_table::{Condition, Kind, Progress, Request, Scheme, Source, Survey, value_type};
+use arrowwood_tree::{Algorithm, Chunked, Dataset, Numbers, Options, TrainingSet};
+
+use super::target::{guess, suits};
+use super::{Plan, Task, labels};
+use crate::{Error, Size};
+
+/// What growing a tree takes for each row, besides its cells.
+const WORK_BYTES_A_ROW: u64 = 32;
+
+/// Reads the rows of a settled source, within about `memory` bytes.
+pub(super) fn load(
+    source: &Source,
+    plan: &Plan,
+    options: &Options,
+    memory: u64,
+    progress: &Progress,
+) -> Result<TrainingSet, Error> {
+    // Decoding and tuning each hold a second copy of the codes, and C4.5 has a wide code for every cell.
+    let need = |rows: u64, [codes, values]: [usize; 2]| {
+        let cells =
+            if options.algorithm == Algorithm::C45 { 4 * (codes + values) } else { 2 * codes + values };
+        rows.saturating_mul(cells as u64 + WORK_BYTES_A_ROW)
+    };
+    let fits = |rows: u64, bytes: u64| bytes <= memory && rows <= u32::MAX.into();
+    let (requests, rows) = (plan.requests(), source.most_rows().unwrap_or(u64::MAX));
+    if fits(rows, need(rows, widest(source, &requests)?)) {
+        return read(again(source), plan, progress);
+    }
+
+    let scheme = scheme(plan, |requests, filter| survey(again(source), requests, filter, memory, progress))?;
+    let widths = [scheme.code_bytes(), scheme.row_bytes() - scheme.code_bytes()];
+    let bytes = need(scheme.rows(), widths).saturating_add(2 * scheme.dictionary_bytes() as u64);
+    if fits(scheme.rows(), bytes) {
+        return read(again(source), plan, progress);
+    } else if let Some(setting) = options.needs_memory() {
+        let file = source.name().to_owned();
+        return Err(Error::TableOverLimit { file, setting, needed: Size(bytes), limit: Size(memory) });
+    }
+    let chunked = Chunked::spill(scheme, again(source), memory as usize, progress);
+    Ok(chunked.map_err(|cause| Error::training(source.name(), cause))?.into())
+}
+
+pub(super) fn again(source: &Source) -> Source {
+    source.try_clone().expect("a settled source can be read again")
+}
+
+/// The most bytes that a row's codes could take, and its values, to judge by their types.
+fn widest(source: &Source, requests: &[Request]) -> Result<[usize; 2], Error> {
+    requests.iter().try_fold([0, 0], |[codes, values], request| {
+        let field = source.resolve(request.name())?;
+        let width = value_type(field.data_type()).primitive_width().unwrap_or(size_of::<u32>());
+        Ok(match (request, Kind::of(field)) {
+            (Request::Numbers(_), _) => [codes, values + size_of::<f64>()],
+            (Request::Feature(_), Some(Kind::Ordered | Kind::Ordinal)) => [codes + 1, values + width],
+            _ => [codes + size_of::<u32>(), values],
+        })
+    })
+}
+
+fn read(source: Source, plan: &Plan, progress: &Progress) -> Result<TrainingSet, Error> {
+    let mut table = source.read(&plan.requests(), progress)?;
+    let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
+    let labels = labels(table.columns.remove(0), plan.task, weights.as_ref())?;
+    Ok(Dataset { features: table.columns, labels, weights, held_out: None }.into())
+}
+
+/// Surveys some columns of a source, among the rows for which any `filter` is true.
+pub(crate) fn survey(
+    mut source: Source,
+    requests: &[Request],
+    filter: Option<&str>,
+    memory: u64,
+    progress: &Progress,
+) -> Result<Survey, Error> {
+    if let Some(condition) = filter {
+        source.filter(Condition::parse(condition)?)?;
+    }
+    Ok(Survey::of(source, requests, memory as usize, progress)?)
+}
+
+/// The codes for a plan's columns, with the target as its task needs it. `survey` works as [`survey`] does.
+pub(crate) fn scheme(
+    plan: &Plan,
+    mut survey: impl FnMut(&[Request], Option<&str>) -> Result<Survey, Error>,
+) -> Result<Scheme, Error> {
+    let mut requests = plan.requests();
+    let mut whole = survey(&requests, None)?;
+    let task = match (plan.task, &plan.weight) {
+        (Some(task), _) => task,
+        (None, Some(weight)) if whole.kind(0) == Some(Kind::Ordered) => {
+            // Rows of no weight have no say in the task.
+            let is_weighty = format!("\"{}\" <> 0", weight.replace('"', "\"\""));
+            task_of(&survey(&requests[..1], Some(&is_weighty))?)?
+        }
+        (None, _) => task_of(&whole)?,
+    };
+    if suits(task, &plan.target, whole.data_type(0))? == Task::Regression {
+        whole.take_as_numbers(0);
+    } else if !whole.take_as_levels(0) {
+        requests[0] = Request::Levels(plan.target.clone());
+        whole = survey(&requests, None)?;
+    }
+    Ok(Scheme::new(&whole)?)
+}
+
+fn task_of(survey: &Survey) -> Result<Task, Error> {
+    survey.values(0)?.map_or(Ok(Task::Regression), |values| guess(&values, None))
+}
