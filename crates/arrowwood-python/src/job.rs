@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::Serialize;
 
-const SIGNAL_POLL: Duration = Duration::from_millis(50);
+pub const SIGNAL_POLL: Duration = Duration::from_millis(50);
 /// How long an interrupted job is given to let go of its memory, before it is left to finish alone.
 const WIND_DOWN: Duration = Duration::from_millis(300);
 

@@ -5,7 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use arrowwood::{ClassWeight, CsvOptions, Data, Member, Options, PruneOptions, Roles, Size, ValidationData};
+use arrowwood::{
+    ClassWeight, CsvOptions, Data, Member, Options, PruneOptions, Roles, Size, TrainOptions, ValidationData,
+};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -130,6 +132,22 @@ impl<'py> Keywords<'py> {
         Ok(Member { tree: self.take("tree")?, target: self.take("target")? })
     }
 
+    /// What to learn and how, without any rows to test or validate on.
+    pub fn training(&self) -> PyResult<TrainOptions> {
+        let Roles { target, features, exclude, categorical, weight } = self.roles()?;
+        let (task, tree) = (self.choice("task")?, self.tree()?);
+        Ok(TrainOptions {
+            target,
+            features,
+            exclude,
+            categorical,
+            weight,
+            task,
+            tree,
+            ..TrainOptions::default()
+        })
+    }
+
     pub fn pruning(&self) -> PyResult<PruneOptions> {
         Ok(PruneOptions {
             prune: self.choice("prune")?,
@@ -139,7 +157,7 @@ impl<'py> Keywords<'py> {
         })
     }
 
-    pub fn tree(&self) -> PyResult<Options> {
+    fn tree(&self) -> PyResult<Options> {
         let PruneOptions { prune, alpha, confidence, max_leaves } = self.pruning()?;
         let given = self.take("class_weight")?.map(ClassWeight::Given);
         Ok(Options {

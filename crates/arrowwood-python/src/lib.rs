@@ -2,6 +2,7 @@
 //!
 //! The functions that users call, with their signatures and documentation, are in `python/arrowwood`.
 
+mod cluster;
 mod job;
 mod keywords;
 mod measures;
@@ -19,6 +20,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::cluster::{Job, cluster_merge, cluster_train, cluster_work};
     #[pymodule_export]
     use super::job::ArrowwoodError;
     #[pymodule_export]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use arrowwood::{
-    Error, EvaluateOptions, ExportOptions, PredictOptions, Roles, RulesOptions, TestData, TrainOptions,
+    Error, EvaluateOptions, ExportOptions, PredictOptions, RulesOptions, TestData, TrainOptions,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -23,24 +23,8 @@ pub fn train(py: Python, keywords: Bound<PyDict>) -> PyResult<(Model, String)> {
     if test.is_some() && holdout.is_some() {
         return Err(ArrowwoodError::new_err("give test or holdout, not both"));
     }
-    let Roles { target, features, exclude, categorical, weight } = keywords.roles()?;
-    let (task, tree, test) = (
-        keywords.choice("task")?,
-        keywords.tree()?,
-        test.map(TestData::Table).or(holdout.map(TestData::Holdout)),
-    );
-    let options = TrainOptions {
-        target,
-        features,
-        exclude,
-        categorical,
-        weight,
-        task,
-        tree,
-        test,
-        validation,
-        ..TrainOptions::default()
-    };
+    let test = test.map(TestData::Table).or(holdout.map(TestData::Holdout));
+    let options = TrainOptions { test, validation, ..keywords.training()? };
     let trained = run(py, keywords.finish()?, move |progress| arrowwood::train(data, options, progress))?;
     Ok((trained.model.into(), json(&trained.report)?))
 }

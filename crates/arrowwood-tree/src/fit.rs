@@ -123,7 +123,16 @@ impl Outline {
         renumber_classes(&mut tree, &self.classes);
         let features = used_features(&mut tree, columns, census);
         let Settings { algorithm, criterion, .. } = *settings;
-        Model { algorithm, criterion, target: self.target, features, tree, shrinkage: 0.0, tuning: None, forest: None }
+        Model {
+            algorithm,
+            criterion,
+            target: self.target,
+            features,
+            tree,
+            shrinkage: 0.0,
+            tuning: None,
+            forest: None,
+        }
     }
 }
 

@@ -1,0 +1,5 @@
+"""Arrowwood on Apache Spark. Every executor needs the same release of this package."""
+
+from arrowwood.spark._train import train
+
+__all__ = ["train"]
