@@ -118,11 +118,7 @@ impl Labels {
     /// The rows that have a target, unless all do.
     pub(crate) fn labelled(&self) -> Option<BooleanBuffer> {
         match self {
-            Self::Classes(column) => column.has_missing().then(|| {
-                BooleanBuffer::collect_bool(column.len(), |row| {
-                    (column.codes().get(row) as usize) < column.cardinality()
-                })
-            }),
+            Self::Classes(column) => column.known_rows(),
             Self::Numbers(Numbers { values, .. }) => where_not_all(values, |value| !value.is_nan()),
         }
     }

@@ -11,7 +11,7 @@ mod rows;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
-use arrow::buffer::BooleanBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::filter;
 use arrow::datatypes::DataType;
 use arrowwood_count::Kernel;
@@ -113,9 +113,14 @@ impl Column {
         }
     }
 
-    /// Whether any row is null or NaN.
+    /// Whether any row is null or NaN; for a part of a larger column, whether any could be.
     pub fn has_missing(&self) -> bool {
         self.has_missing
+    }
+
+    /// The rows that are neither null nor NaN, unless all are.
+    pub fn known_rows(&self) -> Option<BooleanBuffer> {
+        self.has_missing.then(|| self.codes.nulls(self.cardinality()))?.map(NullBuffer::into_inner)
     }
 
     /// The distinct values in order, unless the column is [`Kind::Ordered`] and binned.

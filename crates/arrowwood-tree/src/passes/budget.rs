@@ -59,8 +59,9 @@ impl Budget {
         let nodes = (MOST_GROUPS / lanes).max(1);
         let has_bins = columns.features.iter().any(|column| column.bins().is_some());
         let row_bytes = scheme.row_bytes() + WORK_BYTES_A_ROW + usize::from(has_bins) * REOPENING_BYTES_A_ROW;
-        // A branch has tables for a few nodes at a time, but none larger than its rows.
-        let pile_bytes = free - (4 * node_bytes).min(free / 2) - free / 8;
+        // A branch has tables for a few nodes at a time, but none larger than its rows. And an allocator can't
+        // fit each pile exactly into what the last one freed.
+        let pile_bytes = (free - (4 * node_bytes).min(free / 2)) / 3 * 2;
         Ok(Self {
             readers,
             counted_nodes: (sums_bytes / node_bytes).clamp(1, nodes),

@@ -1,5 +1,8 @@
 //! Grows in memory the branches below the nodes whose rows fit there.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use arrowwood_table::Need;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -26,7 +29,7 @@ pub(super) struct Finish {
 #[derive(Serialize, Deserialize)]
 struct Pile {
     /// A range of the sorter's nodes.
-    nodes: std::ops::Range<usize>,
+    nodes: Range<usize>,
     rows: u64,
 }
 
@@ -48,6 +51,8 @@ impl Finish {
                 _ => piles.push(Pile { nodes: node..node + 1, rows }),
             }
         }
+        // Largest first, so that the last to finish is short, and each fits in the memory of the one before.
+        piles.sort_by_key(|pile| Reverse(pile.rows));
         Self { sorter, piles, settings: settings.clone(), weight }
     }
 
@@ -61,8 +66,8 @@ impl Finish {
         chunks: Chunks,
         sink: impl Fn(usize, Vec<u8>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let own = (0..).zip(&self.piles).flat_map(|(index, pile)| pile.nodes.clone().map(move |_| index));
-        let piles: Vec<u32> = own.chain([self.piles.len() as u32]).collect();
+        let mut piles = vec![self.piles.len() as u32; self.sorter.nodes.len() + 1];
+        (0..).zip(&self.piles).for_each(|(index, pile)| piles[pile.nodes.clone()].fill(index));
         self.sorter.with(chunks.columns(), 0..self.sorter.nodes.len(), |sorting| {
             chunks.for_each_whole(
                 |feature| sorting.need(feature, Need::Nothing),
