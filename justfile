@@ -20,6 +20,10 @@ test-files *options: (install "pytest" "duckdb" "numpy" "polars" "pyarrow")
     cargo build --release --package arrowwood-cli
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-cli/tests/files "$@"
 
+# Test the Python package on real Spark, which needs Java 17. `just test` must have installed the package.
+test-spark *options: (install "pyspark[sql]")
+    "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-python/tests/spark "$@"
+
 # Damage each kind of input this many times, within 1 GiB and ten minutes.
 fuzz rounds="10000":
     cargo test --workspace --test table --test api --no-run
@@ -45,6 +49,10 @@ compare *options: (install "--requirement" "benches/requirements.txt")
 # Time the Python package beside its peers.
 compare-python *options: (install "--requirement" "benches/requirements.txt" ".")
     "{{ venv }}/python" benches/estimators.py "$@"
+
+# Time training on Spark beside MLlib.
+compare-spark *options: (install "pyspark[sql]" ".")
+    "{{ venv }}/python" benches/on_spark.py "$@"
 
 # Run the tests that need the reference data in this folder.
 check-shared folder:

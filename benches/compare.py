@@ -15,6 +15,7 @@ from typing import Any
 
 import ranking
 import reading
+import scale
 from harness import BENCHES, RUNS, Tables, print_table, run, side_by_side
 
 TARGET = BENCHES.parent / "target"
@@ -159,7 +160,15 @@ def parse_arguments() -> argparse.Namespace:
         help="compare with scikit-learn on the folder's taxi.parquet and "
         "{covertype,kddcup99,diamonds}.train.parquet, and on generated tables only if they are named",
     )
-    parser.add_argument("--only", choices=("trees", "ranking", "reading"), help="skips the other comparisons")
+    parser.add_argument(
+        "--only", choices=("trees", "ranking", "reading", "memory"), help="skips the other comparisons"
+    )
+    parser.add_argument(
+        "--billion",
+        type=int,
+        metavar="COLUMNS",
+        help="only train on up to a billion rows of so many columns, which takes 2 GB of temporary files for each",
+    )
     parser.add_argument("--binary", type=Path, default=TARGET / "release" / "arrowwood")
     args = parser.parse_args()
     if unknown := [table for table in args.tables if table not in GENERATED]:
@@ -175,6 +184,8 @@ def main() -> None:
     arrowwood.folder.mkdir(parents=True, exist_ok=True)
     shapes = args.tables or ([] if args.real else list(GENERATED))
     tables = Tables(arrowwood.folder, args.seed, args.rows)
+    if args.billion:
+        return scale.grow(arrowwood.binary, tables, args.billion)
     if args.only in (None, "trees"):
         jobs = [generated_job(shape, tables) for shape in shapes]
         compare_trees(arrowwood, jobs + (real_jobs(args.real) if args.real else []))
@@ -182,6 +193,8 @@ def main() -> None:
         ranking.compare(arrowwood.binary, tables, shapes)
     if args.only in (None, "reading"):
         reading.compare(arrowwood.binary, tables, shapes)
+    if args.only in (None, "memory"):
+        scale.compare(arrowwood.binary, tables, shapes)
 
 
 if __name__ == "__main__":

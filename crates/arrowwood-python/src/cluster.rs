@@ -113,6 +113,7 @@ impl Scheduler for Line {
             Step::Pack { order, columns } => ("pack", 0, vec![order], columns),
             Step::Scan { order } => ("scan", 0, vec![order], Vec::new()),
             Step::Store { order } => ("store", 0, vec![order], Vec::new()),
+            Step::Collect => ("collect", 0, Vec::new(), Vec::new()),
             Step::Reduce { order } => ("reduce", 0, vec![order], Vec::new()),
             Step::Shuffle { scatter, grow, piles } => ("shuffle", piles, vec![scatter, grow], Vec::new()),
         })

@@ -30,7 +30,7 @@ pub use model::{
     Test, Tree, Tuning, Validation, likeliest,
 };
 pub use options::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Options, Pruning};
-pub use passes::{Chunked, Cluster, Worker, encode};
+pub use passes::{Chunked, Cluster, Worker, encode, join};
 pub use pick::{Pick, draw};
 pub use predict::{Blend, Estimates, Router, Routes, Surprise, Tally, TypeMismatch};
 pub use prune::{PathStep, PruneOptions, prune};

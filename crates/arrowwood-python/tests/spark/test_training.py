@@ -61,17 +61,22 @@ def test_a_frame_gives_the_same_bytes(spark, path, tmp_path, options, partitions
 
 
 def test_empty_partitions_and_a_tree_of_merges(spark, path):
-    frame = spark.read.parquet(str(path)).where("age < 2").repartition(20, "age")
-    options = {**CART, "target": "amount > 0", "exclude": "kind"}
-    assert arrowwood.spark.train(frame, **options) == aw.train(path, where="age < 2", **options)
+    frame = spark.read.parquet(str(path)).repartition(10, functions.col("age") % 3)
+    options = {**CART, "target": "amount > 0", "exclude": "kind", "max_depth": 1}
+    assert arrowwood.spark.train(frame, memory_limit=SMALL_TASKS, **options) == aw.train(path, **options)
 
 
 def test_auto_on_paths_gives_the_same_bytes(spark, path, tmp_path):
-    options = {"target": "kind", "exclude": "amount", "where": "age < 4"}
-    model = arrowwood.spark.train(os.path.relpath(path), **options)
+    options = {**CART, "algorithm": "auto", "criterion": "gini", "max_depth": 1, "where": "age > 0"}
+    model = arrowwood.spark.train(os.path.relpath(path), memory_limit=SMALL_TASKS, **options)
     expected = aw.train(path, **options)
     assert file_of(model, tmp_path) == file_of(expected, tmp_path)
     assert model.report["rows"] == expected.report["rows"]
+
+
+def test_a_table_that_fits_one_task_can_use_any_algorithm(spark, path):
+    options = {**CART, "algorithm": "c45", "where": "age < 4"}
+    assert arrowwood.spark.train(path, **options) == aw.train(path, **options)
 
 
 def test_sparks_types_keep_their_meaning(spark):
@@ -96,8 +101,8 @@ def test_mistakes_are_named(spark, path):
     frame = spark.read.parquet(str(path)).limit(100)
     with pytest.raises(aw.ArrowwoodError, match='no column "knd"'):
         arrowwood.spark.train(frame, "knd")
-    with pytest.raises(aw.ArrowwoodError, match="c45 needs its rows"):
-        arrowwood.spark.train(frame, "kind", algorithm="c45")
+    with pytest.raises(aw.ArrowwoodError, match="c45 needs the rows in memory"):
+        arrowwood.spark.train(path, "kind", algorithm="c45", memory_limit=SMALL_TASKS)
     with pytest.raises(aw.ArrowwoodError, match='column "w", row 1: the weight is -1'):
         arrowwood.spark.train(frame.withColumn("w", functions.lit(-1)), "kind", weight="w")
     with pytest.raises(aw.ArrowwoodError, match="no rows to train on"):

@@ -1,6 +1,7 @@
 //! Between chunks and datasets.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use arrowwood_table::{Chunk, Need, Progress, Scheme, Source, Strips};
@@ -36,8 +37,22 @@ pub fn encode(
     })
 }
 
+/// All of a table's chunks, which may come in any order, as one dataset.
+pub fn join(scheme: &Scheme, chunks: Vec<Vec<u8>>) -> Result<Dataset, Error> {
+    let mut chunks =
+        chunks.into_iter().map(|bytes| Chunk::received(Ok(bytes))).collect::<Result<Vec<_>, _>>()?;
+    chunks.sort_unstable_by_key(Chunk::first_row);
+    let mut strips = Strips::new(scheme, &vec![Need::Values; scheme.len()], scheme.rows() as usize);
+    chunks.into_iter().try_for_each(|chunk| strips.append(&chunk))?;
+    Ok(dataset(scheme, strips, features(scheme)))
+}
+
 /// The target's place in a scheme. The features follow it.
 const TARGET: usize = 0;
+
+fn features(scheme: &Scheme) -> Range<usize> {
+    0..scheme.len() - 1 - usize::from(weight(scheme).is_some())
+}
 
 fn weight(scheme: &Scheme) -> Option<usize> {
     Some(scheme.len() - 1).filter(|&last| last != TARGET && scheme.is_numbers(last))
@@ -59,13 +74,13 @@ pub(super) struct Selection {
 
 impl Layout {
     pub fn new(scheme: Scheme, memory: usize) -> Result<Self, Error> {
-        let features = 0..scheme.len() - 1 - usize::from(weight(&scheme).is_some());
-        let budget = Budget::new(&scheme, &dataset(&scheme, Strips::none(&scheme), features), memory)?;
+        let budget =
+            Budget::new(&scheme, &dataset(&scheme, Strips::none(&scheme), features(&scheme)), memory)?;
         Ok(Self { scheme, budget })
     }
 
-    pub fn features(&self) -> usize {
-        self.scheme.len() - 1 - usize::from(weight(&self.scheme).is_some())
+    pub fn features(&self) -> Range<usize> {
+        features(&self.scheme)
     }
 
     /// Some features, the target and any weight, with no rows.

@@ -22,8 +22,8 @@ use hashbrown::HashMap;
 
 use self::budget::Budget;
 pub(crate) use self::chunks::Chunks;
-pub use self::chunks::encode;
 use self::chunks::{Layout, Selection};
+pub use self::chunks::{encode, join};
 pub use self::cluster::{Cluster, Worker};
 pub(crate) use self::crown::Root;
 use self::finish::{Branches, Finish};
@@ -57,7 +57,7 @@ impl Chunked {
     }
 
     pub(crate) fn columns(&self) -> Dataset {
-        self.layout.columns(0..self.layout.features())
+        self.layout.columns(self.layout.features())
     }
 
     pub(crate) fn rows(&self) -> u64 {

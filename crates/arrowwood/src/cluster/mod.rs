@@ -14,13 +14,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use arrowwood_table::{Progress, Scheme};
-use arrowwood_tree::{Chunked, Cluster};
+use arrowwood_tree::{Chunked, Cluster, TrainingSet, join};
 
 use self::order::{Order, Scan};
 pub(crate) use self::spread::Spread;
 pub use self::worker::{Input, merge, work};
-use crate::train::{Job, Plan, scheme};
-use crate::{Data, Error, TrainOptions, Trained};
+use crate::train::{Job, Plan, fits, scheme};
+use crate::{Data, Error, Options, TrainOptions, Trained};
 
 /// Runs orders on the shares of a table, and keeps what it is told to.
 pub trait Scheduler: Send + Sync {
@@ -44,6 +44,8 @@ pub enum Step {
     Scan { order: Vec<u8> },
     /// Run the order on each share, and keep the items as its *chunks*. The shares aren't scanned again.
     Store { order: Vec<u8> },
+    /// The results are all the chunks, in any order.
+    Collect,
     /// Run the order on each share's chunks, and [`merge`] the items into one result.
     Reduce { order: Vec<u8> },
     /// Run `scatter` on each share's chunks, and send each item to the one of so many piles that comes with it.
@@ -54,7 +56,8 @@ pub enum Step {
 /// Grows the tree that [`train`](crate::train) would, on a cluster.
 ///
 /// `data` is Parquet files that every worker can read, or else a stream with the schema of the scheduler's
-/// batches. Its memory limit applies to each task. Of `options`, those that test, screen and save are ignored.
+/// batches. Its memory limit applies to each task, and to this process: a table that fits it is collected
+/// and trained on here. Of `options`, those that test, screen and save are ignored.
 pub fn train(
     data: Data,
     options: TrainOptions,
@@ -63,9 +66,7 @@ pub fn train(
 ) -> Result<Trained, Error> {
     let start = Instant::now();
     options.tree.validate().map_err(Error::Options)?;
-    if let Some(setting) = options.tree.needs_memory() {
-        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting }));
-    }
+
     let (spread, plan) = Spread::new(data, &options.target, scheduler, |source| Plan::new(source, &options))?;
 
     let mut sizes = Vec::new();
@@ -77,18 +78,22 @@ pub fn train(
         Ok(survey)
     })?;
     let file = spread.name().to_owned();
-    let chunked = store(spread, scheme, sizes)?;
-    Job { file, plan, options, start }.fit(chunked.into(), progress)
+    let rows = store(spread, scheme, sizes, &options.tree)?;
+    Job { file, plan, options, start }.fit(rows, progress)
 }
 
-/// Has the shares, which have so many rows each, encoded and kept.
-fn store(spread: Spread, scheme: Scheme, sizes: Vec<u64>) -> Result<Chunked, Error> {
-    let chunks = Arc::new(Chunks(Arc::clone(&spread.scheduler)));
-    let chunked = Chunked::on_cluster(scheme.clone(), chunks, spread.table.memory as usize)
-        .map_err(|cause| Error::training(spread.name(), cause))?;
-    let order = Order::Store { table: spread.table, scheme, sizes }.to_bytes()?;
-    spread.scheduler.run(Step::Store { order }).map_err(Error::cluster)?;
-    Ok(chunked)
+/// Has the shares, which have so many rows each, encoded.
+fn store(spread: Spread, scheme: Scheme, sizes: Vec<u64>, options: &Options) -> Result<TrainingSet, Error> {
+    let Spread { scheduler, table } = spread;
+    let (file, memory) = (table.name.clone(), table.memory);
+    let is_small = fits(&scheme, &file, options, memory)?;
+    let order = Order::Store { table, scheme: scheme.clone(), sizes }.to_bytes()?;
+    scheduler.run(Step::Store { order }).map_err(Error::cluster)?;
+    let rows = match is_small {
+        true => join(&scheme, scheduler.run(Step::Collect).map_err(Error::cluster)?).map(Into::into),
+        false => Chunked::on_cluster(scheme, Arc::new(Chunks(scheduler)), memory as usize).map(Into::into),
+    };
+    rows.map_err(|cause| Error::training(&file, cause))
 }
 
 /// The chunks that a scheduler keeps.

@@ -9,6 +9,8 @@ use crate::{Error, Size};
 
 /// What growing a tree takes for each row, besides its cells.
 const WORK_BYTES_A_ROW: u64 = 32;
+/// Rows in memory are numbered in 32 bits.
+const MAX_ROWS_IN_MEMORY: u64 = u32::MAX as u64;
 
 /// Reads the rows of a settled source, within about `memory` bytes.
 pub(super) fn load(
@@ -18,29 +20,39 @@ pub(super) fn load(
     memory: u64,
     progress: &Progress,
 ) -> Result<TrainingSet, Error> {
-    // Decoding and tuning each hold a second copy of the codes, and C4.5 has a wide code for every cell.
-    let need = |rows: u64, [codes, values]: [usize; 2]| {
-        let cells =
-            if options.algorithm == Algorithm::C45 { 4 * (codes + values) } else { 2 * codes + values };
-        rows.saturating_mul(cells as u64 + WORK_BYTES_A_ROW)
-    };
-    let fits = |rows: u64, bytes: u64| bytes <= memory && rows <= u32::MAX.into();
     let (requests, rows) = (plan.requests(), source.most_rows().unwrap_or(u64::MAX));
-    if fits(rows, need(rows, widest(source, &requests)?)) {
+    if rows <= MAX_ROWS_IN_MEMORY && bytes_in_memory(rows, widest(source, &requests)?, options) <= memory {
         return read(again(source), plan, progress);
     }
-
     let scheme = scheme(plan, |requests, filter| survey(again(source), requests, filter, memory, progress))?;
-    let widths = [scheme.code_bytes(), scheme.row_bytes() - scheme.code_bytes()];
-    let bytes = need(scheme.rows(), widths).saturating_add(2 * scheme.dictionary_bytes() as u64);
-    if fits(scheme.rows(), bytes) {
+    if fits(&scheme, source.name(), options, memory)? {
         return read(again(source), plan, progress);
-    } else if let Some(setting) = options.needs_memory() {
-        let file = source.name().to_owned();
-        return Err(Error::TableOverLimit { file, setting, needed: Size(bytes), limit: Size(memory) });
     }
     let chunked = Chunked::spill(scheme, again(source), memory as usize, progress);
     Ok(chunked.map_err(|cause| Error::training(source.name(), cause))?.into())
+}
+
+/// Whether a table can be trained on in so much memory. If it can't, refuses options that need it to be.
+pub(crate) fn fits(scheme: &Scheme, file: &str, options: &Options, memory: u64) -> Result<bool, Error> {
+    let widths = [scheme.code_bytes(), scheme.row_bytes() - scheme.code_bytes()];
+    let bytes =
+        bytes_in_memory(scheme.rows(), widths, options).saturating_add(2 * scheme.dictionary_bytes() as u64);
+    match options.needs_memory() {
+        Some(setting) if bytes > memory => Err(Error::TableOverLimit {
+            file: file.to_owned(),
+            setting,
+            needed: Size(bytes),
+            limit: Size(memory),
+        }),
+        _ => Ok(bytes <= memory && scheme.rows() <= MAX_ROWS_IN_MEMORY),
+    }
+}
+
+/// About what training takes, given the bytes of a row's codes and of its values.
+fn bytes_in_memory(rows: u64, [codes, values]: [usize; 2], options: &Options) -> u64 {
+    // Decoding and tuning each hold a second copy of the codes, and C4.5 has a wide code for every cell.
+    let cells = if options.algorithm == Algorithm::C45 { 4 * (codes + values) } else { 2 * codes + values };
+    rows.saturating_mul(cells as u64 + WORK_BYTES_A_ROW)
 }
 
 pub(super) fn again(source: &Source) -> Source {

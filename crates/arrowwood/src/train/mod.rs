@@ -16,7 +16,7 @@ use arrowwood_tree::{Dataset, Labels, Model, Options, TrainingSet};
 pub(crate) use columns::Plan;
 use holdout::Holdout;
 use load::{again, load};
-pub(crate) use load::{scheme, survey};
+pub(crate) use load::{fits, scheme, survey};
 pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
 pub(crate) use target::{MAX_AMBIGUOUS_VALUES, labels};

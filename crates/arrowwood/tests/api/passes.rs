@@ -215,6 +215,7 @@ impl Scheduler for InTurn {
                 *kept = unkeyed(self.batches.iter().enumerate().map(pack).collect::<io::Result<_>>()?);
             }
             Step::Store { order } => *kept = unkeyed(map(&order, &kept)?),
+            Step::Collect => return Ok(kept.concat().into_iter().rev().collect()),
             Step::Scan { order } | Step::Reduce { order } => {
                 let answers = unkeyed(map(&order, &kept)?).into_iter().flatten().rev();
                 return Ok(answers
@@ -236,7 +237,11 @@ impl Scheduler for InTurn {
     }
 }
 
-fn on_cluster(data: Data, batches: Vec<RecordBatch>, adjust: Adjust) -> Result<Trained, Error> {
+fn on_cluster(
+    data: Data,
+    batches: Vec<RecordBatch>,
+    adjust: impl FnOnce(&mut TrainOptions),
+) -> Result<Trained, Error> {
     let mut options = TrainOptions::new("y");
     options.tree.algorithm = Algorithm::Cart;
     adjust(&mut options);
@@ -278,5 +283,19 @@ fn a_cluster_reads_files_itself() {
     let files = || Data::from(&path).filter("small > -15");
     assert_same(on_cluster(files(), Vec::new(), adjust), &try_train(files(), adjust).unwrap(), "files");
     let c45 = on_cluster(files(), Vec::new(), |options| options.tree.algorithm = Algorithm::C45);
-    assert_says(c45, true, &["--algorithm c45", "one machine"]);
+    assert_says(c45, false, &["--algorithm c45 needs the rows in memory"]);
+
+    // A table that fits is collected, so any algorithm will do.
+    let few = || files().filter("small > 15");
+    for adjust in [
+        |options| options.tree.algorithm = Algorithm::C45,
+        |options| options.tree.algorithm = Algorithm::Auto,
+    ] as [Adjust; 2]
+    {
+        let adjust = move |options: &mut TrainOptions| {
+            adjust(options);
+            options.target = "y > 1".into();
+        };
+        assert_same(on_cluster(few(), Vec::new(), adjust), &try_train(few(), adjust).unwrap(), "collected");
+    }
 }

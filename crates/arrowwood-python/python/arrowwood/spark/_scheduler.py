@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -12,7 +12,6 @@ import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark import RDD, StorageLevel, TaskContext
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from arrowwood import _native
 from arrowwood._data import Path, keywords, source
@@ -61,10 +60,16 @@ class Scheduler:
         self.items: RDD[bytes] = self.context.emptyRDD()
         self.kept: list[RDD[bytes]] = []
 
+    @cached_property
+    def empty(self) -> pa.Table:
+        """The frame's columns, with no rows."""
+        assert isinstance(self.data, DataFrame)
+        return self.data.limit(0).toArrow()
+
     def table(self) -> Any:
         """What the driver's engine needs to know: the schema, or where the files are."""
         if isinstance(self.data, DataFrame):
-            return to_arrow_schema(self.data.schema).empty_table()
+            return self.empty
         if not isinstance(paths := source(self.data), list):
             raise TypeError(f"give a Spark DataFrame or Parquet paths, not a {type(self.data).__name__}")
         # Executors have working directories of their own.
@@ -79,6 +84,8 @@ class Scheduler:
                 self.keep(self.packed(orders[0], columns))
             case "store":
                 self.keep(self.items.mapPartitionsWithIndex(partial(items_of, orders[0])))
+            case "collect":
+                return self.items.collect()
             case "scan" | "reduce":
                 answers = self.items.mapPartitionsWithIndex(partial(items_of, orders[0]))
                 depth = max(1, math.ceil(math.log(answers.getNumPartitions(), FAN_IN)))
@@ -98,7 +105,7 @@ class Scheduler:
         # The engine names a struct's fields with dots.
         roots = [name for name in self.data.columns if any(f"{c}.".startswith(f"{name}.") for c in columns)]
         frame = self.data.select(*("`{}`".format(name.replace("`", "``")) for name in roots))
-        packer = partial(pack, order, to_arrow_schema(frame.schema))
+        packer = partial(pack, order, self.empty.select(roots).schema)
         items = frame.mapInArrow(packer, "item binary").rdd.map(lambda row: bytes(row[0]))
         return items if items.getNumPartitions() else self.context.parallelize([], 1)
 
