@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark import RDD, StorageLevel, TaskContext
+from pyspark.errors import PythonException
 from pyspark.sql import DataFrame, SparkSession
 
 from arrowwood import _native
@@ -40,8 +41,8 @@ def run(
                 job.reply([])
             else:
                 job.reply(scheduler.step(verb, number, orders, columns))
-    except Py4JJavaError as error:
-        # A worker's complaint about the data is buried in a Java stack trace.
+    except (Py4JJavaError, PythonException) as error:
+        # A worker's complaint about the data is buried in a stack trace.
         if complaint := re.search(r"ArrowwoodError: (.*)", str(error)):
             raise _native.ArrowwoodError(complaint[1]) from None
         raise
@@ -105,6 +106,8 @@ class Scheduler:
         # The engine names a struct's fields with dots.
         roots = [name for name in self.data.columns if any(f"{c}.".startswith(f"{name}.") for c in columns)]
         frame = self.data.select(*("`{}`".format(name.replace("`", "``")) for name in roots))
+        # mapInArrow takes a dot or a backtick in a name for syntax.
+        frame = frame.toDF(*(f"c{position}" for position in range(len(roots))))
         packer = partial(pack, order, self.empty.select(roots).schema)
         items = frame.mapInArrow(packer, "item binary").rdd.map(lambda row: bytes(row[0]))
         return items if items.getNumPartitions() else self.context.parallelize([], 1)
@@ -140,5 +143,6 @@ def merge(order: bytes, first: bytes, second: bytes) -> bytes:
 
 def pack(order: bytes, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     # Batches come in the session's time zone, but the schema is in UTC.
-    reader = pa.RecordBatchReader.from_batches(schema, (batch.cast(schema) for batch in batches))
+    named = (batch.rename_columns(schema.names).cast(schema) for batch in batches)
+    reader = pa.RecordBatchReader.from_batches(schema, named)
     return (pa.record_batch([pa.array([item])], ["item"]) for _, item in work(order, 0, [], reader))
