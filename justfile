@@ -42,8 +42,8 @@ bench *filter:
     cargo bench --package arrowwood-benches -- "$@"
 
 # Time Arrowwood beside its peers, as in `just compare numeric --seed 2`.
-compare *options: (install "--requirement" "benches/requirements.txt")
-    cargo build --release --package arrowwood-cli
+compare *options: (install "--requirement" "benches/requirements.txt" ".")
+    cargo build --release --package arrowwood-cli --package arrowwood-benches
     "{{ venv }}/python" benches/compare.py "$@"
 
 # Time the Python package beside its peers.

@@ -17,7 +17,9 @@ import ranking
 import reading
 import scale
 from harness import BENCHES, RUNS, Tables, print_table, run, side_by_side
+from matrix import Matrix
 
+PARTS = ("trees", "ranking", "reading", "memory", "jobs", "awkward", "real", "threads")
 TARGET = BENCHES.parent / "target"
 UNLIMITED_DEPTH = 1000
 
@@ -160,8 +162,9 @@ def parse_arguments() -> argparse.Namespace:
         help="compare with scikit-learn on the folder's taxi.parquet and "
         "{covertype,kddcup99,diamonds}.train.parquet, and on generated tables only if they are named",
     )
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="skips the other comparisons")
     parser.add_argument(
-        "--only", choices=("trees", "ranking", "reading", "memory"), help="skips the other comparisons"
+        "--no-peers", action="store_true", help="leaves the peers out of matrix.py's comparisons"
     )
     parser.add_argument(
         "--billion",
@@ -186,15 +189,16 @@ def main() -> None:
     tables = Tables(arrowwood.folder, args.seed, args.rows)
     if args.billion:
         return scale.grow(arrowwood.binary, tables, args.billion)
-    if args.only in (None, "trees"):
+    if "trees" in args.only:
         jobs = [generated_job(shape, tables) for shape in shapes]
         compare_trees(arrowwood, jobs + (real_jobs(args.real) if args.real else []))
-    if args.only in (None, "ranking"):
+    if "ranking" in args.only:
         ranking.compare(arrowwood.binary, tables, shapes)
-    if args.only in (None, "reading"):
+    if "reading" in args.only:
         reading.compare(arrowwood.binary, tables, shapes)
-    if args.only in (None, "memory"):
+    if "memory" in args.only:
         scale.compare(arrowwood.binary, tables, shapes)
+    Matrix(arrowwood.binary, tables, with_peers=not args.no_peers).compare(args.only, shapes, args.real)
 
 
 if __name__ == "__main__":

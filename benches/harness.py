@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,10 +39,12 @@ class Tables:
         return table
 
 
-def run(*command: object) -> Run:
+def run(*command: object, environment: Mapping[str, str] | None = None) -> Run:
     words = [str(word) for word in command]
     start = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, text=True, env={**os.environ, **(environment or {})}
+    ) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -60,3 +62,13 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(f"\n| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(row)} |", flush=True)
+
+
+def copies(table: Path, count: int) -> Path:
+    """A folder that holds a table so many times."""
+    folder = table.with_name(f"{table.stem}-x{count}")
+    if not folder.exists():
+        folder.mkdir()
+        for copy in range(count):
+            os.link(table, folder / f"{copy:05}.parquet")
+    return folder

@@ -1,12 +1,10 @@
 """Time training under a memory limit beside training in memory, and on ever more rows."""
 
 import json
-import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import RUNS, Run, Tables, print_table, run
+from harness import RUNS, Run, Tables, copies, print_table, run
 
 SHAPES = ("categorical", "mixed")
 SMALL_LIMIT = "100MiB"
@@ -48,23 +46,19 @@ def splits(binary: Path, model: Path) -> list[object]:
     return [(node.get("feature"), node.get("values")) for node in nodes]
 
 
-def on_copies(binary: Path, table: Path, features: str, copies: list[int]) -> Iterator[list[str]]:
+def on_copies(binary: Path, table: Path, features: str, counts: list[int]) -> Iterator[list[str]]:
     """Train once on so many copies of a table. Weight k equals k copies, so the splits must not change."""
-    with tempfile.TemporaryDirectory(dir=table.parent) as name:
-        folder, model = Path(name) / "copies", Path(name) / "model.json"
-        folder.mkdir()
-        train(binary, table, model, "--features", features, "--min-leaf", MIN_LEAF)
-        expected = splits(binary, model)
-        for count in sorted(copies):
-            for copy in range(len(os.listdir(folder)), count):
-                os.link(table, folder / f"{copy:05}.parquet")
-            options = ("--features", features, "--min-leaf", MIN_LEAF * count, "--memory-limit", LARGE_LIMIT)
-            done = train(binary, folder, model, *options)
-            if splits(binary, model) != expected:
-                raise SystemExit(f"{count} copies of {table} gave other splits than one")
-            rows = json.loads(done.output)["rows"]
-            figures = (f"{done.seconds:.1f}", f"{done.seconds / rows * 1e9:.0f}", f"{done.peak_mb:.0f}")
-            yield [f"{rows:,}", LARGE_LIMIT, *figures]
+    model = table.with_suffix(".copies.json")
+    train(binary, table, model, "--features", features, "--min-leaf", MIN_LEAF)
+    expected = splits(binary, model)
+    for count in counts:
+        options = ("--features", features, "--min-leaf", MIN_LEAF * count, "--memory-limit", LARGE_LIMIT)
+        done = train(binary, copies(table, count), model, *options)
+        if splits(binary, model) != expected:
+            raise SystemExit(f"{count} copies of {table} gave other splits than one")
+        rows = json.loads(done.output)["rows"]
+        figures = (f"{done.seconds:.1f}", f"{done.seconds / rows * 1e9:.0f}", f"{done.peak_mb:.0f}")
+        yield [f"{rows:,}", LARGE_LIMIT, *figures]
 
 
 def grow(binary: Path, tables: Tables, columns: int) -> None:
