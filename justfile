@@ -24,6 +24,11 @@ test-files *options: (install "pytest" "duckdb" "numpy" "polars" "pyarrow")
 test-spark *options: (install "pyspark[sql]")
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-python/tests/spark "$@"
 
+# Test the binary on URLs, against servers on this machine. SeaweedFS's `weed` and `openssl` must be on the path.
+test-remote *options: (install "pytest" "numpy" "pyarrow")
+    cargo build --release --package arrowwood-cli
+    "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-cli/tests/remote "$@"
+
 # Damage each kind of input this many times, within 1 GiB and ten minutes.
 fuzz rounds="10000":
     cargo test --workspace --test table --test api --no-run

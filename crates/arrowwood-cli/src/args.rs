@@ -43,7 +43,7 @@ pub enum Command {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Train {
-    /// The table to learn from: files, folders, glob patterns, or - for standard input
+    /// The table to learn from: files, folders, glob patterns, URLs, or - for standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
     /// The column to predict

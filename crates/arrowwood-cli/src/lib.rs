@@ -23,7 +23,7 @@ const BAD_USAGE: u8 = 2;
 /// Runs one command, whose first argument is the program's name, and returns its exit status. `--help` and
 /// arguments that don't parse end the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, threads } = Cli::parse_from(arguments);
+    let Cli { command, threads } = parse(arguments.into_iter().collect());
     if let Err(error) = Kernel::from_env() {
         terminal::say("error", error);
         return BAD_USAGE;
@@ -44,4 +44,12 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
         _ => 0,
     }
+}
+
+fn parse(arguments: Vec<OsString>) -> Cli {
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        // The message may repeat an argument, so it is made again from ones that hold no credentials.
+        let shown = arguments.iter().map(|argument| arrowwood::shown_path(argument.as_ref()));
+        Cli::try_parse_from(shown).err().unwrap_or(error).exit()
+    })
 }

@@ -54,7 +54,7 @@ pub use piece::Piece;
 pub use progress::Progress;
 pub use source::{
     Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions, STANDARD_INPUT,
-    Source, files_of, same_name,
+    Source, files_of, is_url, same_name, shown_path,
 };
 pub use table::{Request, Table};
 pub use types::{Kind, comparable, is_numeric, value_type};

@@ -7,7 +7,7 @@ use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::{DataType, Field};
 use arrowwood_table::{
     Condition, CsvOptions, Expected, Place, ReadOptions, STANDARD_INPUT, Source, array_of, is_numeric,
-    same_name, value_type,
+    same_name, shown_path, value_type,
 };
 use arrowwood_tree::{Model, Router, Target};
 use hashbrown::HashSet;
@@ -40,7 +40,7 @@ enum Origin {
 
 impl Data {
     /// The rows of Parquet, Arrow IPC and CSV files, in the order given. A path is a file, a folder,
-    /// a glob pattern, or `-` for standard input.
+    /// a glob pattern, the URL of any of those, or `-` for standard input.
     pub fn files(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self::new(Origin::Paths(paths.into_iter().map(Into::into).collect()))
     }
@@ -192,7 +192,7 @@ impl From<RecordBatch> for Data {
 impl Debug for Origin {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Paths(paths) => paths.fmt(f),
+            Self::Paths(paths) => f.debug_list().entries(paths.iter().map(|path| shown_path(path))).finish(),
             Self::Stream(reader) => f.debug_tuple("Stream").field(&reader.schema()).finish(),
         }
     }

@@ -81,6 +81,8 @@ pub enum Error {
         shown_path(path)
     )]
     UnknownExtension { path: PathBuf },
+    #[error("{} is a URL, but only tables can be read from one; use a local file, and copy it", shown(file))]
+    NotLocal { file: String },
 }
 
 impl Error {
@@ -103,6 +105,7 @@ impl Error {
             | Self::DuplicateOutput { .. }
             | Self::NotForFormat { .. }
             | Self::OutputIsInput { .. }
+            | Self::NotLocal { .. }
             | Self::UnknownExtension { .. } => true,
             _ => false,
         }
@@ -149,7 +152,7 @@ fn shown(file: &str) -> String {
 }
 
 fn shown_path(path: &Path) -> String {
-    shown(&path.to_string_lossy())
+    shown(&arrowwood_table::shown_path(path))
 }
 
 fn listed(surprises: &[Surprise]) -> String {

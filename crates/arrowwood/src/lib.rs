@@ -52,6 +52,7 @@ pub use arrowwood_rank::{
 };
 pub use arrowwood_table::{
     Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value, limits,
+    shown_path,
 };
 pub use arrowwood_tree::{
     Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::error::Error as StdError;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
@@ -19,6 +20,7 @@ use rayon::prelude::*;
 use super::batches::Batches;
 use super::budget::Budget;
 use super::guard::guard;
+use super::handle::Handle;
 use super::nested::Flat;
 use super::object::Object;
 use crate::error::Printable;
@@ -113,8 +115,12 @@ impl Decoder {
         let messages = self.file.messages.clone();
         while let Some(message) = messages.get(self.done).filter(|message| message.rows.is_none()) {
             self.done += 1;
-            if let Err(cause) = guard(|| self.add_dictionary(message)) {
-                return Some(vec![Err(damaged(self.file.object.name(), cause))]);
+            let added = self.fetch(&[message]).and_then(|bytes| {
+                guard(|| self.add_dictionary(message, &bytes))
+                    .map_err(|cause| damaged(self.file.object.name(), cause))
+            });
+            if let Err(error) = added {
+                return Some(vec![Err(error)]);
             }
         }
         let (mut group, mut bytes) = (Vec::new(), 0);
@@ -125,21 +131,31 @@ impl Decoder {
             bytes += message.header_bytes + message.body_bytes;
             group.push(message);
         }
-        let decode =
-            |message| guard(|| self.batch(message)).map_err(|cause| damaged(self.file.object.name(), cause));
+        let bytes = match self.fetch(&group) {
+            Ok(bytes) => bytes,
+            Err(error) => return Some(vec![Err(error)]),
+        };
+        let decode = |message| {
+            guard(|| self.batch(message, &bytes)).map_err(|cause| damaged(self.file.object.name(), cause))
+        };
         (!group.is_empty()).then(|| group.into_par_iter().map(decode).collect())
     }
 
-    fn add_dictionary(&mut self, message: &Message) -> Outcome<()> {
-        let (header, body) = message.read(&self.file.object)?;
+    fn fetch(&self, messages: &[&Message]) -> Result<Handle, Error> {
+        let ranges = messages.iter().map(|message| message.header_start..message.end()).collect();
+        self.file.object.fetch(ranges, usize::MAX)().map_err(|cause| self.file.object.unreadable(cause))
+    }
+
+    fn add_dictionary(&mut self, message: &Message, bytes: &Handle) -> Outcome<()> {
+        let (header, body) = message.read(bytes)?;
         let header = root_as_message_with_opts(&verifier(), &header).map_err(invalid)?;
         let dictionary = header.header_as_dictionary_batch().ok_or("a dictionary is missing")?;
         check_expansion(dictionary.data().ok_or("a dictionary is empty")?, &body)?;
         Ok(read_dictionary(&body, dictionary, &self.file.nested, &mut self.dictionaries, &header.version())?)
     }
 
-    fn batch(&self, message: &Message) -> Outcome<RecordBatch> {
-        let (header, body) = message.read(&self.file.object)?;
+    fn batch(&self, message: &Message, bytes: &Handle) -> Outcome<RecordBatch> {
+        let (header, body) = message.read(bytes)?;
         let header = root_as_message_with_opts(&verifier(), &header).map_err(invalid)?;
         let batch = header.header_as_record_batch().ok_or("a batch is missing")?;
         check_expansion(batch, &body)?;
@@ -155,14 +171,21 @@ impl Decoder {
 
 impl Message {
     /// Finds the header of the message at an offset, or `None` if that is the mark of a stream's end.
-    fn header_at(object: &Object, mut offset: u64) -> Outcome<Option<(u64, Vec<u8>)>> {
-        let mut length = object.read(offset, 4)?;
+    fn header_at(object: &Object, bytes: &Handle, mut offset: u64) -> Outcome<Option<(u64, Vec<u8>)>> {
+        let read = |start: u64, length: usize| -> Outcome<_> {
+            if start.saturating_add(length as u64) > object.len() {
+                Err("it is cut short".into())
+            } else {
+                Ok(bytes.read(start, length)?)
+            }
+        };
+        let mut length = read(offset, 4)?;
         if length == CONTINUATION {
             offset += 4;
-            length = object.read(offset, 4)?;
+            length = read(offset, 4)?;
         }
         let length = u32::from_le_bytes(length.as_slice().try_into()?) as usize;
-        Ok(if length == 0 { None } else { Some((offset + 4, object.read(offset + 4, length)?)) })
+        Ok(if length == 0 { None } else { Some((offset + 4, read(offset + 4, length)?)) })
     }
 
     fn new(object: &Object, header_start: u64, bytes: &[u8]) -> Outcome<Self> {
@@ -189,8 +212,7 @@ impl Message {
         self.header_start + self.header_bytes as u64 + self.body_bytes as u64
     }
 
-    fn read(&self, object: &Object) -> Outcome<(Vec<u8>, Buffer)> {
-        let _open = object.handle()?;
+    fn read(&self, object: &Handle) -> Outcome<(Vec<u8>, Buffer)> {
         let body = object.read(self.header_start + self.header_bytes as u64, self.body_bytes)?;
         Ok((object.read(self.header_start, self.header_bytes)?, Buffer::from_vec(body)))
     }
@@ -210,21 +232,28 @@ fn read_footer(object: &Object) -> Outcome<Contents> {
         .into_iter()
         .flatten()
         .chain(footer.recordBatches().ok_or("it lists no batches")?);
-    let message = |block: &ipc::Block| {
+    let header = |block: &ipc::Block| -> Outcome<Range<u64>> {
+        let (start, length) = (u64::try_from(block.offset())?, u64::try_from(block.metaDataLength())?);
+        Ok(start..start + length)
+    };
+    let ranges = blocks.map(header).collect::<Outcome<Vec<_>>>()?;
+    let headers = object.fetch(ranges.clone(), usize::MAX)()?;
+    let message = |range: Range<u64>| {
         let (start, header) =
-            Message::header_at(object, block.offset().try_into()?)?.ok_or("a batch is missing")?;
+            Message::header_at(object, &headers, range.start)?.ok_or("a batch is missing")?;
         Message::new(object, start, &header)
     };
-    Ok((schema(footer.schema())?, blocks.map(message).collect::<Outcome<_>>()?, false))
+    Ok((schema(footer.schema())?, ranges.into_iter().map(message).collect::<Outcome<_>>()?, false))
 }
 
 fn walk_stream(object: &Object) -> Outcome<Contents> {
-    let (start, header) = Message::header_at(object, 0)?.ok_or("it has no schema")?;
+    let bytes = &object.handle()?;
+    let (start, header) = Message::header_at(object, bytes, 0)?.ok_or("it has no schema")?;
     let schema =
         schema(root_as_message_with_opts(&verifier(), &header).map_err(invalid)?.header_as_schema())?;
     let (mut offset, mut messages) = (Message::new(object, start, &header)?.end(), Vec::new());
     while offset < object.len() {
-        let Some((start, header)) = Message::header_at(object, offset)? else {
+        let Some((start, header)) = Message::header_at(object, bytes, offset)? else {
             let is_last = object.len() - offset <= 2 * CONTINUATION.len() as u64;
             return if is_last {
                 Ok((schema, messages, false))

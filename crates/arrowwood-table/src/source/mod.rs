@@ -3,20 +3,25 @@
 //! Paths give files ([`paths`]), each of which is read through an [`object`] by the decoder of its format,
 //! as a [`part`]. The parts' columns make one [`union`], whose [`rows`] are then filtered and derived.
 
+mod address;
 mod batches;
 mod budget;
 mod csv;
 mod guard;
+mod handle;
 mod hive;
 mod ipc;
 mod names;
 mod nested;
 mod object;
+mod opening;
 mod options;
 mod parquet;
 mod part;
 mod passes;
 mod paths;
+#[cfg(feature = "remote")]
+mod remote;
 mod rows;
 mod scan;
 mod spool;
@@ -30,14 +35,17 @@ use arrow::array::{RecordBatchReader, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use rayon::prelude::*;
 
+pub use self::address::{is_url, shown_path};
 use self::budget::Budget;
 use self::csv::Survey;
+pub(crate) use self::handle::read_exact_at;
 use self::names::Names;
 pub use self::names::same_name;
 pub use self::object::STANDARD_INPUT;
-pub(crate) use self::object::{changed, read_exact_at};
+pub(crate) use self::object::changed;
 pub use self::options::{CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions};
 use self::part::{Format, Part};
+use self::paths::entries_of;
 pub use self::paths::files_of;
 pub(crate) use self::scan::BLOCK_ROWS;
 pub use self::scan::Block;
@@ -97,25 +105,18 @@ impl Selected {
 }
 
 impl Source {
-    /// Opens files, folders and glob patterns, or [standard input](STANDARD_INPUT), and finds their schema.
+    /// Opens files, folders and glob patterns, their URLs, or [standard input](STANDARD_INPUT), and finds their schema.
     pub fn open(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self, Error> {
-        let files = files_of(paths)?;
-        let (first, others) =
-            files.split_first().ok_or_else(|| Error::NoFiles { path: "the input".to_owned() })?;
-        let (survey, pin) = (Survey::new(options, files.len()), files.len() <= MAX_PINNED_FILES);
-        let first = Part::open(first, pin, &survey, None)?;
+        let entries = entries_of(paths)?;
+        let survey = Survey::new(options, entries.len());
+        let parts = Part::open_all(entries, &survey)?;
+        let first = &parts.first().ok_or_else(|| Error::NoFiles { path: "the input".to_owned() })?.name;
         let name = match paths {
-            [only] if only.as_ref().as_os_str() != STANDARD_INPUT => only.as_ref().display().to_string(),
-            [_] => first.name.clone(),
-            _ => format!("the table of {} and {} more", first.name, others.len()),
+            [only] if only.as_ref().as_os_str() != STANDARD_INPUT => shown_path(only.as_ref()),
+            [_] => first.clone(),
+            _ => format!("the table of {first} and {} more", parts.len() - 1),
         };
-        let alike = if let Format::Parquet(file) = &first.format { Some(file) } else { None };
-        let others: Vec<_> = others
-            .par_iter()
-            .with_min_len(survey.budget.tasks_per_lane(others.len()))
-            .map(|file| Part::open(file, pin, &survey, alike))
-            .collect();
-        Self::new(name, [Ok(first)].into_iter().chain(others).collect::<Result<_, _>>()?, &survey)
+        Self::new(name, parts, &survey)
     }
 
     /// A source of the reader's batches. Their ordered columns are kept rather than copied.

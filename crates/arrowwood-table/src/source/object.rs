@@ -2,56 +2,82 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::SystemTime;
 
+use super::handle::{Ahead, Handle, Later, Remote};
+use super::spool::temporary;
 use crate::Error;
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
-/// A file as it was when first opened. It is open only while a [`Handle`] to it lives, so a table may
-/// have more files than a process may have open.
+/// A file or a remote object as it was when first opened. A file is open only while a [`Handle`] to it
+/// lives, so a table may have more files than a process may have open.
 pub(super) struct Object {
     name: String,
-    path: PathBuf,
-    version: Version,
-    open: Mutex<Weak<File>>,
-    /// Keeps it open for good.
-    pinned: Option<Handle>,
-    /// Whether it is a private copy, which nothing can change.
-    is_copy: bool,
+    len: u64,
+    home: Home,
 }
 
-/// A file's length, and when it was last written.
-type Version = (u64, Option<SystemTime>);
-
-/// An open [`Object`]. Threads share one without sharing a position.
-#[derive(Clone)]
-pub(super) struct Handle(Arc<File>);
+enum Home {
+    File {
+        path: PathBuf,
+        modified: Option<SystemTime>,
+        open: Mutex<Weak<File>>,
+        /// Keeps it open for good.
+        pinned: Option<Arc<File>>,
+    },
+    /// A private copy, which nothing can change.
+    Copy(Arc<File>),
+    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
+    Remote(Arc<dyn Remote>),
+}
 
 impl Object {
     /// Opens a file. What can be read only once, such as a pipe, is first copied to a temporary file.
     pub(super) fn open(path: &Path, pin: bool) -> Result<(Self, Handle), Error> {
-        let is_stdin = path.as_os_str() == STANDARD_INPUT;
-        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
-        let open = || {
-            let file = (!is_stdin).then(|| File::open(path)).transpose()?;
-            let is_regular =
-                file.as_ref().map(File::metadata).transpose()?.is_some_and(|found| found.is_file());
-            let file = match file {
-                Some(file) if is_regular => file,
-                Some(pipe) => spool(pipe)?,
-                None => spool(io::stdin().lock())?,
-            };
-            Ok((version(&file.metadata()?), Handle(Arc::new(file)), is_regular))
+        let (object, file) = if path.as_os_str() == STANDARD_INPUT {
+            (Self::copy_of("standard input", io::stdin().lock())?, None)
+        } else {
+            let name = path.display().to_string();
+            let opened = File::open(path).and_then(|file| Ok((file.metadata()?, Arc::new(file))));
+            let (metadata, file) = opened.map_err(|cause| unreadable(&name, cause))?;
+            if metadata.is_file() {
+                let (open, pinned) = (Mutex::new(Arc::downgrade(&file)), pin.then(|| file.clone()));
+                let home =
+                    Home::File { path: path.to_owned(), modified: metadata.modified().ok(), open, pinned };
+                (Self { name, len: metadata.len(), home }, Some(file))
+            } else {
+                (Self::copy_of(&name, &*file)?, None)
+            }
         };
-        let (version, handle, is_regular) =
-            open().map_err(|cause| Error::Io { file: name.clone(), cause })?;
-        let (open, pinned) =
-            (Mutex::new(Arc::downgrade(&handle.0)), (pin || !is_regular).then(|| handle.clone()));
-        Ok((Self { name, path: path.to_owned(), version, open, pinned, is_copy: !is_regular }, handle))
+        let handle = object.handle().map_err(|cause| object.unreadable(cause))?;
+        drop(file);
+        Ok((object, handle))
+    }
+
+    /// A copy in a file that has no name, and so goes away however the process ends.
+    pub(super) fn copy_of(name: &str, mut bytes: impl Read) -> Result<Self, Error> {
+        let mut copy = tempfile::tempfile().map_err(temporary)?;
+        let len = io::copy(&mut bytes, &mut copy).map_err(|cause| match cause.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                temporary(cause)
+            }
+            _ => unreadable(name, cause),
+        })?;
+        Ok(Self::of_copy(name.to_owned(), len, copy))
+    }
+
+    pub(super) fn of_copy(name: String, len: u64, copy: File) -> Self {
+        Self { name, len, home: Home::Copy(Arc::new(copy)) }
+    }
+
+    #[cfg(feature = "remote")]
+    pub(super) fn of_remote(name: String, len: u64, remote: Arc<dyn Remote>) -> Self {
+        Self { name, len, home: Home::Remote(remote) }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -59,104 +85,88 @@ impl Object {
     }
 
     pub(super) fn len(&self) -> u64 {
-        self.version.0
+        self.len
     }
 
-    /// Fails if it has changed while it was kept open. Any other is checked whenever it is opened.
+    pub(super) fn remote(&self) -> Option<&Arc<dyn Remote>> {
+        if let Home::Remote(remote) = &self.home { Some(remote) } else { None }
+    }
+
+    pub(super) fn unreadable(&self, cause: io::Error) -> Error {
+        unreadable(&self.name, cause)
+    }
+
+    /// Fails if it has changed while it was kept open. Any other is checked whenever it is opened or fetched.
     pub(super) fn verify(&self) -> Result<(), Error> {
-        let Some(Handle(file)) = self.pinned.as_ref().filter(|_| !self.is_copy) else { return Ok(()) };
+        let Home::File { path, modified, pinned: Some(file), .. } = &self.home else { return Ok(()) };
         // A file that has only been removed can still be read.
-        let found = self.path.metadata().or_else(|_| file.metadata()).map(|metadata| version(&metadata));
-        let checked = found.and_then(|found| if found == self.version { Ok(()) } else { Err(changed()) });
-        checked.map_err(|cause| Error::Io { file: self.name.clone(), cause })
+        let found = path.metadata().or_else(|_| file.metadata());
+        found.and_then(|found| self.check(&found, *modified)).map_err(|cause| self.unreadable(cause))
+    }
+
+    fn check(&self, found: &Metadata, modified: Option<SystemTime>) -> io::Result<()> {
+        if (found.len(), found.modified().ok()) == (self.len, modified) { Ok(()) } else { Err(changed()) }
     }
 
     /// Opens it again if need be, unless it has changed.
     pub(super) fn handle(&self) -> io::Result<Handle> {
-        if let Some(handle) = &self.pinned {
-            return Ok(handle.clone());
+        match &self.home {
+            Home::Copy(file) | Home::File { pinned: Some(file), .. } => Ok(Handle::File(file.clone(), 0)),
+            Home::Remote(remote) => Ok(Handle::Remote(remote.clone())),
+            Home::File { path, modified, open, .. } => {
+                let mut open = open.lock().unwrap_or_else(PoisonError::into_inner);
+                if let Some(file) = open.upgrade() {
+                    return Ok(Handle::File(file, 0));
+                }
+                let file = Arc::new(File::open(path)?);
+                self.check(&file.metadata()?, *modified)?;
+                *open = Arc::downgrade(&file);
+                Ok(Handle::File(file, 0))
+            }
         }
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(file) = open.upgrade() {
-            return Ok(Handle(file));
+    }
+
+    /// A handle from which some ranges can be read without waiting on a network.
+    /// They are held in memory if they fit in `room`.
+    pub(super) fn fetch(&self, ranges: Vec<Range<u64>>, room: usize) -> Later<Handle> {
+        match self.remote() {
+            Some(remote) => remote.clone().fetch(ranges, room),
+            None => {
+                let handle = self.handle();
+                Box::new(|| handle)
+            }
         }
-        let file = Arc::new(File::open(&self.path)?);
-        if version(&file.metadata()?) != self.version {
-            return Err(changed());
-        }
-        *open = Arc::downgrade(&file);
-        Ok(Handle(file))
+    }
+
+    /// Reads it all in sequence, with up to `room` bytes on their way.
+    pub(super) fn reader(&self, room: usize) -> io::Result<impl Read + Send + use<>> {
+        Ok(Ahead::new(self.handle()?, self.len, room))
     }
 
     /// The bytes of a range, which bounds the allocation by being inside the object.
     pub(super) fn read(&self, start: u64, length: usize) -> io::Result<Vec<u8>> {
-        if start.checked_add(length as u64).is_none_or(|end| end > self.len()) {
+        if start.checked_add(length as u64).is_none_or(|end| end > self.len) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        let mut bytes = vec![0; length];
-        self.handle()?.read_exact_at(&mut bytes, start)?;
-        Ok(bytes)
+        self.handle()?.read(start, length)
     }
 }
 
-impl Handle {
-    pub(super) fn read_exact_at(&self, out: &mut [u8], offset: u64) -> io::Result<()> {
-        read_exact_at(&self.0, out, offset)
-    }
-
-    /// Reads the first `length` bytes in sequence.
-    pub(super) fn into_reader(self, length: u64) -> impl Read + Send {
-        Reader { handle: self, offset: 0, length }
-    }
-}
-
-struct Reader {
-    handle: Handle,
-    offset: u64,
-    length: u64,
-}
-
-impl Read for Reader {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let length = (self.length - self.offset).min(out.len() as u64) as usize;
-        self.handle.read_exact_at(&mut out[..length], self.offset)?;
-        self.offset += length as u64;
-        Ok(length)
-    }
+pub(super) fn unreadable(name: &str, cause: io::Error) -> Error {
+    Error::Io { file: name.to_owned(), cause }
 }
 
 pub(crate) fn changed() -> io::Error {
-    io::Error::other("it changed while it was being read; try again once it is written")
+    Failure::of(io::ErrorKind::Other, "it changed while it was being read; try again once it is written")
 }
 
-fn version(metadata: &Metadata) -> Version {
-    (metadata.len(), metadata.modified().ok())
-}
+/// Why bytes couldn't be had, other than an error of the operating system's. It is no sign of damage.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Failure(String);
 
-/// A copy that has no name, and so goes away however the process ends.
-fn spool(mut pipe: impl Read) -> io::Result<File> {
-    let copied = tempfile::tempfile().and_then(|mut copy| io::copy(&mut pipe, &mut copy).map(|_| copy));
-    copied.map_err(|cause| {
-        io::Error::new(
-            cause.kind(),
-            format!("{cause}, while copying it to {}", std::env::temp_dir().display()),
-        )
-    })
-}
-
-#[cfg(unix)]
-pub(crate) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, out, offset)
-}
-
-#[cfg(windows)]
-pub(crate) fn read_exact_at(file: &File, out: &mut [u8], offset: u64) -> io::Result<()> {
-    let mut done = 0;
-    while done < out.len() {
-        match std::os::windows::fs::FileExt::seek_read(file, &mut out[done..], offset + done as u64)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            length => done += length,
-        }
+impl Failure {
+    pub(super) fn of(kind: io::ErrorKind, message: impl Into<String>) -> io::Error {
+        io::Error::new(kind, Self(message.into()))
     }
-    Ok(())
 }

@@ -1,6 +1,5 @@
 //! One of a table's files, or its stream of batches.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatchReader};
@@ -8,9 +7,9 @@ use arrow::datatypes::SchemaRef;
 
 use super::batches::{self, BatchStream};
 use super::budget::Budget;
-use super::csv::{Codec, CsvFile, Survey};
-use super::hive::{self, Partition};
-use super::ipc::{CONTINUATION, FILE_MAGIC, IpcFile};
+use super::csv::CsvFile;
+use super::hive::Partition;
+use super::ipc::IpcFile;
 use super::nested::Flat;
 use super::object::Object;
 use super::parquet::ParquetFile;
@@ -45,64 +44,17 @@ pub(super) enum Format {
 }
 
 impl Part {
-    /// Opens a file. Its first bytes, or else its extension, give its format.
-    ///
-    /// If `pin` is set it stays open. It opens sooner if it is like `other`.
-    pub(super) fn open(
-        path: &Path,
-        pin: bool,
-        survey: &Survey,
-        other: Option<&ParquetFile>,
-    ) -> Result<Self, Error> {
-        let (object, _open) = Object::open(path, pin)?;
-        let object = Arc::new(object);
-        let (name, own) = (object.name().to_owned(), Some(object.clone()));
-        let magic = object
-            .read(0, object.len().min(10) as usize)
-            .map_err(|cause| Error::Io { file: name.clone(), cause })?;
-        let unsupported = |format, cure| Err(Error::UnsupportedFormat { file: name.clone(), format, cure });
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let format = match (magic.as_slice(), extension.to_str()) {
-            ([], _) => return Err(Error::EmptyFile { file: name }),
-            ([b'P', b'A', b'R', b'1', 0x15, ..], _) => Format::Parquet(ParquetFile::open(object, other)?),
-            (magic, _) if magic.strip_prefix(FILE_MAGIC).is_some_and(|rest| rest.starts_with(b"\0")) => {
-                Format::Ipc(IpcFile::open(object, false)?)
-            }
-            (magic, _) if magic.starts_with(CONTINUATION) => Format::Ipc(IpcFile::open(object, true)?),
-            ([b'F', b'E', b'A', b'1', ..], Some("feather")) => {
-                return unsupported("Feather 1", "save it as Feather 2");
-            }
-            (_, Some("parquet" | "pq")) => Format::Parquet(ParquetFile::open(object, other)?),
-            (_, Some("arrow" | "feather" | "ipc")) => Format::Ipc(IpcFile::open(object, false)?),
-            (_, Some("arrows")) => Format::Ipc(IpcFile::open(object, true)?),
-            ([0x1f, 0x8b, ..], _) => Format::Csv(survey.open(object, Some(Codec::Gzip))?),
-            ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Format::Csv(survey.open(object, Some(Codec::Zstd))?),
-            ([b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', ..], _) => {
-                Format::Csv(survey.open(object, Some(Codec::Bzip2))?)
-            }
-            ([0xfd, b'7', b'z', b'X', b'Z', ..] | [0x04, 0x22, 0x4d, 0x18, ..], _) => {
-                return unsupported(
-                    "compressed with xz or LZ4",
-                    "decompress it into a pipe, and give - as the path",
-                );
-            }
-            ([b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..], _) => {
-                return unsupported("a ZIP archive or a spreadsheet", "unpack it, or save the sheet as CSV");
-            }
-            ([b'[' | b'{', ..], Some("json" | "jsonl" | "ndjson")) => {
-                return unsupported("JSON", "save it as Parquet or CSV");
-            }
-            _ => Format::Csv(survey.open(object, None)?),
-        };
-        Ok(Self { object: own, ..Self::new(name, format, hive::partitions(path)) })
-    }
-
     pub(super) fn from_reader(name: &str, reader: Box<dyn RecordBatchReader + Send>) -> Result<Self, Error> {
         let flat = Flat::new(&reader.schema(), name)?;
-        Ok(Self::new(name.to_owned(), Format::Stream(reader, flat), Vec::new()))
+        Ok(Self::new(name.to_owned(), Format::Stream(reader, flat), Vec::new(), None))
     }
 
-    fn new(name: String, format: Format, partitions: Vec<Partition>) -> Self {
+    pub(super) fn new(
+        name: String,
+        format: Format,
+        partitions: Vec<Partition>,
+        object: Option<Arc<Object>>,
+    ) -> Self {
         Self {
             name,
             schema: format.schema(),
@@ -111,7 +63,7 @@ impl Part {
             positions: Arc::default(),
             constants: Vec::new(),
             is_skipped: false,
-            object: None,
+            object,
         }
     }
 
@@ -138,6 +90,10 @@ impl Part {
     /// Fails if its file has changed since it was opened.
     pub(super) fn verify(&self) -> Result<(), Error> {
         self.object.as_deref().map_or(Ok(()), Object::verify)
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        self.object.as_deref().and_then(Object::remote).is_some()
     }
 
     /// The size of its file.
@@ -173,12 +129,12 @@ impl Part {
         }
     }
 
-    /// The part, if its columns can be read one at a time.
+    /// The part, if its columns can be read one at a time. Across a network they are fetched together.
     pub(super) fn as_columnar(&self) -> Option<Columnar<'_>> {
         let Self { name, format: Format::Parquet(file), schema, positions, constants, .. } = self else {
             return None;
         };
-        Some(Columnar { name, file, schema, positions, constants })
+        (!self.is_remote()).then_some(Columnar { name, file, schema, positions, constants })
     }
 
     pub(super) fn into_waves(

@@ -7,6 +7,7 @@ use std::vec;
 use arrow::array::BooleanArray;
 use arrow::compute::{FilterBuilder, and_kleene};
 use hashbrown::HashMap;
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::budget::Budget;
@@ -112,8 +113,14 @@ impl Rows<'_> {
                 continue;
             }
             let per_lane = budget.tasks_per_lane(small.len());
-            let read = |part: Part| {
-                let mut waves = part.into_waves(stored, block_rows, budget)?;
+            // Remote parts are all started first, so that their waits overlap.
+            let start = |part: Part| part.into_waves(stored, block_rows, budget);
+            let small: Vec<_> = small
+                .into_iter()
+                .map(|part| if part.is_remote() { Either::Right(start(part)) } else { Either::Left(part) })
+                .collect();
+            let read = |part: Either<Part, Result<PartWaves, Error>>| {
+                let mut waves = part.right_or_else(start)?;
                 std::iter::from_fn(|| waves.next_wave().transpose()).collect::<Result<Vec<_>, _>>()
             };
             let parts: Vec<_> = small.into_par_iter().with_min_len(per_lane).map(read).collect();

@@ -12,7 +12,7 @@ use arrow::buffer::{Buffer, MutableBuffer};
 use arrow::datatypes::ToByteSlice;
 use rayon::prelude::*;
 
-use super::object::read_exact_at;
+use super::handle::read_exact_at;
 use super::scan::Block;
 use crate::key::Storage;
 use crate::{Codes, Error, Piece, Shipped, hash};

@@ -12,4 +12,5 @@ mod oracle;
 mod passes;
 mod random;
 mod sources;
+mod urls;
 mod values;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use arrowwood_table::{STANDARD_INPUT, files_of};
+use arrowwood_table::{STANDARD_INPUT, files_of, is_url, shown_path};
 use same_file::Handle;
 
 use super::draft::Draft;
@@ -22,6 +22,9 @@ impl OutputFile {
     /// Checks `path` against the files, folders and patterns that the job reads. Nothing is written yet.
     pub fn new(path: impl Into<PathBuf>, inputs: &[&Path]) -> Result<Self, Error> {
         let output = Self { path: path.into() };
+        if is_url(&output.path) {
+            return Err(Error::NotLocal { file: shown_path(&output.path) });
+        }
         if output.path.is_dir() {
             return Err(output.failed(io::ErrorKind::IsADirectory.into()));
         }
@@ -42,7 +45,7 @@ impl OutputFile {
             // Opening a pipe would block.
             false => file.is_file() && Handle::from_path(file).is_ok_and(|other| other == own),
         };
-        files_of(&[input]).is_ok_and(|files| files.iter().any(is_own))
+        !is_url(input) && files_of(input).is_ok_and(|files| files.iter().any(is_own))
     }
 
     /// The path as given.

@@ -47,7 +47,7 @@ pub(super) struct Survey<'a> {
     csv: Arc<CsvOptions>,
     pub(super) budget: Budget,
     /// What each of the files that are parsed side by side may hold.
-    each: Budget,
+    pub(super) each: Budget,
     /// The bytes that parsed cells may yet take.
     room: AtomicUsize,
 }
@@ -77,8 +77,8 @@ impl<'a> Survey<'a> {
     /// Parses a file, but leaves its types open.
     pub(super) fn open(&self, object: Arc<Object>, codec: Option<Codec>) -> Result<CsvFile, Error> {
         let name = object.name();
-        let mut text =
-            Text::open(&object, codec, self.csv.encoding).map_err(|cause| unreadable(name, cause))?;
+        let mut text = Text::open(&object, codec, self.csv.encoding, self.each)
+            .map_err(|cause| unreadable(name, cause))?;
         let mut head = Vec::new();
         text.read_block(MIN_BLOCK_BYTES, &mut head).map_err(|cause| unreadable(name, cause))?;
         if head.len() > limits::CSV_ROW_BYTES {

@@ -14,6 +14,7 @@ use super::records::Records;
 use super::text::{Text, count_lines};
 use super::word::is_runaway;
 use crate::source::budget::Budget;
+use crate::source::object::Failure;
 use crate::{CsvOptions, Error, Place, limits};
 
 /// Enough rows that a column's distinct cells are few among them.
@@ -240,10 +241,11 @@ impl Grammar {
     }
 }
 
-/// An error of the operating system's, or else of the decompressor's.
+/// A failure to get the bytes, or else an error of the decompressor's.
 pub(super) fn unreadable(file: &str, cause: io::Error) -> Error {
-    match cause.raw_os_error() {
-        Some(_) => Error::Io { file: file.to_owned(), cause },
-        None => Error::Damaged { place: Place::file(file), format: "CSV", cause: cause.to_string() },
+    if cause.raw_os_error().is_some() || cause.get_ref().is_some_and(|cause| cause.is::<Failure>()) {
+        Error::Io { file: file.to_owned(), cause }
+    } else {
+        Error::Damaged { place: Place::file(file), format: "CSV", cause: cause.to_string() }
     }
 }

@@ -6,6 +6,7 @@ use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr_iter, memrchr, memrchr2};
 
+use crate::source::budget::Budget;
 use crate::source::object::Object;
 use crate::{Encoding, limits};
 
@@ -28,8 +29,9 @@ impl Text {
         object: &Object,
         codec: Option<Codec>,
         encoding: Option<Encoding>,
+        budget: Budget,
     ) -> io::Result<Self> {
-        let file = object.handle()?.into_reader(object.len());
+        let file = object.reader(budget.wave())?;
         let bytes: Box<dyn Read + Send> = match codec {
             None => Box::new(file),
             Some(Codec::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(file)),

@@ -60,7 +60,7 @@ impl CsvFile {
         let runs = match self.runs.filter(|runs| runs.iter().all(|run| accept(&columns, run))) {
             Some(runs) => Runs::Kept(runs.into_iter()),
             None => {
-                let text = Text::open(&self.object, self.codec, options.encoding)
+                let text = Text::open(&self.object, self.codec, options.encoding, budget)
                     .and_then(|mut text| text.skip(self.layout.offset).map(|()| text))
                     .map_err(|cause| unreadable(&file, cause))?;
                 let forms = columns.iter_mut().enumerate().map(|(index, column)| {

@@ -8,7 +8,8 @@ use bytes::{Buf, Bytes, BytesMut};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::source::object::{Handle, Object};
+use crate::source::handle::Handle;
+use crate::source::object::Object;
 
 /// How much is read at once: enough to make system calls rare, and little enough to stay cached.
 const WINDOW_BYTES: u64 = 128 * 1024;
@@ -28,12 +29,12 @@ pub(super) struct FileRange {
 impl FileRange {
     /// The whole of a file, which stays open while this or any part of it lives.
     pub(super) fn of(object: &Object) -> io::Result<Self> {
-        Ok(Self {
-            file: object.handle()?,
-            end: object.len(),
-            window: Arc::default(),
-            page_end: Arc::default(),
-        })
+        object.handle().map(|file| Self::within(file, object.len()))
+    }
+
+    /// A file of `len` bytes, of which the handle need hold only the chunks that are read.
+    pub(super) fn within(file: Handle, len: u64) -> Self {
+        Self { file, end: len, window: Arc::default(), page_end: Arc::default() }
     }
 
     /// The same, already read if that takes one call and little memory.

@@ -6,6 +6,7 @@ mod file_range;
 mod footer;
 mod pages;
 mod plain;
+mod supply;
 mod thrift;
 mod waves;
 
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 use self::chunk::{Bookmark, Chunk};
 use self::file_range::FileRange;
 use self::footer::Footer;
+use self::supply::Supply;
 use self::waves::ParquetWaves;
 use super::budget::Budget;
 use super::guard::guard;
@@ -68,7 +70,7 @@ impl ParquetFile {
 
     /// Decodes whole columns, opening the file just once.
     pub(super) fn read_columns(&self, columns: &[Selected]) -> Result<Vec<Vec<Piece>>, Error> {
-        let bytes = FileRange::of(&self.object).map_err(|cause| self.unreadable(cause))?;
+        let bytes = FileRange::of(&self.object).map_err(|cause| self.object.unreadable(cause))?;
         columns.iter().map(|column| self.read_column(&bytes, column)).collect()
     }
 
@@ -90,13 +92,8 @@ impl ParquetFile {
         block_rows: usize,
         budget: Budget,
     ) -> Result<ParquetWaves, Error> {
-        let bytes = FileRange::of(&self.object).and_then(FileRange::prefetched);
-        let bytes = bytes.map_err(|cause| self.unreadable(cause))?;
-        Ok(ParquetWaves::new(self, bytes, columns, block_rows, budget))
-    }
-
-    fn unreadable(&self, cause: std::io::Error) -> Error {
-        Error::Io { file: self.object.name().to_owned(), cause }
+        let supply = Supply::new(&self, columns, budget).map_err(|cause| self.object.unreadable(cause))?;
+        Ok(ParquetWaves::new(self, supply, columns, block_rows, budget))
     }
 
     fn damaged(&self, column: &Selected, cause: String) -> Error {

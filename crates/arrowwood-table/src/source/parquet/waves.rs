@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::ParquetFile;
 use super::chunk::{Bookmark, Chunk};
 use super::file_range::FileRange;
+use super::supply::Supply;
 use crate::source::Selected;
 use crate::source::budget::Budget;
 use crate::source::guard::guard;
@@ -19,6 +20,7 @@ use crate::{Error, Kind, Piece, value_type};
 
 pub(in crate::source) struct ParquetWaves {
     scan: Scan,
+    supply: Supply,
     /// A row group that the last wave ended inside.
     unfinished: Option<Group>,
     unstarted: Range<usize>,
@@ -27,7 +29,6 @@ pub(in crate::source) struct ParquetWaves {
 /// What is read, which all threads share.
 struct Scan {
     file: ParquetFile,
-    bytes: FileRange,
     columns: Vec<Selected>,
     block_rows: usize,
     budget: Budget,
@@ -36,6 +37,7 @@ struct Scan {
 /// A row group that is being read.
 struct Group {
     index: usize,
+    bytes: FileRange,
     remaining: usize,
     /// About how many bytes a row takes once it is decoded.
     row_bytes: usize,
@@ -65,40 +67,46 @@ struct Stretch {
 impl ParquetWaves {
     pub(super) fn new(
         file: ParquetFile,
-        bytes: FileRange,
+        supply: Supply,
         columns: &[Selected],
         block_rows: usize,
         budget: Budget,
     ) -> Self {
         Self {
             unstarted: file.groups.clone(),
-            scan: Scan { file, bytes, columns: columns.to_vec(), block_rows, budget },
+            supply,
+            scan: Scan { file, columns: columns.to_vec(), block_rows, budget },
             unfinished: None,
         }
     }
 
-    fn next_group(&mut self) -> Option<Group> {
-        self.unfinished.take().or_else(|| {
-            let index = self.unstarted.next()?;
-            let group = self.scan.file.footer.metadata.row_group(index);
-            let rows = group.num_rows() as usize;
-            let row_bytes = self.scan.columns.iter().fold(0_usize, |sum, column| {
-                let stored =
-                    group.column(self.scan.file.footer.shape.leaves[column.position]).uncompressed_size();
-                let stored = (stored as usize).div_ceil(rows.max(1));
-                // Numbers are widened unless they are so few that they stay as codes. Text has offsets.
-                let width = value_type(column.field.data_type()).primitive_width();
-                sum.saturating_add(if stored <= 1 { 2 } else { width.unwrap_or(stored.saturating_add(2)) })
-            });
-            let cursors = self.scan.columns.iter().map(|_| Cursor::default()).collect();
-            Some(Group { index, remaining: rows, row_bytes, cursors })
-        })
+    fn next_group(&mut self) -> Result<Option<Group>, Error> {
+        if self.unfinished.is_some() {
+            return Ok(self.unfinished.take());
+        }
+        let Some(index) = self.unstarted.next() else { return Ok(None) };
+        let bytes = self
+            .supply
+            .of(&self.scan.file, index)
+            .map_err(|cause| self.scan.file.object.unreadable(cause))?;
+        let group = self.scan.file.footer.metadata.row_group(index);
+        let rows = group.num_rows() as usize;
+        let row_bytes = self.scan.columns.iter().fold(0_usize, |sum, column| {
+            let stored =
+                group.column(self.scan.file.footer.shape.leaves[column.position]).uncompressed_size();
+            let stored = (stored as usize).div_ceil(rows.max(1));
+            // Numbers are widened unless they are so few that they stay as codes. Text has offsets.
+            let width = value_type(column.field.data_type()).primitive_width();
+            sum.saturating_add(if stored <= 1 { 2 } else { width.unwrap_or(stored.saturating_add(2)) })
+        });
+        let cursors = self.scan.columns.iter().map(|_| Cursor::default()).collect();
+        Ok(Some(Group { index, bytes, remaining: rows, row_bytes, cursors }))
     }
 
     /// The row groups of the next wave, each with its rows in it.
-    fn plan(&mut self) -> Vec<(Group, Stretch)> {
+    fn plan(&mut self) -> Result<Vec<(Group, Stretch)>, Error> {
         let (mut plan, mut planned) = (Vec::new(), 0);
-        while let Some(mut group) = self.next_group() {
+        while let Some(mut group) = self.next_group()? {
             let wave_rows =
                 self.scan.budget.wave_rows(self.scan.columns.len(), group.row_bytes, self.scan.block_rows);
             if planned > 0 && planned + group.remaining > wave_rows {
@@ -114,16 +122,22 @@ impl ParquetWaves {
                 break;
             }
         }
-        plan
+        Ok(plan)
     }
 }
 
 impl Scan {
-    fn take(&self, cursor: &mut Cursor, column: &Selected, stretch: Stretch) -> ParquetResult<Vec<Piece>> {
+    fn take(
+        &self,
+        cursor: &mut Cursor,
+        column: &Selected,
+        bytes: &FileRange,
+        stretch: Stretch,
+    ) -> ParquetResult<Vec<Piece>> {
         let mut chunk = match std::mem::take(cursor) {
             Cursor::Open(chunk) => chunk,
             Cursor::Closed(at) => {
-                Box::new(Chunk::open(&self.file, &self.bytes, stretch.group, column.position, at)?)
+                Box::new(Chunk::open(&self.file, bytes, stretch.group, column.position, at)?)
             }
         };
         let mut pieces = chunk.take(&self.file, stretch.rows, self.block_rows)?;
@@ -153,15 +167,16 @@ impl Scan {
 
 impl Waves for ParquetWaves {
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let (mut plan, scan) = (self.plan(), &self.scan);
+        let (mut plan, scan) = (self.plan()?, &self.scan);
         let tasks: Vec<_> = (plan.iter_mut())
             .flat_map(|(group, stretch)| {
-                group.cursors.iter_mut().zip(&scan.columns).map(|task| (task, *stretch))
+                group.cursors.iter_mut().zip(&scan.columns).map(|task| (task, &group.bytes, *stretch))
             })
             .collect();
         let per_lane = scan.budget.tasks_per_lane(tasks.len());
-        let taken = tasks.into_par_iter().with_min_len(per_lane).map(|((cursor, column), stretch)| {
-            guard(|| scan.take(cursor, column, stretch)).map_err(|cause| scan.file.damaged(column, cause))
+        let taken = tasks.into_par_iter().with_min_len(per_lane).map(|((cursor, column), bytes, stretch)| {
+            guard(|| scan.take(cursor, column, bytes, stretch))
+                .map_err(|cause| scan.file.damaged(column, cause))
         });
         let mut taken = taken.collect::<Vec<_>>().into_iter();
 

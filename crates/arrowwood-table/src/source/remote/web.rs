@@ -1,0 +1,110 @@
+//! Files on web servers, which need no credentials but any that their URL holds.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::TryStreamExt;
+use object_store::client::{HttpClient, HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector};
+use object_store::http::HttpBuilder;
+use object_store::path::Path;
+use object_store::{ClientOptions, HeaderMap, HeaderValue};
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::failure::{failure, refusal};
+use super::fetch;
+use super::runtime::{spawn, turn};
+use crate::source::address::Address;
+use crate::source::object::{Failure, Object};
+use crate::source::paths::{Entry, Listing, Opener};
+use crate::source::spool::temporary;
+
+/// How long a server may be silent. A whole download may take any time.
+const SILENCE: Duration = Duration::from_secs(30);
+/// How often a download that can't be resumed is started.
+const DOWNLOADS: usize = 3;
+
+pub(super) fn client(address: &Address) -> io::Result<HttpClient> {
+    let mut headers = HeaderMap::new();
+    if let Some(user) = address.user {
+        let mut secret: Vec<_> = percent_decode_str(user).collect();
+        secret.extend((!user.contains(':')).then_some(b':'));
+        let mut value =
+            HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(secret))).map_err(failure)?;
+        value.set_sensitive(true);
+        headers.insert("authorization", value);
+    }
+    let options =
+        ClientOptions::new().with_allow_http(address.service() == Some("http")).with_default_headers(headers);
+    ReqwestConnector::default()
+        .connect(&options.with_timeout_disabled().with_read_timeout(SILENCE))
+        .map_err(failure)
+}
+
+/// A URL is one file, since web servers have no way to list.
+pub(super) fn list(client: HttpClient, address: &Address) -> io::Result<Listing> {
+    let name = address.root() + address.path;
+    let mut url = Url::parse(&name).map_err(failure)?;
+    url.set_query(address.query);
+    // The store's base is the whole URL, so that the path and the query go out exactly as they were signed.
+    let store = HttpBuilder::new()
+        .with_url(url.as_str())
+        .with_http_connector(Shared(client.clone()))
+        .build()
+        .map_err(failure)?;
+    let shown = name.clone();
+    let opener: Opener = Box::new(|| {
+        spawn(async move {
+            match fetch::open(Arc::new(store), Path::default(), name.clone()).await? {
+                Some(object) => Ok(object),
+                None => download(&client, &url, name).await,
+            }
+        })
+    });
+    let path = percent_decode_str(address.path).decode_utf8_lossy().into_owned().into();
+    Ok(Box::new(|| Ok(vec![Entry { path, remote: Some((shown, opener)) }])))
+}
+
+/// Copies the whole of a file whose server doesn't serve ranges, and may not even say how long it is.
+async fn download(client: &HttpClient, url: &Url, name: String) -> io::Result<Object> {
+    let _turn = turn().await?;
+    let unwritable = |cause| Failure::of(io::ErrorKind::Other, temporary(cause).to_string());
+    let mut attempts = 0;
+    loop {
+        let mut request = HttpRequest::new(HttpRequestBody::empty());
+        *request.uri_mut() = url.as_str().parse().map_err(failure)?;
+        let (mut file, mut len) = (tempfile::tempfile().map_err(unwritable)?, 0);
+        let error = match client.execute(request).await {
+            Ok(answer) if !answer.status().is_success() => return Err(refusal(answer.status().as_u16(), "")),
+            Ok(answer) => {
+                let mut body = answer.into_body().bytes_stream();
+                loop {
+                    match body.try_next().await {
+                        Ok(Some(bytes)) => {
+                            len += file.write_all(&bytes).map(|()| bytes.len() as u64).map_err(unwritable)?
+                        }
+                        Ok(None) => return Ok(Object::of_copy(name, len, file)),
+                        Err(error) => break error,
+                    }
+                }
+            }
+            Err(error) => error,
+        };
+        attempts += 1;
+        if attempts == DOWNLOADS {
+            return Err(failure(error));
+        }
+    }
+}
+
+/// Lets the stores of many URLs use one pool of connections.
+#[derive(Debug)]
+struct Shared(HttpClient);
+
+impl HttpConnector for Shared {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(self.0.clone())
+    }
+}
