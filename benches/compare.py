@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import forests
 import ranking
 import reading
 import scale
 from harness import BENCHES, RUNS, Tables, print_table, run, side_by_side
 from matrix import Matrix
 
-PARTS = ("trees", "ranking", "reading", "memory", "jobs", "awkward", "real", "threads")
+PARTS = ("trees", "forests", "ranking", "reading", "memory", "jobs", "awkward", "real", "threads")
 TARGET = BENCHES.parent / "target"
 UNLIMITED_DEPTH = 1000
 
@@ -160,7 +161,8 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         metavar="FOLDER",
         help="compare with scikit-learn on the folder's taxi.parquet and "
-        "{covertype,kddcup99,diamonds}.train.parquet, and on generated tables only if they are named",
+        "{covertype,kddcup99,diamonds}.train.parquet, with forests on the tables in forests.py, "
+        "and on generated tables only if they are named",
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="skips the other comparisons")
     parser.add_argument(
@@ -192,6 +194,8 @@ def main() -> None:
     if "trees" in args.only:
         jobs = [generated_job(shape, tables) for shape in shapes]
         compare_trees(arrowwood, jobs + (real_jobs(args.real) if args.real else []))
+    if "forests" in args.only:
+        forests.compare(arrowwood.binary, tables, shapes, args.real)
     if "ranking" in args.only:
         ranking.compare(arrowwood.binary, tables, shapes)
     if "reading" in args.only:

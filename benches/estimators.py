@@ -13,13 +13,14 @@ import lightgbm
 import numpy as np
 import peers
 from harness import BENCHES, RUNS, Tables, print_table, side_by_side
-from sklearn import tree
+from sklearn import ensemble, tree
 from sklearn.datasets import load_iris
 
-from arrowwood.sklearn import DecisionTreeClassifier
+from arrowwood.sklearn import DecisionTreeClassifier, RandomForestClassifier
 
 DEPTH, MIN_LEAF = 10, 20
 ARRAY_ROWS = 100_000
+FOREST_ROWS = 20_000
 SMALL_CALLS = 300
 
 Task = Callable[[], object]
@@ -57,10 +58,20 @@ def array(path: Path, name: str, **limits: int) -> list[str]:
     )
 
 
+def forest(path: Path) -> list[str]:
+    table = peers.read_frame(str(path))[: FOREST_ROWS + ARRAY_ROWS]
+    y = table.pop("y").cat.codes.to_numpy()[:FOREST_ROWS]
+    x, others = np.split(np.ascontiguousarray(table), [FOREST_ROWS])
+    ours, theirs = RandomForestClassifier().fit(x, y), ensemble.RandomForestClassifier(n_jobs=-1).fit(x, y)
+    name = f"predict, {ARRAY_ROWS:,} rows by a forest grown on {FOREST_ROWS:,}"
+    return race(name, "sklearn", lambda: ours.predict(others), lambda: theirs.predict(others))
+
+
 def rows(tables: Tables) -> Iterator[list[str]]:
     yield from (frame(tables.path(shape), shape) for shape in ("categorical", "numeric"))
     yield array(tables.path("numeric"), f"depth {DEPTH}", max_depth=DEPTH, min_samples_leaf=MIN_LEAF)
     yield array(tables.path("numeric"), "fully grown")
+    yield forest(tables.path("numeric"))
     x, y = load_iris(return_X_y=True)
     ours, theirs = DecisionTreeClassifier(), tree.DecisionTreeClassifier()
     yield race("fit, iris", "sklearn", lambda: ours.fit(x, y), lambda: theirs.fit(x, y), SMALL_CALLS)

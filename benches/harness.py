@@ -29,11 +29,12 @@ class Tables:
     seed: int
     rows: int | None
 
-    def path(self, shape: str) -> Path:
-        table = self.folder / f"{shape}-seed{self.seed}{f'-rows{self.rows}' if self.rows else ''}.parquet"
+    def path(self, shape: str, test: bool = False) -> Path:
+        variant = (f"-rows{self.rows}" if self.rows else "") + ("-test" if test else "")
+        table = self.folder / f"{shape}-seed{self.seed}{variant}.parquet"
         if not table.exists():
             partial = table.with_suffix(".partial")
-            size = ["--rows", self.rows] if self.rows else []
+            size = (["--rows", self.rows] if self.rows else []) + ["--test"] * test
             run(sys.executable, BENCHES / "make_table.py", shape, partial, "--seed", self.seed, *size)
             partial.rename(table)
         return table

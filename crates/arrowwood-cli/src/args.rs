@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use arrowwood::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Pruning, Task};
+use arrowwood::{Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, MaxFeatures, Pruning, Task};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use strum::{ParseError, VariantNames};
@@ -24,7 +24,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Grow a tree from a table
+    /// Grow a tree or a forest from a table
     Train(Box<Train>),
     /// Apply a model to every row of a table
     Predict(Predict),
@@ -46,9 +46,9 @@ pub struct Train {
     /// The table to learn from: files, folders, glob patterns, URLs, or - for standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
-    /// The column to predict
-    #[arg(long, value_name = "COL")]
-    pub target: String,
+    /// The column to predict; give it again for each of several
+    #[arg(long, value_name = "COL", required = true)]
+    pub target: Vec<String>,
     /// Save the model to this file
     #[arg(short, long = "out", value_name = "MODEL")]
     pub out: Option<PathBuf>,
@@ -65,6 +65,8 @@ pub struct Train {
     pub columns: Columns,
     #[command(flatten)]
     pub tree: Tree,
+    #[command(flatten)]
+    pub forest: Forest,
     #[command(flatten)]
     pub pruning: PruneBy,
     #[command(flatten)]
@@ -167,6 +169,23 @@ pub struct Tree {
     /// Seeds every random draw
     #[arg(long, value_name = "S", default_value_t)]
     pub seed: u64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Forest")]
+pub struct Forest {
+    /// Grow a random forest of this many trees
+    #[arg(long, value_name = "N")]
+    pub trees: Option<usize>,
+    /// The features that each node draws: sqrt, log2, all, a count or a share [default: sqrt for classes, 0.5 for numbers]
+    #[arg(long, value_name = "HOW")]
+    pub max_features: Option<MaxFeatures>,
+    /// The share of the rows to draw for each tree, with replacement, or none [default: 1]
+    #[arg(long, value_name = "SHARE")]
+    pub bootstrap: Option<Bootstrap>,
+    /// Skip the out-of-bag scores and importances
+    #[arg(long)]
+    pub no_out_of_bag: bool,
 }
 
 #[derive(Args)]

@@ -12,9 +12,11 @@ use crate::terminal::{note_all, print, print_json};
 use crate::{args, scores, summary};
 
 pub fn train(args: args::Train) -> Result<(), Error> {
-    let args::Train { data, target, out, test, holdout, json, columns, tree, pruning, reading } = args;
+    let args::Train { data, mut target, out, test, holdout, json, columns, tree, forest, pruning, reading } =
+        args;
     let options = TrainOptions {
-        target,
+        target: target.remove(0),
+        more_targets: target,
         features: columns.features,
         exclude: columns.exclude,
         categorical: columns.categorical,
@@ -31,6 +33,9 @@ pub fn train(args: args::Train) -> Result<(), Error> {
             min_decrease: tree.min_decrease,
             max_leaves: tree.max_leaves,
             class_weight: tree.class_weight,
+            trees: forest.trees,
+            max_features: forest.max_features,
+            bootstrap: forest.bootstrap,
             seed: tree.seed,
             prune: pruning.prune,
             alpha: pruning.alpha,
@@ -39,6 +44,7 @@ pub fn train(args: args::Train) -> Result<(), Error> {
         validation: reading.optional_data(&pruning.validation),
         test: reading.optional_data(&test).map(TestData::Table).or(holdout.map(TestData::Holdout)),
         screen: !json,
+        skip_out_of_bag: forest.no_out_of_bag,
         save_to: out,
     };
     let trained = watch(|progress| arrowwood::train(reading.data(&data), options, progress))?;
@@ -91,7 +97,7 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     let inputs: Vec<_> = validation.iter().chain([&args.model]).map(AsRef::as_ref).collect();
     let file = OutputFile::new(args.out, &inputs)?;
     let model = arrowwood::load(&args.model)?;
-    let leaves_before = model.tree().leaves();
+    let leaves_before = model.size().leaves;
     let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
     let validation =
         args.reading.optional_data(&validation).map(|data| ValidationData { data, weight: args.weight });

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use arrowwood::words::{amount, count, name, rounded};
-use arrowwood::{Algorithm, ColumnSummary, Kind, Model, Trained, Validation};
+use arrowwood::{Algorithm, ColumnSummary, Kind, Model, ModelSize, OutOfBagReport, Trained, Validation};
 use serde::Serialize;
 
 use crate::terminal::aligned;
@@ -16,10 +16,12 @@ const MAX_COLUMNS: usize = 8;
 const MAX_IMPORTANCES: usize = 8;
 
 /// Writes the summary.
-pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(Trained { model, report, .. }: &Trained, out: &mut dyn Write) -> io::Result<()> {
+    let trees =
+        if report.trees > 1 { format!("{} trees with ", amount(report.trees as f64)) } else { String::new() };
     writeln!(
         out,
-        "Grew {} to depth {} on {} in {:.2} s ({}, {})",
+        "Grew {trees}{} to depth {} on {} in {:.2} s ({}, {})",
         count(report.leaves as f64, "leaf", "leaves"),
         report.depth,
         count(report.rows as f64, "row", "rows"),
@@ -31,16 +33,55 @@ pub fn write(Trained { model, report }: &Trained, out: &mut dyn Write) -> io::Re
     writeln!(out, "\nColumns")?;
     write_columns(model, &report.columns, out)?;
 
-    writeln!(out)?;
-    let is_bushy = model.tree().nodes().iter().any(|node| node.children().len() > 2);
-    arrowwood::outline(model, if is_bushy { BUSHY_TREE_DEPTH } else { TREE_DEPTH }, out)?;
-    write_importances(model, out)?;
+    if report.trees == 1 {
+        write_outline(model, out)?;
+    }
+    match &report.out_of_bag {
+        Some(out_of_bag) => write_shuffling(model, out_of_bag, out)?,
+        None => write_importances(model, out)?,
+    }
     measures::write_notes(&report.noted, out)?;
+    if let Some(out_of_bag) = &report.out_of_bag {
+        writeln!(out)?;
+        scores::write_overall(&out_of_bag.evaluation, "out-of-bag", out)?;
+    }
     if let Some(test) = &report.test {
         writeln!(out)?;
         scores::write_overall(test, "test", out)?;
     }
     Ok(())
+}
+
+/// Writes the top of the tree, with what it predicts of its first target.
+fn write_outline(model: &Model, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out)?;
+    let first = (!model.is_plain()).then(|| model.member(0, 0)).flatten();
+    if first.is_some() {
+        writeln!(out, "The tree, with its predictions of {}", name(&model.target().name))?;
+    }
+    let is_bushy = model.tree().nodes().iter().any(|node| node.children().len() > 2);
+    arrowwood::outline(
+        first.as_ref().unwrap_or(model),
+        if is_bushy { BUSHY_TREE_DEPTH } else { TREE_DEPTH },
+        out,
+    )
+}
+
+fn write_shuffling(model: &Model, out_of_bag: &OutOfBagReport, out: &mut dyn Write) -> io::Result<()> {
+    let (importances, is_classes) = (&out_of_bag.importances, model.target().is_classes());
+    if importances.is_empty() {
+        return Ok(());
+    }
+    let loss = if is_classes { "error rate" } else { "mean squared error" };
+    writeln!(out, "\nRise in a tree's out-of-bag {loss} when a column is shuffled")?;
+    let figure = |rise: f64| if is_classes { format!("{rise:.4}") } else { rounded(rise) };
+    let rows =
+        importances.iter().take(MAX_IMPORTANCES).map(|(feature, rise)| vec![name(feature), figure(*rise)]);
+    let rest = importances.get(MAX_IMPORTANCES).map(|(_, rise)| {
+        let others = count((importances.len() - MAX_IMPORTANCES) as f64, "other", "others");
+        vec![format!("{others}, at most"), figure(*rise)]
+    });
+    writeln!(out, "{}", aligned(rows.chain(rest)))
 }
 
 /// What pruning left.
@@ -54,8 +95,8 @@ pub struct Pruned {
 
 impl Pruned {
     pub fn new(model: &Model, leaves_before: usize) -> Self {
-        let tree = model.tree();
-        Self { leaves_before, nodes: tree.nodes().len(), leaves: tree.leaves(), depth: tree.depth() }
+        let ModelSize { nodes, leaves, depth } = model.size();
+        Self { leaves_before, nodes, leaves, depth }
     }
 
     pub fn write(&self, model: &Model, out: &mut dyn Write) -> io::Result<()> {
@@ -97,24 +138,31 @@ fn write_tuning(model: &Model, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_columns(model: &Model, columns: &[ColumnSummary], out: &mut dyn Write) -> io::Result<()> {
-    let target = model.target();
-    let task = match target.classes.len() {
-        0 => "a number".to_owned(),
-        classes => count(classes as f64, "class", "classes"),
-    };
-    writeln!(out, "  {:<12} {} ({task})", "target", name(&target.name))?;
+    let targets = model.targets().iter().map(|target| match target.classes.len() {
+        0 => format!("{} (a number)", name(&target.name)),
+        classes => format!("{} ({})", name(&target.name), count(classes as f64, "class", "classes")),
+    });
+    write_list(if targets.len() > 1 { "targets" } else { "target" }, targets, out)?;
     for (kind, title) in
         [(Kind::Categorical, "categorical"), (Kind::Ordinal, "ordinal"), (Kind::Ordered, "ordered")]
     {
-        let mut alike = columns.iter().filter(|column| column.kind == kind);
-        let shown: Vec<_> = alike.by_ref().take(MAX_COLUMNS).enumerate().map(describe).collect();
-        match (shown.join(", "), alike.count()) {
-            _ if shown.is_empty() => {}
-            (list, 0) => writeln!(out, "  {title:<12} {list}")?,
-            (list, others) => writeln!(out, "  {title:<12} {list}, and {} more", amount(others as f64))?,
-        }
+        write_list(
+            title,
+            columns.iter().filter(|column| column.kind == kind).enumerate().map(describe),
+            out,
+        )?;
     }
     Ok(())
+}
+
+/// Writes a line of the first few items, if there are any.
+fn write_list(title: &str, mut items: impl Iterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {
+    let shown: Vec<_> = items.by_ref().take(MAX_COLUMNS).collect();
+    match (shown.join(", "), items.count()) {
+        _ if shown.is_empty() => Ok(()),
+        (list, 0) => writeln!(out, "  {title:<12} {list}"),
+        (list, others) => writeln!(out, "  {title:<12} {list}, and {} more", amount(others as f64)),
+    }
 }
 
 /// A column's name and number of levels. Only the first of a list says what the number is.

@@ -126,7 +126,7 @@ pub fn cluster_train(keywords: Bound<PyDict>, slots: usize) -> PyResult<Job> {
     let keywords = Keywords::new(keywords);
     let (data, options) = (keywords.data()?, keywords.training()?);
     Job::start(slots, keywords.finish()?, move |line, progress| {
-        let Trained { model, report } = cluster::train(data, options, Arc::clone(&line) as _, progress)?;
+        let Trained { model, report, .. } = cluster::train(data, options, Arc::clone(&line) as _, progress)?;
         let report = serde_json::to_vec(&report).map_err(io::Error::other);
         report.and_then(|report| line.give(0, vec![model.to_json(), report])).map_err(Error::writing)
     })

@@ -21,8 +21,9 @@ pub struct Keywords<'py>(Bound<'py, PyDict>);
 
 #[derive(FromPyObject)]
 enum Table {
-    Paths(Vec<PathBuf>),
+    // A table of no columns would pass for a list of no paths.
     Stream(PyRecordBatchReader),
+    Paths(Vec<PathBuf>),
 }
 
 impl<'py> Keywords<'py> {
@@ -144,6 +145,8 @@ impl<'py> Keywords<'py> {
             weight,
             task,
             tree,
+            more_targets: self.or_default("more_targets")?,
+            skip_out_of_bag: self.take("out_of_bag")? == Some(false),
             ..TrainOptions::default()
         })
     }
@@ -174,6 +177,9 @@ impl<'py> Keywords<'py> {
             prune,
             alpha,
             confidence,
+            trees: self.take("trees")?,
+            max_features: self.parse("max_features")?,
+            bootstrap: self.parse("bootstrap")?,
             seed: self.or_default("seed")?,
         })
     }

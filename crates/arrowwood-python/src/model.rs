@@ -14,9 +14,9 @@ use crate::job::{ArrowwoodError, exception, json, run};
 use crate::keywords::{Keywords, required};
 use crate::nodes::{self, RowRouter};
 
-/// A model and its training report.
+/// A model, its training report, and each target's out-of-bag predictions as in [`nodes::dense`].
 #[pyfunction]
-pub fn train(py: Python, keywords: Bound<PyDict>) -> PyResult<(Model, String)> {
+pub fn train(py: Python, keywords: Bound<PyDict>) -> PyResult<(Model, String, Vec<Vec<u8>>)> {
     let keywords = Keywords::new(keywords);
     let [data, test, validation] = keywords.tables(["data", "test", "validation"])?;
     let (data, holdout) = (required(data)?, keywords.take("holdout")?);
@@ -24,12 +24,17 @@ pub fn train(py: Python, keywords: Bound<PyDict>) -> PyResult<(Model, String)> {
         return Err(ArrowwoodError::new_err("give test or holdout, not both"));
     }
     let test = test.map(TestData::Table).or(holdout.map(TestData::Holdout));
+    let wants_rows: bool = keywords.or_default("out_of_bag_rows")?;
     let options = TrainOptions { test, validation, ..keywords.training()? };
     let trained = run(py, keywords.finish()?, move |progress| arrowwood::train(data, options, progress))?;
-    Ok((trained.model.into(), json(&trained.report)?))
+    let rows = trained
+        .out_of_bag
+        .filter(|_| wants_rows)
+        .map_or(Vec::new(), |rows| nodes::dense(&trained.model, &rows));
+    Ok((trained.model.into(), json(&trained.report)?, rows))
 }
 
-/// A trained tree.
+/// A trained tree or forest.
 #[pyclass(frozen, module = "arrowwood._native")]
 pub struct Model {
     model: Arc<arrowwood::Model>,
@@ -71,22 +76,32 @@ impl Model {
         py.detach(|| arrowwood::save(&self.model, path)).map_err(exception)
     }
 
-    /// The algorithm, the target's name, and the numbers of leaves and levels below the root.
-    fn outline(&self) -> (String, &str, usize, usize) {
-        let tree = self.model.tree();
-        (self.model.algorithm().to_string(), &self.model.target().name, tree.leaves(), tree.depth())
+    /// The algorithm, and the numbers of trees, leaves and levels below the root.
+    fn outline(&self) -> (String, usize, usize, usize) {
+        let size = self.model.size();
+        (self.model.algorithm().to_string(), self.model.trees(), size.leaves, size.depth)
+    }
+
+    fn targets(&self) -> Vec<&str> {
+        self.model.targets().iter().map(|target| target.name.as_str()).collect()
+    }
+
+    /// One tree, for one target.
+    fn member(&self, keywords: Bound<PyDict>) -> PyResult<Self> {
+        let member = Keywords::new(keywords).member()?;
+        Ok(member.of(&self.model).map_err(exception)?.into_owned().into())
     }
 
     fn features(&self) -> Vec<&str> {
         self.model.features().iter().map(|feature| feature.name.as_str()).collect()
     }
 
-    fn importances(&self) -> Vec<f64> {
-        self.model.importances()
+    fn importances(&self, py: Python) -> Vec<f64> {
+        py.detach(|| self.model.importances())
     }
 
-    fn classes(&self) -> PyResult<PyTable> {
-        nodes::classes(&self.model)
+    fn classes(&self) -> PyResult<Vec<PyTable>> {
+        self.model.targets().iter().map(nodes::classes).collect()
     }
 
     fn nodes(&self) -> PyResult<PyTable> {

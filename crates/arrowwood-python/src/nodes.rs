@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrowwood::arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch};
 use arrowwood::arrow::datatypes::{DataType, Float64Type};
-use arrowwood::{Kind, Model, Node, Split, Test};
+use arrowwood::{Estimates, Kind, Model, Node, OutOfBag, Split, Target, Test};
 use arrowwood_table::{Block, Piece, array_of};
 use arrowwood_tree::Router;
 use pyo3::exceptions::PyRuntimeError;
@@ -14,12 +14,25 @@ use pyo3_arrow::PyTable;
 use crate::job::exception;
 
 /// The classes, in one column.
-pub fn classes(model: &Model) -> PyResult<PyTable> {
-    let target = model.target();
+pub fn classes(target: &Target) -> PyResult<PyTable> {
     to_table([(
         "class",
         array_of(&target.classes, &target.data_type).map_err(|error| exception(error.into()))?,
     )])
+}
+
+/// For each target, the bytes of a matrix with each row's number or probabilities, or NaNs if it has none.
+pub fn dense(model: &Model, rows: &OutOfBag) -> Vec<Vec<u8>> {
+    let matrix = |(target, estimates): (&Target, &Estimates)| {
+        let cells = (0..rows.weights.len()).flat_map(|row| {
+            let mut cells =
+                vec![if estimates.row(row).is_empty() { f64::NAN } else { 0.0 }; target.classes.len().max(1)];
+            estimates.row(row).iter().for_each(|&(class, figure)| cells[class as usize] = figure);
+            cells
+        });
+        cells.flat_map(f64::to_ne_bytes).collect()
+    };
+    model.targets().iter().zip(&rows.estimates).map(matrix).collect()
 }
 
 /// One row a node. `feature` and `first_child` are -1 for a leaf.

@@ -113,5 +113,5 @@ def test_information_gain_is_mutual_information_in_bits():
 def test_what_differs_is_refused_or_warned_of():
     with pytest.raises(ValueError, match="absolute_error"):
         DecisionTreeRegressor(criterion="absolute_error").fit([[0], [1]], [0, 1])
-    with pytest.warns(aw.ArrowwoodWarning, match="max_features"):
-        DecisionTreeClassifier(max_features=1).fit([[0], [1]], [0, 1])
+    with pytest.warns(aw.ArrowwoodWarning, match="splitter"):
+        DecisionTreeClassifier(splitter="random").fit([[0], [1]], [0, 1])

@@ -23,6 +23,16 @@ pub enum Error {
         "--{option} would have no effect on this {pruning} pruning; drop it, or change the other options"
     )]
     Unused { option: &'static str, pruning: crate::Pruning },
+    #[error("{setting} can't be used with {departure}; drop it")]
+    Unsuited { setting: String, departure: crate::Departure },
+    #[error(
+        "the default algorithm can't grow one tree with {departure}; add --algorithm cart, or --trees N for a forest"
+    )]
+    NeedsCartOrForest { departure: crate::Departure },
+    #[error(
+        "{classes:?} is taken as classes and {number:?} as a number, but several targets must be all one or all the other; add --task, or train a model for each"
+    )]
+    MixedTargets { classes: String, number: String },
     #[error("{0}")]
     NothingToPruneBy(&'static str),
     #[error("the validation table has no rows with a value in {target:?}")]
@@ -37,7 +47,7 @@ pub enum Error {
     BadWeight { column: String, row: usize, value: String },
     #[error("the weights add up to more than a 64-bit float can hold; scale them down")]
     WeightOverflow,
-    #[error("{setting} needs its rows in the memory of one machine; use --algorithm cart, id3 or auto")]
+    #[error("{setting} needs its rows in the memory of one machine; drop it, or train on one machine")]
     NeedsMemory { setting: &'static str },
     #[error(
         "counting one node takes {} MB, as {column:?} has {levels} levels; raise --memory-limit, or --exclude that column",
@@ -80,6 +90,9 @@ impl Error {
             Self::OutOfRange { .. }
                 | Self::NeedsMemory { .. }
                 | Self::Unused { .. }
+                | Self::Unsuited { .. }
+                | Self::NeedsCartOrForest { .. }
+                | Self::MixedTargets { .. }
                 | Self::NothingToPruneBy(_)
                 | Self::NeedsClasses { .. }
                 | Self::NeedsNumbers { .. }

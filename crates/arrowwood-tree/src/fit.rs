@@ -85,6 +85,16 @@ impl Feature {
         let levels = column.levels().filter(|_| kind != Kind::Ordered).cloned();
         Self { name, data_type, kind, levels, missing_share: 0.0 }
     }
+
+    /// With just the levels that the training rows hold.
+    pub(crate) fn as_trained(column: &Column, census: &Census) -> Self {
+        let mut feature = Self { missing_share: census.missing_share, ..Self::of(column) };
+        if column.kind() == Kind::Categorical {
+            let is_present = BooleanArray::from(census.is_present.clone());
+            feature.levels = feature.levels.and_then(|levels| filter(&levels, &is_present).ok());
+        }
+        feature
+    }
 }
 
 impl Model {
@@ -98,7 +108,7 @@ impl Model {
 
 /// What is known of a model before its tree is grown.
 pub(crate) struct Outline {
-    target: Target,
+    pub target: Target,
     /// The code of each of the target's classes.
     classes: Vec<u32>,
 }
@@ -202,13 +212,5 @@ fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<
         }
     }
 
-    let describe = |(column, census): (&Column, &Census)| {
-        let mut feature = Feature { missing_share: census.missing_share, ..Feature::of(column) };
-        if column.kind() == Kind::Categorical {
-            let is_present = BooleanArray::from(census.is_present.clone());
-            feature.levels = feature.levels.and_then(|levels| filter(&levels, &is_present).ok());
-        }
-        feature
-    };
-    used.into_iter().map(describe).collect()
+    used.into_iter().map(|(column, census)| Feature::as_trained(column, census)).collect()
 }

@@ -6,6 +6,7 @@ mod dataset;
 mod error;
 mod fit;
 mod float;
+mod forest;
 mod grow;
 mod impurity;
 mod model;
@@ -25,6 +26,7 @@ mod tune;
 pub use dataset::{Dataset, Labels, MAX_CLASSES, Numbers};
 pub use error::Error;
 pub use fit::{Cut, best_cuts};
+pub use forest::{Bags, Bootstrap, Departure, MaxFeatures, OutOfBag};
 pub use model::{
     CurvePoint, Feature, FileError, Missing, Model, ModelSize, Node, Number, Outcome, Scalar, Split, Target,
     Test, Tree, Tuning, Validation, likeliest,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::Error;
+use crate::{Bootstrap, Departure, Error, MaxFeatures};
 
 /// A named set of defaults for the one builder.
 #[derive(
@@ -105,6 +105,13 @@ pub struct Options {
     pub alpha: Option<f64>,
     /// The confidence of pessimistic pruning, 0.25 by default. Less prunes more.
     pub confidence: Option<f64>,
+    /// The number of trees. More than one makes a random forest.
+    pub trees: Option<usize>,
+    /// How many features each node draws. In a forest, by default, the square root of their number for
+    /// classes and half of them for numbers.
+    pub max_features: Option<MaxFeatures>,
+    /// The rows that each tree is grown on. In a forest, by default, as many are drawn as there are.
+    pub bootstrap: Option<Bootstrap>,
     /// Seeds every random draw.
     pub seed: u64,
 }
@@ -133,9 +140,14 @@ impl Options {
         Ok(pruning)
     }
 
-    /// The setting, if there is one, for which the rows can't be read in passes.
-    pub fn needs_memory(&self) -> Option<&'static str> {
-        (self.algorithm == Algorithm::C45).then_some("--algorithm c45")
+    /// The setting, if there is one, for which the rows can't be read in passes, given so many targets.
+    pub fn needs_memory(&self, targets: usize) -> Option<&'static str> {
+        match self.departure(targets) {
+            Some(Departure::Forest) => Some("--trees"),
+            Some(Departure::SeveralTargets) => Some("more than one --target"),
+            Some(Departure::Draws) => Some("--max-features or --bootstrap"),
+            None => (self.algorithm == Algorithm::C45).then_some("--algorithm c45"),
+        }
     }
 
     /// Refuses values that no table could satisfy, so that it can be done before reading one.
@@ -160,6 +172,7 @@ impl Options {
         if let Some(value) = self.confidence.filter(|confidence| !(*confidence > 0.0 && *confidence < 1.0)) {
             return Err(Error::OutOfRange { option: "confidence", value, expected: "between 0 and 1" });
         }
+        self.validate_departure(1, false)?;
         self.pruning(false)?;
         if self.max_leaves == Some(0) {
             return Err(Error::OutOfRange { option: "max-leaves", value: 0.0, expected: "1 or more" });

@@ -27,6 +27,9 @@ pub(crate) struct Settings {
     pub confidence: f64,
     /// How many times its expected chance gain is taken off each column's gain.
     pub caution: f64,
+    /// Whether only what a split on levels gains by chance beyond a threshold is taken off. It must then
+    /// have some gain left.
+    pub spares_thresholds: bool,
     /// A node with fewer rows than this is split only for a gain that is too much for chance.
     pub significant_below: usize,
 }
@@ -83,6 +86,7 @@ impl Settings {
             pruning,
             confidence: options.confidence.unwrap_or(DEFAULT_CONFIDENCE),
             caution: 0.0,
+            spares_thresholds: false,
             significant_below: 0,
         })
     }

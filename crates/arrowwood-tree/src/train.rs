@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::audit::Audit;
 use crate::settings::Settings;
 use crate::tune::{Auto, Dealer, Trial, Validator};
-use crate::{Algorithm, Error, Model, Options, Pruning, TrainingSet};
+use crate::{Algorithm, Bags, Error, Model, Options, Pruning, TrainingSet, forest};
 
 /// Without a validation table, reduced-error pruning holds out one row in this many.
 const REDUCED_ERROR_FOLDS: usize = 3;
@@ -23,6 +23,8 @@ pub struct Fit {
     pub unlabelled_rows: usize,
     /// Things that the user should know.
     pub notes: Vec<String>,
+    /// The rows that each tree did without, if rows were drawn.
+    pub bags: Option<Bags>,
 }
 
 /// Trains a tree on the current rayon pool. The same rows in the same order give the same model.
@@ -38,12 +40,16 @@ pub fn train_with_validation(
     options: &Options,
     progress: &Progress,
 ) -> Result<Fit, Error> {
-    let labels = &data.data.labels;
+    let (labels, targets) = (&data.data.labels, data.all_labels().count());
+    options.validate_departure(targets, validation.is_some())?;
     let mut settings = Settings::new(options, labels.name(), labels.is_classes(), validation.is_some())?;
-    if let Some(setting) = options.needs_memory().filter(|_| !data.is_in_memory()) {
+    if let Some(setting) = options.needs_memory(targets).filter(|_| !data.is_in_memory()) {
         return Err(Error::NeedsMemory { setting });
     }
     let (mut data, validation) = (data.validated()?, validation.map(TrainingSet::validated).transpose()?);
+    if options.departure(targets).is_some() {
+        return forest::train(data, settings, options, progress);
+    }
     if settings.algorithm == Algorithm::C45 {
         data.data.features = data.data.features.into_par_iter().map(Column::into_ranks).collect();
     }
@@ -97,10 +103,10 @@ pub fn train_with_validation(
     let shrinkage = model.shrinkage;
     let model = model.shrunk(shrinkage);
     let notes = auto.notes.into_iter().chain(timestamp_notes(&model)).collect();
-    Ok(Fit { model, rows, unlabelled_rows, notes })
+    Ok(Fit { model, rows, unlabelled_rows, notes, bags: None })
 }
 
-fn timestamp_notes(model: &Model) -> impl Iterator<Item = String> {
+pub(crate) fn timestamp_notes(model: &Model) -> impl Iterator<Item = String> {
     let is_instant = |data_type: &DataType| {
         matches!(data_type, DataType::Timestamp(..) | DataType::Date32 | DataType::Date64)
     };

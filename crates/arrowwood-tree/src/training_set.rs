@@ -10,7 +10,7 @@ use crate::passes::{Chunked, Root, View};
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::task::{Shard, Task};
-use crate::{Dataset, Error, Model, Pick};
+use crate::{Dataset, Error, Labels, Model, Pick};
 
 /// The rows to train on: a [`Dataset`] in memory, or a [`Chunked`] table that is read in passes.
 /// Either gives the same model.
@@ -18,6 +18,8 @@ use crate::{Dataset, Error, Model, Pick};
 pub struct TrainingSet {
     /// The columns, which have no rows if those are `elsewhere`.
     pub(crate) data: Dataset,
+    /// The targets after the first, if there are several.
+    pub(crate) more_labels: Vec<Labels>,
     elsewhere: Option<Arc<Chunked>>,
     /// The rows that are held out of those elsewhere.
     left_out: Vec<Pick>,
@@ -25,13 +27,18 @@ pub struct TrainingSet {
 
 impl From<Dataset> for TrainingSet {
     fn from(data: Dataset) -> Self {
-        Self { data, elsewhere: None, left_out: Vec::new() }
+        Self { data, elsewhere: None, more_labels: Vec::new(), left_out: Vec::new() }
     }
 }
 
 impl From<Chunked> for TrainingSet {
     fn from(chunked: Chunked) -> Self {
-        Self { data: chunked.columns(), elsewhere: Some(chunked.into()), left_out: Vec::new() }
+        Self {
+            data: chunked.columns(),
+            elsewhere: Some(chunked.into()),
+            more_labels: Vec::new(),
+            left_out: Vec::new(),
+        }
     }
 }
 
@@ -39,6 +46,17 @@ impl TrainingSet {
     /// The columns. They hold the rows only if those are in memory.
     pub fn columns(&self) -> &Dataset {
         &self.data
+    }
+
+    /// The same with more targets to predict, which needs the rows in memory.
+    #[must_use]
+    pub fn with_more_labels(self, more_labels: Vec<Labels>) -> Self {
+        Self { more_labels, ..self }
+    }
+
+    /// Every target.
+    pub fn all_labels(&self) -> impl Iterator<Item = &Labels> {
+        [&self.data.labels].into_iter().chain(&self.more_labels)
     }
 
     /// The same, less some rows.

@@ -125,10 +125,7 @@ impl Data {
     /// Opens it for a job whose target is a column, or else a condition on the columns.
     pub(crate) fn open_for(self, target: &str, options: ReadOptions) -> Result<Source, Error> {
         let mut source = self.open_with(options)?;
-        let is_absent = matches!(source.resolve(target), Err(arrowwood_table::Error::UnknownColumn { .. }));
-        if is_absent && Condition::is_meant(target) {
-            source.derive(Condition::parse(target)?)?;
-        }
+        derive_if_meant(&mut source, target)?;
         Ok(source)
     }
 
@@ -159,6 +156,15 @@ impl Data {
         conditions.into_iter().try_for_each(|condition| source.filter(condition))?;
         Ok(source)
     }
+}
+
+/// Adds a target to a source if it is a condition on the columns, and not one of them.
+pub(crate) fn derive_if_meant(source: &mut Source, target: &str) -> Result<(), Error> {
+    let is_absent = matches!(source.resolve(target), Err(arrowwood_table::Error::UnknownColumn { .. }));
+    if is_absent && Condition::is_meant(target) {
+        source.derive(Condition::parse(target)?)?;
+    }
+    Ok(())
 }
 
 /// The options of a job that streams a table, and expects some of its columns to have certain types.

@@ -55,9 +55,9 @@ pub use arrowwood_table::{
     shown_path,
 };
 pub use arrowwood_tree::{
-    Algorithm, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Feature, FileError, Missing, Model,
-    ModelSize, Node, Number, Options, Outcome, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise,
-    Target, Test, Tree, Tuning, Validation,
+    Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Estimates, Feature,
+    FileError, MaxFeatures, Missing, Model, ModelSize, Node, Number, Options, OutOfBag, Outcome, PathStep,
+    PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test, Tree, Tuning, Validation,
 };
 
 pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};
@@ -77,7 +77,9 @@ pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, counts_in_bin
 pub use rules::{RulesOptions, rules};
 pub use store::{load, save};
 pub use threads::with_threads;
-pub use train::{ColumnSummary, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train};
+pub use train::{
+    ColumnSummary, OutOfBagReport, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train,
+};
 
 /// Compiles the guide's example with the tests.
 #[cfg(doctest)]

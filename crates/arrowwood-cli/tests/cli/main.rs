@@ -1,6 +1,7 @@
 //! The real binary, run as a user would run it.
 
 mod exports;
+mod forests;
 mod inputs;
 mod measures;
 mod mistakes;

@@ -62,17 +62,24 @@ pub(crate) fn sum<C: Code>(codes: &[C], amounts: &[i64], sums: &mut [i64]) {
 
 #[inline]
 pub(crate) fn sum_bytes(codes: &[u8], amounts: &[i64], sums: &mut [i64]) {
-    if codes.len() < STRIPED_MIN_ROWS { sum(codes, amounts, sums) } else { sum_striped(codes, amounts, sums) }
+    // Stripes pay once there are a few rows for each of their slots, which must be cleared and added up.
+    match (sums.len(), codes.len()) {
+        (..16, 32..) => sum_striped::<16>(codes, amounts, sums),
+        (..64, 128..) => sum_striped::<64>(codes, amounts, sums),
+        (_, STRIPED_MIN_ROWS..) => sum_striped::<BYTE_CODES>(codes, amounts, sums),
+        _ => sum(codes, amounts, sums),
+    }
 }
 
-fn sum_striped(codes: &[u8], amounts: &[i64], sums: &mut [i64]) {
-    let mut stripes = [[0i64; BYTE_CODES]; STRIPES];
+/// Codes that are too large share the last slot, which must be past the end of `sums` unless it is theirs alone.
+fn sum_striped<const SLOTS: usize>(codes: &[u8], amounts: &[i64], sums: &mut [i64]) {
+    let mut stripes = [[0i64; SLOTS]; STRIPES];
     let rows = codes.len().min(amounts.len());
     let (code_chunks, code_rest) = codes[..rows].as_chunks::<{ 2 * STRIPES }>();
     let (amount_chunks, amount_rest) = amounts[..rows].as_chunks::<{ 2 * STRIPES }>();
     for (codes, amounts) in code_chunks.iter().zip(amount_chunks) {
         for (row, (&code, &amount)) in codes.iter().zip(amounts).enumerate() {
-            let sum = &mut stripes[row % STRIPES][slot(code)];
+            let sum = &mut stripes[row % STRIPES][slot(code).min(SLOTS - 1)];
             *sum = sum.wrapping_add(amount);
         }
     }

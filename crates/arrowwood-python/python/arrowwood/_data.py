@@ -46,6 +46,34 @@ def keywords(arguments: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def several_targets(data: Any, target: Any) -> dict[str, Any]:
+    """The keywords `data`, `target` and `more_targets`, for one target or several.
+
+    Several are a matrix or a frame of values, or a list of names. A list as long as the table is its values.
+    """
+    if isinstance(target, list | tuple) and not target:
+        raise ValueError("target is empty")
+    is_frame = hasattr(target, "columns")
+    if not is_frame and (np.isscalar(target) or not isinstance(target, list | tuple) and np.ndim(target) < 2):
+        return {"data": data, "target": target}
+    data = source(data)
+    if is_frame or np.ndim(target) == 2:
+        values = pa.table(source(target if is_frame else np.asarray(target)))
+        own = values.column_names if is_frame else [f"target{position}" for position in values.column_names]
+        names = []
+        for name, cells in zip(own, values.columns, strict=True):
+            data, name = with_column(data, "target", cells, name)
+            names.append(name)
+    else:
+        data = data if isinstance(data, list) else pa.table(data)
+        if not isinstance(data, list) and (
+            len(target) == len(data) or str(target[0]) not in data.column_names
+        ):
+            return {"data": data, "target": target}
+        names = [str(name) for name in target]
+    return {"data": data, "target": names[0], "more_targets": names[1:]}
+
+
 def source(data: Any) -> Any:
     """A list of paths, or something that exports an Arrow stream."""
     if isinstance(data, str | os.PathLike):
@@ -111,12 +139,12 @@ def table(columns: Sequence[Any], names: Sequence[str], rows: int) -> Any:
     )
 
 
-def with_column(data: Any, role: str, values: ArrayLike) -> tuple[Any, str]:
+def with_column(data: Any, role: str, values: ArrayLike, name: str | None = None) -> tuple[Any, str]:
     """A table with one more column, and that column's name."""
     if data is None or isinstance(data, list):
         raise TypeError(f"{role} must be a column's name, unless the data is in memory")
     whole = pa.table(data)
-    own_name = getattr(values, "name", None)
+    own_name = name or getattr(values, "name", None)
     name = unused_name(own_name if isinstance(own_name, str) and own_name else role, whole.column_names)
     if own_name in whole.column_names and role == "target":
         raise ValueError(f"the data has a column {own_name!r} too: give target={own_name!r}, or drop it")

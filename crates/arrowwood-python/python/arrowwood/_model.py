@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from arrowwood import _native, _notes
-from arrowwood._data import Columns, Data, Path, keywords, label_text
+from arrowwood._data import Columns, Data, Path, keywords, label_text, several_targets
 
 Pruning = Literal["none", "pessimistic", "cost-complexity", "entropy-loss", "reduced-error"]
 Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
@@ -16,7 +16,7 @@ Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
 
 def train(
     data: Data,
-    target: str | int | ArrayLike,
+    target: Columns | ArrayLike,
     *,
     features: Columns | None = None,
     exclude: Columns | None = None,
@@ -32,6 +32,10 @@ def train(
     min_gain: float | None = None,
     min_decrease: float | None = None,
     max_leaves: int | None = None,
+    trees: int | None = None,
+    max_features: Literal["sqrt", "log2", "all"] | float | None = None,
+    bootstrap: bool | float | None = None,
+    out_of_bag: bool = True,
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     prune: Pruning | None = None,
     alpha: float | None = None,
@@ -42,15 +46,18 @@ def train(
     seed: int = 0,
     **reading: Any,
 ) -> "Model":
-    """Grow a decision tree. The options are those of `arrowwood train`, with underscores.
+    """Grow a decision tree, or a forest of `trees`. The options are those of `arrowwood train`, with underscores.
 
     `data` is a path, glob or list of them; a table of pandas, Polars, pyarrow or DuckDB; or a NumPy matrix,
     whose columns are named 0, 1, 2 and so on. `target` and `weight` name columns, or give their values.
+    Several targets are a list of names, or a matrix or frame of values.
     `reading` takes `threads`, `memory_limit`, `where` and the CSV options, as every function here does.
     """
-    options = keywords(locals())
+    if isinstance(bootstrap, bool):
+        bootstrap = 1.0 if bootstrap else "none"  # type: ignore[assignment]
+    options = keywords({**locals(), **several_targets(data, target)})
     options.update(class_weight_keywords(options.pop("class_weight", None)))
-    native, report = _native.train(options)
+    native, report, _ = _native.train(options)
     return Model(native, _notes.report(report))
 
 
@@ -69,7 +76,7 @@ def load(path: Path) -> "Model":
 
 
 class Model:
-    """A trained tree, as `train` and `load` give it. It can be pickled, and draws itself in a notebook."""
+    """A trained tree or forest, as `train` and `load` give it. It can be pickled, and draws itself in a notebook."""
 
     def __init__(self, native: _native.Model, report: dict[str, Any] | None = None) -> None:
         self._native = native
@@ -78,27 +85,41 @@ class Model:
 
     @property
     def target(self) -> str:
-        """The name of the column that the tree predicts."""
+        """The name of the column that the model predicts; of several, the first."""
+        return self.targets[0]
+
+    @property
+    def targets(self) -> list[str]:
+        """The names of all the columns that it predicts."""
+        return self._native.targets()
+
+    @property
+    def trees(self) -> int:
+        """The number of trees."""
         return self._native.outline()[1]
 
     @property
     def classes(self) -> list[Any]:
-        """The classes, in the order of `predict_proba`'s columns; none for regression."""
-        return list(pa.table(self._native.classes())[0].to_pylist())
+        """The classes, in the order of `predict_proba`'s columns; none for regression.
+
+        With several targets, it is a list of each one's.
+        """
+        classes = [list(pa.table(own)[0].to_pylist()) for own in self._native.classes()]
+        return classes[0] if len(classes) == 1 else classes
 
     @property
     def features(self) -> list[str]:
-        """The columns that the tree tests, which are all that prediction needs."""
+        """The columns that the model tests, which are all that prediction needs."""
         return self._native.features()
 
     @property
     def importances(self) -> dict[str, float]:
-        """Each feature's share of the impurity that the tree removes."""
+        """Each feature's share of the impurity that the tree removes, or a forest's trees on average."""
         return dict(zip(self.features, self._native.importances(), strict=True))
 
     @property
     def leaves(self) -> int:
-        """The number of leaves."""
+        """The number of leaves in all the trees."""
         return self._native.outline()[2]
 
     @property
@@ -107,13 +128,21 @@ class Model:
         return self._native.outline()[3]
 
     def predict(self, data: Data, *, strict: bool = False, **reading: Any) -> NDArray[Any]:
-        """Each row's class or number. `strict` makes errors of unseen levels and drift in missing values."""
-        return np.asarray(self._predict(keywords(locals()))["prediction"].to_numpy())
+        """Each row's class or number, in a column for each target if there are several.
 
-    def predict_proba(self, data: Data, *, strict: bool = False, **reading: Any) -> NDArray[np.float64]:
-        """Each row's probability of each of `classes`."""
+        `strict` makes errors of unseen levels and drift in missing values.
+        """
+        columns = [np.asarray(column.to_numpy()) for column in self._predict(keywords(locals())).columns]
+        if len({column.dtype for column in columns}) > 1:
+            columns = [column.astype(object) for column in columns]
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+    def predict_proba(self, data: Data, *, strict: bool = False, **reading: Any) -> Any:
+        """Each row's probability of each of `classes`; with several targets, a list of those matrices."""
         table = self._predict({**keywords(locals()), "proba": True})
-        return np.column_stack([column.to_numpy() for column in table.columns[1:]])
+        counts = [len(pa.table(own)) for own in self._native.classes()]
+        shares = np.column_stack([column.to_numpy() for column in table.columns[len(counts) :]])
+        return shares if len(counts) == 1 else np.hsplit(shares, np.cumsum(counts[:-1]))
 
     def predict_table(
         self,
@@ -148,9 +177,15 @@ class Model:
         """A smaller model, as `arrowwood prune` makes it."""
         return Model(self._native.prune(keywords(locals())))
 
+    def member(self, tree: int | None = None, target: str | None = None) -> "Model":
+        """One of a forest's trees, counted from 0, for one of several targets, as a model of its own."""
+        return Model(self._native.member({"tree": tree, "target": target}))
+
     def rules(
         self,
         *,
+        tree: int | None = None,
+        target: str | None = None,
         label: object = None,
         top: int | None = None,
         data: Data | None = None,
@@ -166,6 +201,8 @@ class Model:
         self,
         format: Literal["text", "nodes", "sql", "dot", "svg", "html"] = "text",
         *,
+        tree: int | None = None,
+        target: str | None = None,
         dialect: Dialect | None = None,
         output: str | None = None,
         max_depth: int | None = None,
@@ -191,8 +228,12 @@ class Model:
         return isinstance(other, Model) and self._native == other._native
 
     def __repr__(self) -> str:
-        algorithm, target, leaves, depth = self._native.outline()
-        return f"<arrowwood.Model: {algorithm} tree for {target!r}, {leaves} leaves, depth {depth}>"
+        algorithm, trees, leaves, depth = self._native.outline()
+        kind, targets = (
+            "tree" if trees == 1 else f"forest of {trees} trees",
+            ", ".join(map(repr, self.targets)),
+        )
+        return f"<arrowwood.Model: {algorithm} {kind} for {targets}, {leaves} leaves, depth {depth}>"
 
-    def _repr_svg_(self) -> str:
-        return self.export("svg")
+    def _repr_svg_(self) -> str | None:
+        return self.export("svg", target=self.target) if self.trees == 1 else None

@@ -92,6 +92,7 @@ struct Rows {
 impl Strategy for C45<'_> {
     type Rows = Rows;
     type Choice = Offer;
+    type Node = Node;
     type Workspace = Workspace;
 
     fn shape(&self, rows: &Rows) -> (usize, usize) {

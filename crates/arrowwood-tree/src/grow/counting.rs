@@ -2,40 +2,36 @@
 
 use std::marker::PhantomData;
 
+use arrowwood_count::Code;
 use arrowwood_table::Column;
 
-use super::{Hands, Strategy, Worth};
-use crate::rows::{Labels, Rows, Workspace};
-use crate::search::{self, Choice, Search};
-use crate::settings::{Settings, in_units};
+use super::{Hands, Strategy, Worth, graft};
+use crate::model::Bud;
+use crate::rows::{Labels, Rows, Workspace, with_codes};
+use crate::search::{self, Choice, Drawing, Neighbours, Search};
+use crate::settings::Settings;
 use crate::{Node, Split};
 
 pub(crate) struct Counting<'a, 'rows> {
     search: Search<'a>,
-    settings: &'a Settings,
-    /// The weight of one unit of the rows' integer weights.
-    unit: f64,
-    /// The least weight, in those units, of a node that can be split.
-    min_split: f64,
     rows: PhantomData<Rows<'rows>>,
 }
 
 impl<'a> Counting<'a, '_> {
     pub fn new(features: &'a [Column], settings: &'a Settings, unit: f64) -> Self {
-        let search = Search::new(features, settings, unit);
-        let min_split = in_units(settings.min_split, unit).max(2.0 * search.min_leaf);
-        Self { search, settings, unit, min_split, rows: PhantomData }
+        Self { search: Search::new(features, settings, unit), rows: PhantomData }
     }
 
     /// Whether a node may be split.
     pub fn is_open(&self, labels: &Labels, depth: usize) -> bool {
-        depth < self.settings.max_depth && labels.weight() >= self.min_split && !labels.is_pure()
+        self.search.may_split(labels.weight(), depth) && !labels.is_pure()
     }
 }
 
 impl<'rows> Strategy for Counting<'_, 'rows> {
     type Rows = Rows<'rows>;
     type Choice = Choice;
+    type Node = Node;
     type Workspace = Workspace;
 
     fn shape(&self, rows: &Rows) -> (usize, usize) {
@@ -63,6 +59,32 @@ impl<'rows> Strategy for Counting<'_, 'rows> {
     }
 
     fn leaf(&self, rows: &Rows) -> Node {
-        rows.labels.to_leaf(self.unit)
+        rows.labels.to_leaf(self.search.unit)
     }
+
+    fn finish(&self, rows: &Rows, workspace: &mut Workspace, nodes: &mut Vec<Node>, id: usize) -> bool {
+        if !(self.search.is_twig(&rows.labels) && self.is_open(&rows.labels, rows.depth)) {
+            return false;
+        }
+        let Workspace { twig, buds, .. } = workspace;
+        twig.features.clear();
+        twig.features.extend(rows.columns.iter().map(|column| column.feature));
+        let read =
+            |feature, out: &mut [u32]| with_codes!(&rows.column(feature).codes, codes => widen(codes, out));
+        buds.push(Bud::default());
+        self.search.grow_twig((rows, &read, Drawing::ALL), twig, buds, 0);
+        let node = |bud: Bud<Neighbours>| match bud {
+            Bud::Leaf(leaf) => leaf.to_node(0, 0..u32::MAX),
+            Bud::Fork(fork) => {
+                let source = &self.search.features[fork.feature as usize];
+                fork.into_node(|[below, above]| source.threshold(below, above))
+            }
+        };
+        graft(nodes, id, buds.drain(..).map(node));
+        true
+    }
+}
+
+fn widen<C: Code>(codes: &[C], out: &mut [u32]) {
+    out.iter_mut().zip(codes).for_each(|(out, &code)| *out = code.into());
 }

@@ -5,6 +5,8 @@
 
 mod counting;
 mod crew;
+mod sampling;
+mod sprout;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,9 +16,11 @@ use rayon::prelude::*;
 
 pub(crate) use counting::Counting;
 pub(crate) use crew::{Crew, Hands};
+pub(crate) use sampling::{Sampled, Sampling};
+pub(crate) use sprout::{Sprout, attach, graft};
 
 use crate::settings::{Settings, in_units};
-use crate::{Node, Split, Tree};
+use crate::{Node, Tree};
 
 /// Subtrees for each thread: enough that uneven ones even out.
 const SUBTREES_A_THREAD: usize = 8;
@@ -29,6 +33,8 @@ pub(crate) trait Strategy: Sync {
     type Rows: Send;
     /// A split that has been chosen but not yet made.
     type Choice: Send;
+    /// The form that the tree's nodes take.
+    type Node: Sprout;
     /// One thread's reusable buffers.
     type Workspace: Default + Send;
 
@@ -49,10 +55,22 @@ pub(crate) trait Strategy: Sync {
         choice: Self::Choice,
         children: &mut Vec<Self::Rows>,
         hands: &mut Hands<Self::Workspace>,
-    ) -> Split;
+    ) -> <Self::Node as Sprout>::Split;
 
     /// Sums up the rows of a leaf.
-    fn leaf(&self, rows: &Self::Rows) -> Node;
+    fn leaf(&self, rows: &Self::Rows) -> Self::Node;
+
+    /// Grows a node's whole subtree, if there is a quicker way to the same splits, and says whether it did.
+    /// The subtree's root replaces `nodes[id]`, and the rest of it is added.
+    fn finish(
+        &self,
+        _rows: &Self::Rows,
+        _workspace: &mut Self::Workspace,
+        _nodes: &mut Vec<Self::Node>,
+        _id: usize,
+    ) -> bool {
+        false
+    }
 }
 
 /// What a split brings and takes, for choosing among nodes when leaves are limited.
@@ -65,22 +83,34 @@ pub(crate) struct Worth {
 
 /// Grows a tree, or a branch of one, from its root's rows. The whole tree's rows weigh `tree_weight`, in the
 /// unit of [`Worth::gain`].
-pub(crate) fn grow<S: Strategy>(
+pub(crate) fn grow<S: Strategy<Node = Node>>(
     strategy: &S,
     root: S::Rows,
     tree_weight: f64,
     settings: &Settings,
     progress: &Progress,
 ) -> Tree {
-    let least_gain = in_units(settings.min_decrease, 1.0) * tree_weight;
-    let builder = Builder { strategy, least_gain, crew: Crew::default(), progress };
-    let nodes = match settings.max_leaves {
-        Some(limit) => builder.best_first(root, limit),
-        None => builder.in_parallel(root),
-    };
-    let mut tree = Tree::renumbered(nodes);
+    let mut tree = Tree::renumbered(grow_nodes(strategy, (root, tree_weight), settings, None, progress));
     tree.sum_up_branches();
     tree
+}
+
+/// The same tree's nodes, root first, in an order that depends on the threads. Given a workspace to work
+/// in `alone`, it leaves the other threads to other trees.
+pub(crate) fn grow_nodes<S: Strategy>(
+    strategy: &S,
+    (root, tree_weight): (S::Rows, f64),
+    settings: &Settings,
+    alone: Option<&mut S::Workspace>,
+    progress: &Progress,
+) -> Vec<S::Node> {
+    let least_gain = in_units(settings.min_decrease, 1.0) * tree_weight;
+    let builder = Builder { strategy, least_gain, crew: Crew::default(), progress };
+    match (settings.max_leaves, alone) {
+        (Some(limit), _) => builder.best_first(root, limit),
+        (None, Some(workspace)) => builder.depth_first(root, workspace),
+        (None, None) => builder.in_parallel(root),
+    }
 }
 
 struct Builder<'a, S: Strategy> {
@@ -92,10 +122,10 @@ struct Builder<'a, S: Strategy> {
 }
 
 impl<S: Strategy> Builder<'_, S> {
-    fn in_parallel(&self, root: S::Rows) -> Vec<Node> {
+    fn in_parallel(&self, root: S::Rows) -> Vec<S::Node> {
         let threads = rayon::current_num_threads();
         let subtree_rows = self.strategy.shape(&root).0 / (threads * SUBTREES_A_THREAD);
-        let mut nodes = vec![Node::default()];
+        let mut nodes = vec![S::Node::default()];
         let (mut level, mut subtrees) = (vec![(0, root)], Vec::new());
         while !level.is_empty() {
             let (large, small): (Vec<_>, Vec<_>) = level.drain(..).partition(|(_, rows)| {
@@ -125,11 +155,14 @@ impl<S: Strategy> Builder<'_, S> {
         nodes
     }
 
-    fn depth_first(&self, root: S::Rows, workspace: &mut S::Workspace) -> Vec<Node> {
+    fn depth_first(&self, root: S::Rows, workspace: &mut S::Workspace) -> Vec<S::Node> {
         let finished = self.strategy.shape(&root).0;
-        let mut nodes = vec![Node::default()];
+        let mut nodes = vec![S::Node::default()];
         let (mut stack, mut children) = (vec![(0, root)], Vec::new());
         while let Some((id, rows)) = stack.pop() {
+            if !self.progress.is_cancelled() && self.strategy.finish(&rows, workspace, &mut nodes, id) {
+                continue;
+            }
             let node = self.expand(rows, &mut children, &mut Hands::One(workspace));
             let waiting = stack.len();
             stack.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
@@ -140,8 +173,8 @@ impl<S: Strategy> Builder<'_, S> {
         nodes
     }
 
-    fn best_first(&self, root: S::Rows, max_leaves: usize) -> Vec<Node> {
-        let mut nodes = vec![Node::default()];
+    fn best_first(&self, root: S::Rows, max_leaves: usize) -> Vec<S::Node> {
+        let mut nodes = vec![S::Node::default()];
         let mut workspace = S::Workspace::default();
         let (mut fresh, mut children) = (vec![(0, root)], Vec::new());
         let (mut queue, mut waiting) = (BinaryHeap::new(), hashbrown::HashMap::new());
@@ -166,8 +199,7 @@ impl<S: Strategy> Builder<'_, S> {
             }
             leaves += branches - 1;
             let mut hands = self.hands_for(&rows, &mut workspace);
-            let split = Some(Box::new(self.strategy.divide(rows, choice, &mut children, &mut hands)));
-            let node = Node { split, ..Node::default() };
+            let node = S::Node::of(self.strategy.divide(rows, choice, &mut children, &mut hands));
             fresh.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
         }
     }
@@ -177,12 +209,9 @@ impl<S: Strategy> Builder<'_, S> {
         mut rows: S::Rows,
         children: &mut Vec<S::Rows>,
         hands: &mut Hands<S::Workspace>,
-    ) -> Node {
+    ) -> S::Node {
         match self.choose(&mut rows, hands) {
-            Some((choice, _)) => Node {
-                split: Some(Box::new(self.strategy.divide(rows, choice, children, hands))),
-                ..Node::default()
-            },
+            Some((choice, _)) => S::Node::of(self.strategy.divide(rows, choice, children, hands)),
             None => self.strategy.leaf(&rows),
         }
     }
@@ -201,32 +230,4 @@ impl<S: Strategy> Builder<'_, S> {
     fn hands_for<'w>(&'w self, rows: &S::Rows, workspace: &'w mut S::Workspace) -> Hands<'w, S::Workspace> {
         if self.is_worth_sharing(rows) { Hands::All(&self.crew) } else { Hands::One(workspace) }
     }
-}
-
-/// Stores `node` at `id`, and makes room for its children.
-pub(crate) fn attach(
-    nodes: &mut Vec<Node>,
-    id: usize,
-    mut node: Node,
-    children: usize,
-) -> std::ops::Range<usize> {
-    let ids = nodes.len()..nodes.len() + children;
-    if let Some(split) = &mut node.split {
-        split.children = ids.clone();
-    }
-    nodes[id] = node;
-    nodes.resize_with(ids.end, Node::default);
-    ids
-}
-
-/// Stores a subtree's root at `id`, and the rest of it at the end.
-pub(crate) fn graft(nodes: &mut Vec<Node>, id: usize, subtree: Vec<Node>) {
-    let offset = nodes.len();
-    nodes.extend(subtree.into_iter().map(|mut node| {
-        if let Some(split) = &mut node.split {
-            split.children = split.children.start + offset..split.children.end + offset;
-        }
-        node
-    }));
-    nodes.swap(id, offset);
 }

@@ -63,6 +63,29 @@ impl Forest {
         (0..self.targets.len()).map(|target| self.unpack(tree, target)).collect()
     }
 
+    /// Keeps those of `features` that some split tests, and makes the splits refer to them by position.
+    pub fn renumber_features<T>(&mut self, features: impl Iterator<Item = T>) -> Vec<T> {
+        let mut is_used = vec![false; self.thresholds.len()];
+        for tree in &mut self.trees {
+            if is_used.contains(&false) {
+                tree.references().for_each(|(feature, _)| is_used[*feature as usize] = true);
+            }
+        }
+        if is_used.contains(&false) {
+            let positions = super::positions(&is_used);
+            self.trees.par_iter_mut().for_each(|tree| {
+                tree.references().for_each(|(feature, _)| *feature = positions[*feature as usize])
+            });
+        }
+        let used = features
+            .zip(self.thresholds.drain(..))
+            .zip(is_used)
+            .filter_map(|(feature, is_used)| is_used.then_some(feature));
+        let (features, thresholds) = used.unzip();
+        self.thresholds = thresholds;
+        features
+    }
+
     /// The mean over the trees of each feature's share of the impurity that they remove.
     pub fn importances(&self, criterion: Criterion) -> Vec<f64> {
         let of_tree = |tree| {

@@ -24,7 +24,9 @@ pub use file_scalar::{Number, Scalar};
 pub use forest::ModelSize;
 pub use tree::{Missing, Node, Outcome, Split, Test, Tree, likeliest};
 
-pub(crate) use forest::{Forest, class_ranges};
+pub(crate) use bud::{Bud, Fork, Leaf, Question, Route};
+pub(crate) use file_tree::threshold_type;
+pub(crate) use forest::{Forest, class_ranges, mean_gains};
 pub(crate) use packed::{MASKED_LEVELS, MISSING_KEY, PackedTree, Place};
 
 pub(crate) use file::as_file;
@@ -92,13 +94,7 @@ impl Model {
         &self.target
     }
 
-    /// Records that the target's name is the condition that it was derived by.
-    #[must_use]
-    pub fn with_derived_target(self) -> Self {
-        self.with_derived(0)
-    }
-
-    /// The same for the target at a position.
+    /// Records that the name of the target at a position is the condition that it was derived by.
     #[must_use]
     pub fn with_derived(mut self, target: usize) -> Self {
         self.target.is_derived |= target == 0;

@@ -36,6 +36,7 @@ impl Strategy for Replay<'_> {
     /// A node's number stands for its rows.
     type Rows = usize;
     type Choice = ();
+    type Node = Node;
     type Workspace = ();
 
     fn shape(&self, _: &usize) -> (usize, usize) {

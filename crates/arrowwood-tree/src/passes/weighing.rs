@@ -70,7 +70,7 @@ impl Weighing {
                 self.runs(summary.masses.iter().map(|&mass| (u32::from(mass > 0), mass))).collect(),
             )
         };
-        Labels { weights: &mut [], targets }
+        Labels { weights: &mut [], targets, several: None }
     }
 }
 

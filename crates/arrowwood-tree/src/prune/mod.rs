@@ -1,5 +1,6 @@
 //! Cutting a tree back.
 
+mod forest;
 mod path;
 mod pessimistic;
 
@@ -41,6 +42,9 @@ pub fn prune(model: Model, options: &PruneOptions, validation: Option<Dataset>) 
         Options { algorithm: Algorithm::Cart, prune, alpha, confidence, max_leaves, ..Options::default() };
     options.validate()?;
     let pruning = options.pruning(validation.is_some())?;
+    if !model.is_plain() {
+        return forest::prune(model, &options, validation.is_some());
+    }
     if let Some(pruning) = pruning.filter(|pruning| pruning.needs_classes() && !model.target.is_classes()) {
         return Err(Error::NeedsClasses { setting: format!("--prune {pruning}"), target: model.target.name });
     }
@@ -72,12 +76,16 @@ pub fn prune(model: Model, options: &PruneOptions, validation: Option<Dataset>) 
 
 impl Model {
     /// The trees that cost-complexity pruning gives as α rises, from this one at 0 to a single leaf.
+    /// Of a forest, it is the path of the first tree.
     pub fn cost_complexity_path(&self) -> Vec<PathStep> {
-        let (unit, weight) = (self.tree.unit(), self.tree.nodes[0].weight);
-        let leaves = self.tree.nodes.iter().filter(|node| node.split.is_none());
-        let impurity = leaves.map(|leaf| leaf.cost(self.criterion)).sum::<f64>() / weight;
+        let several = self.forest.as_ref().map(|forest| forest.unpack_all(&forest.trees[0]));
+        let targets = several.as_deref().unwrap_or(std::slice::from_ref(&self.tree));
+        let ((path, unit), weight) = (forest::path(targets, self.criterion), self.tree.nodes[0].weight);
+        let leaves = targets.iter().flat_map(|tree| &tree.nodes).filter(|node| node.split.is_none());
+        let impurity =
+            leaves.map(|leaf| leaf.cost(self.criterion)).sum::<f64>() / weight / targets.len() as f64;
         let mut steps = vec![PathStep { alpha: 0.0, impurity, leaves: self.tree.leaves() }];
-        for (alpha, gain, leaves) in self.path(Pruning::CostComplexity).steps {
+        for (alpha, gain, leaves) in path.steps {
             let last = steps[steps.len() - 1];
             steps.push(PathStep {
                 alpha: alpha.max(0.0) * unit * unit,

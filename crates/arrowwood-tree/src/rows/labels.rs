@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::codes::split_off;
 use super::moments::{self, Extent, Moments, Scale};
-use super::{Codes, Column, Group, with_codes};
+use super::{Codes, Column, Group, Several, with_codes};
 use crate::Node;
 
 /// Rows whose moments are worked out at a time: 64 KiB of them, which stay in cache for every column.
@@ -21,6 +21,8 @@ pub(crate) struct Labels<'a> {
     /// factors, it is a weight.
     pub weights: &'a mut [i64],
     pub targets: Targets<'a>,
+    /// Several targets, for the length of a search. `targets` is then one class that stands for them all.
+    pub several: Option<&'a Several>,
 }
 
 pub(crate) enum Targets<'a> {
@@ -44,6 +46,14 @@ pub(crate) struct Run {
     pub mass: i64,
     /// The class's weight.
     pub factor: f64,
+}
+
+impl Run {
+    /// The rows' weight, where a mass of 1 weighs `unit`.
+    #[inline]
+    pub fn weight(&self, unit: f64) -> f64 {
+        self.mass as f64 * unit * self.factor
+    }
 }
 
 #[derive(Default)]
@@ -83,14 +93,14 @@ impl<'a> Labels<'a> {
     /// Labels for rows grouped by class; the runs' masses are filled in.
     pub fn classes(mut runs: Runs, weights: &'a mut [i64]) -> Self {
         weigh(&mut runs, weights);
-        Self { weights, targets: Targets::Classes(runs) }
+        Self { weights, targets: Targets::Classes(runs), several: None }
     }
 
     /// Labels for numeric targets, on their parent's scale if that is fine enough.
     pub fn numbers(values: &'a mut [f64], weights: &'a mut [i64], parent: Option<Scale>) -> Self {
         let (extent, mass) = (Extent::of(values), mass_of(weights, 0..values.len()));
         let scale = Scale::below(parent, extent, mass);
-        Self { weights, targets: Targets::Numbers { values, extent, mass, scale } }
+        Self { weights, targets: Targets::Numbers { values, extent, mass, scale }, several: None }
     }
 
     pub fn len(&self) -> usize {
@@ -110,7 +120,7 @@ impl<'a> Labels<'a> {
 
     pub fn lanes(&self) -> usize {
         match &self.targets {
-            Targets::Classes(runs) => runs.len(),
+            Targets::Classes(runs) => self.several.map_or(runs.len(), |several| several.lanes),
             Targets::Numbers { .. } => Moments::default().len(),
         }
     }
@@ -194,9 +204,7 @@ impl<'a> Labels<'a> {
         match &self.targets {
             Targets::Classes(runs) => {
                 let present = runs.iter().filter(|run| run.len > 0);
-                Node::of_classes(
-                    present.map(|run| (run.class, run.mass as f64 * unit * run.factor)).collect(),
-                )
+                Node::of_classes(present.map(|run| (run.class, run.weight(unit))).collect())
             }
             Targets::Numbers { values, extent, mass, .. } => {
                 moments::leaf(values, |row| self.mass_at(row), *extent, *mass, unit)

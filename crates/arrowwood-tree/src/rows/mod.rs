@@ -9,8 +9,10 @@
 mod census;
 mod codes;
 mod divide;
+mod fetch;
 mod labels;
 pub(crate) mod moments;
+pub(crate) mod several;
 mod store;
 mod tally;
 mod weights;
@@ -20,12 +22,16 @@ use arrowwood_count::{Kernel, Mask, Scratch};
 pub(crate) use census::Census;
 pub(crate) use codes::{Codes, with_codes};
 pub(crate) use divide::concatenate;
+pub(crate) use fetch::{fetch, read_codes};
 pub(crate) use labels::{CountBuffers, Labels, Run, Targets, parts};
-pub(crate) use store::{Arranger, Response, Store, StoredCodes, StoredColumn};
+pub(crate) use several::{Responses, Several, runs};
+pub(crate) use store::{Arranger, Draws, Response, Store, StoredCodes, StoredColumn};
 pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
 pub(crate) use weights::{Grain, weight_classes};
 
 use crate::grow::Hands;
+use crate::model::Bud;
+use crate::search::{Neighbours, TwigBuffers};
 
 /// A column keeps a table with a cell for every code and lane while it has at most this many cells a row.
 /// Past that, it is quicker to tally only the codes present, when they are wanted.
@@ -62,11 +68,15 @@ pub(crate) struct Workspace {
     pub scratch: Scratch,
     pub mask: Mask,
     pub moments: Vec<moments::Moments>,
+    /// The codes of the features that a node has drawn.
+    pub fetched: Vec<Vec<u32>>,
+    pub twig: TwigBuffers,
+    pub buds: Vec<Bud<Neighbours>>,
 }
 
 impl Column<'_> {
     fn wants_table(&self, rows: usize, labels: &Labels) -> bool {
-        self.slots as usize * labels.lanes() <= TABLE_CELLS_A_ROW * rows
+        labels.several.is_none() && self.slots as usize * labels.lanes() <= TABLE_CELLS_A_ROW * rows
     }
 }
 

@@ -48,6 +48,15 @@ impl Extent {
         extent
     }
 
+    /// The same with one more target.
+    #[inline]
+    pub fn with(self, value: f64) -> Self {
+        Self {
+            low: if value < self.low { value } else { self.low },
+            high: if value > self.high { value } else { self.high },
+        }
+    }
+
     fn centre(self) -> f64 {
         self.low.midpoint(self.high)
     }
@@ -71,9 +80,7 @@ impl Merge for Extent {
 
 impl FromIterator<f64> for Extent {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
-        let mut extent = Self::default();
-        values.into_iter().for_each(|value| extent.merge(Self { low: value, high: value }));
-        extent
+        values.into_iter().fold(Self::default(), Self::with)
     }
 }
 
@@ -115,6 +122,11 @@ impl Scale {
         [weight, sum, (if weight == 1 { square } else { square / weight as f64 }) as i64 + 1, 0]
     }
 
+    /// How many times wider its unit is than that of another scale for the same mass.
+    pub fn over(self, other: Self) -> f64 {
+        other.normaliser / self.normaliser
+    }
+
     /// Converts the squares lane to the square of the sum lane's unit.
     pub fn squares_unit(&self) -> f64 {
         self.factor
@@ -127,7 +139,7 @@ impl Scale {
 }
 
 /// The mean and deviation of a leaf's targets, to full precision and in any order.
-pub(super) fn leaf(
+pub(crate) fn leaf(
     values: &[f64],
     weight_of: impl Fn(usize) -> i64,
     extent: Extent,

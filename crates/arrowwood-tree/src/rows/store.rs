@@ -4,8 +4,10 @@ use arrow::buffer::BooleanBuffer;
 use arrowwood_count::{Element, Grouping, Kernel, Scratch};
 use rayon::prelude::*;
 
+use super::labels::placed;
 use super::weights::quantise;
 use super::{Codes, Column, Labels, Rows, Run};
+use crate::draw;
 use crate::grow::Crew;
 
 /// The targets of all of a table's rows.
@@ -20,6 +22,7 @@ pub(crate) enum Response {
 }
 
 /// The rows to train on, grouped by class.
+#[derive(Default)]
 pub(crate) struct Store {
     pub columns: Vec<StoredColumn>,
     ids: Vec<u32>,
@@ -30,6 +33,13 @@ pub(crate) struct Store {
     pub rows: usize,
     /// The weight that a mass of 1 stands for.
     pub unit: f64,
+}
+
+/// So many rows, drawn at random with replacement.
+#[derive(Clone, Copy)]
+pub(crate) struct Draws {
+    pub count: usize,
+    pub seed: u64,
 }
 
 /// One feature's codes for all the rows of a store.
@@ -73,7 +83,7 @@ impl StoredColumn {
 
 impl Store {
     /// Takes the features' codes, in place unless they are shared. `kept` must leave out every row that has
-    /// no weight or no numeric target.
+    /// no weight or no numeric target. With no features, it is a list of rows to fetch them for.
     pub fn new(
         features: &mut [arrowwood_table::Column],
         response: Response,
@@ -94,10 +104,10 @@ impl Store {
         let rows = sizes.map_or(table_rows, |sizes| sizes.iter().map(|&size| size as usize).sum());
         let arranger = Arranger::new(grouping.as_ref(), rows);
 
-        let has_bins = features.iter().any(|feature| feature.bins().is_some());
+        let wants_ids = features.is_empty() || features.iter().any(|feature| feature.bins().is_some());
         let arrange = |(index, feature)| arranger.column(index, feature);
         let (ids, columns) = rayon::join(
-            || if has_bins { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
+            || if wants_ids { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
             || features.par_iter_mut().enumerate().map(arrange).collect(),
         );
         let (masses, unit) =
@@ -124,6 +134,49 @@ impl Store {
         let (masses, unit) = quantise(weights);
         let runs = classes.map(|(class, len)| Run { class, len, mass: 0, factor: 1.0 }).collect();
         Self { columns, ids: Vec::new(), masses, runs, values: Vec::new(), rows: weights.len(), unit }
+    }
+
+    /// How often each row comes up in some draws.
+    fn copies(&self, draws: Option<Draws>) -> Vec<u32> {
+        let Some(Draws { count, seed }) = draws else { return vec![1; self.rows] };
+        let mut copies = vec![0; self.rows];
+        for turn in 0..count {
+            copies[((u128::from(draw(seed, turn as u64)) * self.rows as u128) >> u64::BITS) as usize] += 1;
+        }
+        copies
+    }
+
+    /// Those of a table's `rows` that could have come up in some draws, and did not.
+    pub fn left_out(&self, draws: Draws, rows: usize) -> BooleanBuffer {
+        let mut is_left_out = vec![false; rows];
+        self.ids
+            .iter()
+            .zip(self.copies(Some(draws)))
+            .for_each(|(&id, copies)| is_left_out[id as usize] = copies == 0);
+        is_left_out.into()
+    }
+
+    /// The rows that come up in some draws, or else each of them once. One that is drawn again weighs more.
+    pub fn bag(&self, draws: Option<Draws>) -> Self {
+        let (copies, mut drawn) = (self.copies(draws), vec![0; self.rows]);
+        let mut bag = Self { unit: self.unit, ..Self::default() };
+        for (position, &copies) in (0..).zip(&copies) {
+            drawn[bag.rows] = position;
+            bag.rows += usize::from(copies > 0);
+        }
+        drawn.truncate(bag.rows);
+
+        let positions = || drawn.iter().map(|&position: &u32| position as usize);
+        bag.ids = positions().map(|at| self.ids[at]).collect();
+        bag.masses =
+            positions().map(|at| i64::from(copies[at]) * self.masses.get(at).unwrap_or(&1)).collect();
+        bag.values =
+            if self.values.is_empty() { Vec::new() } else { positions().map(|at| self.values[at]).collect() };
+        let before = |end: usize| drawn.partition_point(|&position| (position as usize) < end) as u32;
+        bag.runs = placed(&self.runs)
+            .map(|(&run, own)| Run { len: before(own.end) - before(own.start), ..run })
+            .collect();
+        bag
     }
 
     /// The rows of the root.

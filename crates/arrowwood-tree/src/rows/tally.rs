@@ -133,6 +133,12 @@ impl<'a, L: Lanes> Tally<'a, L> {
         tally
     }
 
+    /// Groups that have been tallied already, of which none is empty.
+    pub fn of_groups(codes: &'a [u32], cells: &'a [i64], has_missing: bool) -> Self {
+        let (lanes, known) = (cells.len() / codes.len(), codes.len() - usize::from(has_missing));
+        Self { codes, cells, spans: &[], entries: &[], lanes, known, has_missing, sums: PhantomData }
+    }
+
     #[inline]
     pub fn code(&self, group: usize) -> u32 {
         self.codes.get(group).copied().unwrap_or(group as u32)
@@ -149,6 +155,13 @@ impl<'a, L: Lanes> Tally<'a, L> {
         }
     }
 
+    /// The lanes of a range of groups, one after another. The tally must not be sparse.
+    #[inline]
+    pub fn cells(&self, groups: Range<usize>) -> &'a [i64] {
+        let lanes = L::FIXED.unwrap_or(self.lanes);
+        &self.cells[groups.start * lanes..groups.end * lanes]
+    }
+
     /// Adds a range of groups to `sums`.
     #[inline]
     pub fn add_range(&self, groups: Range<usize>, sums: &mut L) {
@@ -156,8 +169,7 @@ impl<'a, L: Lanes> Tally<'a, L> {
             return groups.for_each(|group| self.group(group).add_to(sums, 1));
         }
         let lanes = L::FIXED.unwrap_or(self.lanes);
-        let cells = &self.cells[groups.start * lanes..groups.end * lanes];
-        cells.chunks_exact(lanes).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
+        self.cells(groups).chunks_exact(lanes).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
     }
 
     #[inline]
@@ -194,6 +206,13 @@ impl TallyBuffers {
         let lanes = L::FIXED.unwrap_or_else(|| labels.lanes());
         let size = self.codes.len() * lanes;
         let groups = codes.iter().map(|&code| self.groups[code.into() as usize] as usize);
+        if let Some(several) = labels.several {
+            let cells = zeroed(&mut self.cells, size);
+            for (row, group) in groups.enumerate() {
+                several.row(row).entries().for_each(|(lane, amount)| cells[group * lanes + lane] += amount);
+            }
+            return;
+        }
         match &labels.targets {
             Targets::Classes(runs)
                 if L::FIXED.is_none() && lanes > 8 && size > TABLE_CELLS_A_ROW * codes.len() =>

@@ -4,8 +4,9 @@ use arrowwood_count::{Code, CodeSet, Mask};
 use arrowwood_table::Value;
 
 use super::ordered::Cut;
-use super::{Buffers, Choice, Rule, Search};
+use super::{Buffers, Choice, Neighbours, Rule, Search};
 use crate::grow::Hands;
+use crate::model::{Fork, Question, Route};
 use crate::rows::{Column, Labels, Rows, Workspace, with_codes};
 use crate::{Missing, Node, Split, Test};
 
@@ -40,7 +41,7 @@ pub(super) fn split(feature: u32, test: Test, missing: Option<usize>, branch_wei
     let missing = match (missing, &test) {
         (Some(branch), _) => Missing::Learned(branch),
         (None, Test::Multiway(_)) => Missing::Stops,
-        (None, _) => Missing::Heavier(usize::from(branch_weights[1] >= branch_weights[0])),
+        (None, _) => Route::new(None, branch_weights).into(),
     };
     Split { feature: feature as usize, test, missing, children: 0..0 }
 }
@@ -74,6 +75,24 @@ impl Search<'_> {
         Some((threshold, masks.map(|mask| rows.labels.leaf_of(&mask, unit))))
     }
 
+    /// A binary split as a fork with no children yet. The rows of its first child are marked in `mask`.
+    pub fn fork(
+        &self,
+        rows: &Rows,
+        choice: Choice,
+        mask: &mut Mask,
+        buffers: &mut Buffers,
+    ) -> Fork<Neighbours> {
+        let Choice { feature, rule, missing, branch_weights } = choice;
+        let column =
+            rows.columns.iter().find(|column| column.feature == feature).expect("the column was searched");
+        let question = match (self.mark(rows, column, &rule, missing == Some(0), mask, buffers), rule) {
+            (_, Rule::Subset(sides)) => Question::Subset(sides.map(Into::into)),
+            (neighbours, _) => neighbours.map_or(Question::IsKnown, Question::AtMost),
+        };
+        Fork { feature, question, route: Route::new(missing, &branch_weights), first_child: 0 }
+    }
+
     /// States a rule as a test, and unless it is multiway, marks the rows of its first child in `mask`.
     fn test(
         &self,
@@ -84,47 +103,58 @@ impl Search<'_> {
         mask: &mut Mask,
         buffers: &mut Buffers,
     ) -> Test {
-        let mut select = |low_codes: u32, levels: &[u32]| {
-            let mut set = CodeSet::of(
-                column.slots as usize,
-                levels.iter().copied().chain(missing_first.then_some(column.missing)),
-            );
-            set.insert_range(0..low_codes);
-            with_codes!(&column.codes, codes => self.kernel.select(codes, &set, mask));
-        };
-        match rule {
-            Rule::Cut(cut) => {
-                select(cut.code + u32::from(cut.key.is_none()), &[]);
-                Test::Threshold(self.threshold(column, rows.ids, cut, mask, buffers))
+        match (self.mark(rows, column, &rule, missing_first, mask, buffers), rule) {
+            (Some([below, above]), _) => {
+                Test::Threshold(self.features[column.feature as usize].threshold(below, above))
             }
-            Rule::IsKnown => {
-                select(column.missing, &[]);
-                Test::IsKnown
-            }
-            Rule::Subset(sides) => {
-                select(0, &sides[0]);
-                Test::Subset(sides)
-            }
-            Rule::Multiway(levels) => Test::Multiway(levels),
+            (_, Rule::Subset(sides)) => Test::Subset(sides),
+            (_, Rule::Multiway(levels)) => Test::Multiway(levels),
+            _ => Test::IsKnown,
         }
     }
-    /// The value midway between the node's values either side of a cut. Where the cut is inside a bin, adds
-    /// that bin's lower rows to `mask`.
-    fn threshold(
+
+    /// Marks the rows of a binary rule's first child. If it is a cut, returns the values either side.
+    fn mark(
+        &self,
+        rows: &Rows,
+        column: &Column,
+        rule: &Rule,
+        missing_first: bool,
+        mask: &mut Mask,
+        buffers: &mut Buffers,
+    ) -> Option<Neighbours> {
+        let (low_codes, levels) = match rule {
+            Rule::Cut(cut) => (cut.code + u32::from(cut.key.is_none()), &[][..]),
+            Rule::IsKnown => (column.missing, &[][..]),
+            Rule::Subset([first, _]) => (0, &first[..]),
+            Rule::Multiway(_) => return None,
+        };
+        let mut set = CodeSet::of(
+            column.slots as usize,
+            levels.iter().copied().chain(missing_first.then_some(column.missing)),
+        );
+        set.insert_range(0..low_codes);
+        with_codes!(&column.codes, codes => self.kernel.select(codes, &set, mask));
+        let &Rule::Cut(cut) = rule else { return None };
+        Some(self.neighbours(column, rows.ids, cut, mask, buffers))
+    }
+
+    /// The node's values either side of a cut. Where that is inside a bin, adds the bin's lower rows to `mask`.
+    fn neighbours(
         &self,
         column: &Column,
         ids: &[u32],
         cut: Cut,
         mask: &mut Mask,
         buffers: &mut Buffers,
-    ) -> Value {
+    ) -> Neighbours {
         let (source, codes) = (&self.features[column.feature as usize], column.codes.bytes());
         let cut_code = cut.code as u8;
         let [below, above] = self.kernel.vectorise(
             #[inline(always)]
             || nearest_codes(codes, cut_code),
         );
-        let Some(bins) = source.bins() else { return source.threshold(below.into(), above.into()) };
+        let Some(bins) = source.bins() else { return [below.into(), above.into()] };
 
         let Buffers { positions, lookup, .. } = buffers;
         let mut neighbours = (u64::MIN, None);
@@ -148,7 +178,7 @@ impl Search<'_> {
                 break;
             }
         }
-        source.threshold(neighbours.0, neighbours.1.unwrap_or(neighbours.0))
+        [neighbours.0, neighbours.1.unwrap_or(neighbours.0)]
     }
 }
 

@@ -34,7 +34,7 @@ impl<O: Objective> NodeSearch<'_, O> {
                 CategoricalSplit::Subset => column.subset(candidates).map(|sides| column.binary(sides)),
             };
             if let Some((gain, choice)) = found {
-                candidates.offer(gain, (feature, Place::default()), choice);
+                candidates.offer(gain, (self.search.turn(feature), Place::default()), choice);
             }
         }
     }

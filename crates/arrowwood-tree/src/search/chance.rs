@@ -3,6 +3,8 @@
 //! One fixed split's gain is a multiple of a chi-square variable. The best of many is larger, by an amount
 //! that grows slowly with the cuts tried and in proportion to the levels sorted.
 
+use std::sync::LazyLock;
+
 use crate::CategoricalSplit;
 use crate::impurity::Impurity;
 
@@ -45,6 +47,15 @@ impl Chance {
         Self { mean: mean * row_weight, unit: mean * row_weight / degrees.sqrt() }
     }
 
+    /// For the sum of several targets' gains, each times a factor, taking them to be independent.
+    pub fn of_sum(parts: impl Iterator<Item = (Self, f64)>) -> Self {
+        let add = |(mean, squares), (part, factor): (Self, f64)| {
+            (mean + factor * part.mean, squares + (factor * part.unit).powi(2))
+        };
+        let (mean, squares): (f64, f64) = parts.fold((0.0, 0.0), add);
+        Self { mean, unit: squares.sqrt() }
+    }
+
     /// The least gain, net of its handicap, that is too much for chance.
     pub fn significant_gain(self) -> f64 {
         self.mean + SIGNIFICANT_UNITS * self.unit
@@ -57,10 +68,17 @@ pub(crate) fn freedom(shape: Option<CategoricalSplit>, values: usize) -> f64 {
     let others = values.max(2) as f64 - 1.0;
     match shape {
         // Neighbouring cuts are much alike, so they count for less than as many separate levels.
-        None => 0.8 * libm::log(others),
-        Some(CategoricalSplit::OneVsRest) => 1.3 * libm::log(others),
+        None => 0.8 * log(values.max(2) - 1),
+        Some(CategoricalSplit::OneVsRest) => 1.3 * log(values.max(2) - 1),
         // Parting normal variables by sign explains 2/π of their variance.
         Some(CategoricalSplit::Subset) => std::f64::consts::FRAC_2_PI * (others - 1.0),
         Some(CategoricalSplit::Multiway) => others - 1.0,
     }
+}
+
+/// Small nodes ask for the same few logarithms millions of times.
+fn log(number: usize) -> f64 {
+    static SMALL: LazyLock<[f64; 256]> =
+        LazyLock::new(|| std::array::from_fn(|number| libm::log(number as f64)));
+    SMALL.get(number).copied().unwrap_or_else(|| libm::log(number as f64))
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::contest::{Contest, Entry};
 use super::objective::Objective;
 use super::ordered::Deferred;
-use super::{Candidates, Choice, NodeSearch, Query, Rank, chance};
+use super::{Candidates, Choice, NodeSearch, Query, Rank, Search, chance};
 use crate::Criterion;
 use crate::grow::Hands;
 use crate::rows::{Column, Tally, Workspace, concatenate};
@@ -28,13 +28,7 @@ impl Query for Best {
         hands: &mut Hands<Workspace>,
     ) -> Self::Answer {
         let (settings, objective) = (node.search.settings, node.objective);
-        let least = if settings.min_gain > 0.0 {
-            settings.min_gain / objective.impurity(1.0)
-        } else if node.rows() < settings.significant_below {
-            node.chance().significant_gain()
-        } else {
-            f64::NEG_INFINITY
-        };
+        let least = node.search.least_gain(objective, node.rows(), node.labels.weight());
         let winner = match settings.criterion {
             Criterion::GainRatio => node.by_ratio(columns, least, hands),
             _ => node.by_gain(columns, least, hands),
@@ -87,8 +81,7 @@ impl<O: Objective> NodeSearch<'_, O> {
         least: f64,
         hands: &mut Hands<Workspace>,
     ) -> Option<Entry<Rank, Choice>> {
-        let caution = self.search.settings.caution;
-        let handicap_unit = if caution > 0.0 { caution * self.chance().unit } else { 0.0 };
+        let handicap_unit = self.search.handicap_unit(self.objective, self.rows(), self.labels.weight());
         let scan = |columns: &mut [Column], workspace: &mut Workspace| {
             let (mut candidates, mut deferred) = (Contest::new(self.objective.cost(), least), Vec::new());
             for column in columns {
@@ -117,7 +110,9 @@ impl<O: Objective> NodeSearch<'_, O> {
         let reopen = |by_column: &mut [&[Deferred<O::Sums>]], workspace: &mut Workspace| {
             let mut inside = candidates.heat();
             for bins in by_column {
-                let column = &columns[columns.partition_point(|column| column.feature < bins[0].feature)];
+                let turn = self.search.turn(bins[0].feature);
+                let column =
+                    &columns[columns.partition_point(|column| self.search.turn(column.feature) < turn)];
                 inside.handicap = bins[0].handicap;
                 self.cut_inside_bins(column, bins, &mut inside, &mut workspace.search);
             }
@@ -171,7 +166,8 @@ impl<O: Objective> NodeSearch<'_, O> {
         if let Some(bins) = source.bins() {
             if handicap_unit > 0.0 {
                 // Bins must not decide a split, so the column is taken to have a value for every row.
-                candidates.handicap = handicap_unit * chance::freedom(None, self.rows());
+                candidates.handicap =
+                    handicap_unit * self.search.freedom(column.feature, self.rows(), self.rows());
             }
             if self.sorts(column) {
                 return self.cut_by_sorting(column, bins, candidates, &mut workspace.search);
@@ -189,20 +185,62 @@ impl<O: Objective> NodeSearch<'_, O> {
             return;
         }
         if handicap_unit > 0.0 && source.bins().is_none() {
-            let shape =
-                (source.kind() == Kind::Categorical).then_some(self.search.settings.categorical_split);
             let values = tally.present().count() + usize::from(tally.has_missing);
-            candidates.handicap = handicap_unit * chance::freedom(shape, values);
+            candidates.handicap = handicap_unit * self.search.freedom(column.feature, values, self.rows());
         }
         match source.kind() {
             Kind::Categorical => self.split_levels(column.feature, &tally, candidates),
-            Kind::Ordered | Kind::Ordinal => {
-                self.cut_between_codes(column.feature, &tally, candidates, deferred)
-            }
+            Kind::Ordered | Kind::Ordinal => self.cut_between_codes(
+                column.feature,
+                &tally,
+                candidates,
+                deferred,
+                &mut workspace.search.sweep,
+            ),
         }
     }
 
     fn chance(&self) -> chance::Chance {
         self.objective.chance(self.labels.weight() / self.rows() as f64)
+    }
+}
+
+/// What is asked of a split at a node of so many `rows` and so much `weight`.
+impl Search<'_> {
+    /// The least gain, net of its handicap.
+    #[inline]
+    pub(super) fn least_gain(&self, objective: &impl Objective, rows: usize, weight: f64) -> f64 {
+        if self.settings.min_gain > 0.0 {
+            self.settings.min_gain / objective.impurity(1.0)
+        } else if rows < self.settings.significant_below {
+            objective.chance(weight / rows as f64).significant_gain()
+        } else if self.settings.spares_thresholds {
+            0.0
+        } else {
+            f64::NEG_INFINITY
+        }
+    }
+
+    /// The handicap for each unit of a column's [freedom](Self::freedom).
+    #[inline]
+    pub(super) fn handicap_unit(&self, objective: &impl Objective, rows: usize, weight: f64) -> f64 {
+        let caution = self.settings.caution;
+        if caution > 0.0 { caution * objective.chance(weight / rows as f64).unit } else { 0.0 }
+    }
+
+    /// What searching a feature with so many `values` adds to its chance gain, so far as it is held against it.
+    #[inline(always)]
+    pub(super) fn freedom(&self, feature: u32, values: usize, rows: usize) -> f64 {
+        if self.settings.caution == 0.0 {
+            return 0.0;
+        }
+        let source = &self.features[feature as usize];
+        let shape = (source.kind() == Kind::Categorical).then_some(self.settings.categorical_split);
+        match (self.settings.spares_thresholds, shape) {
+            (true, None) => 0.0,
+            (true, _) if values <= 2 => 0.0,
+            (true, _) => (chance::freedom(shape, values) - chance::freedom(None, rows)).max(0.0),
+            (false, _) => chance::freedom(shape, if source.bins().is_some() { rows } else { values }),
+        }
     }
 }

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::chance::Chance;
+use super::direction::Profiles;
 use super::objective::{Objective, Walk};
+use super::sweep::{self, Sweep};
 use crate::impurity::Impurity;
 use crate::rows::{Group, Lanes, Run, Tally};
 
@@ -11,8 +13,6 @@ use crate::rows::{Group, Lanes, Run, Tally};
 const MANY_CLASSES: usize = 16;
 /// Covers the rounding of formulas that subtract large terms, as a share of the node's weight.
 const ROUNDING: f64 = 1e-10;
-/// Rounds of power iteration. Refining the split makes up for a rough direction.
-const POWER_ROUNDS: usize = 6;
 
 /// The objective for a node with one lane a class.
 pub(super) struct Classes<S> {
@@ -25,12 +25,16 @@ pub(super) struct Classes<S> {
 }
 
 impl<S: Lanes> Classes<S> {
+    #[inline]
     pub fn new(runs: &[Run], impurity: Impurity) -> Self {
         let mut total = S::zeroed(runs.len());
         total.as_mut().iter_mut().zip(runs).for_each(|(sum, run)| *sum = run.mass);
-        Self::with_total(total, runs.iter().map(|run| run.factor).collect(), impurity)
+        let mut factors = SmallVec::from_elem(0.0, runs.len());
+        factors.iter_mut().zip(runs).for_each(|(factor, run)| *factor = run.factor);
+        Self::with_total(total, factors, impurity)
     }
 
+    #[inline(always)]
     fn with_total(total: S, factors: SmallVec<[f64; 8]>, impurity: Impurity) -> Self {
         let mut classes = Self { total, factors, impurity, weight: 0.0, cost: 0.0, cost_a_weight: 0.0 };
         let weight = classes.weights(&classes.total).sum();
@@ -119,31 +123,6 @@ impl<S: Lanes> Classes<S> {
         self.cost - (left_cost + right_cost + rise / moved.max(f64::MIN_POSITIVE)) + ROUNDING * self.weight
     }
 
-    /// The direction in which the levels' class shares differ most, by power iteration.
-    fn principal_direction(&self, tally: &Tally<S>, levels: &[usize]) -> Vec<f64> {
-        // Any start will do that favours no pattern of classes.
-        let golden = |lane: usize| (lane as f64 * 0.618_033_988_749_895).fract();
-        let mut direction: Vec<f64> = (1..=self.factors.len()).map(golden).collect();
-        for _ in 0..POWER_ROUNDS {
-            let centre = self.project(Group::Dense(self.total.as_ref()), &direction);
-            let mut next = vec![0.0; direction.len()];
-            for group in levels.iter().map(|&level| tally.group(level)) {
-                let offset = self.project(group, &direction) - centre;
-                self.group_weights(group).for_each(|(lane, weight)| next[lane] += offset * weight);
-            }
-            let length = next.iter().fold(f64::MIN_POSITIVE, |longest, x| x.abs().max(longest));
-            direction = next.iter().map(|x| x / length).collect();
-        }
-        direction
-    }
-
-    fn project(&self, group: Group, direction: &[f64]) -> f64 {
-        let add =
-            |(along, total), (lane, weight): (usize, f64)| (along + weight * direction[lane], total + weight);
-        let (along, total) = self.group_weights(group).fold((0.0, 0.0), add);
-        along / total
-    }
-
     #[inline]
     fn has_many_classes(&self) -> bool {
         S::FIXED.is_none() && self.factors.len() > MANY_CLASSES
@@ -230,16 +209,23 @@ impl<S: Lanes> Objective for Classes<S> {
     }
 
     fn level_keys(&self, tally: &Tally<S>, levels: &[usize], previous: Option<&S>) -> Vec<f64> {
-        let direction: SmallVec<[f64; 2]> = match previous {
-            _ if self.orders_levels_exactly() => SmallVec::from_buf([1.0, 0.0]),
-            None => self.principal_direction(tally, levels).into(),
-            Some(left) => {
-                let [left_weight, right_weight] = self.sides(left);
-                let shares = self.weights(left).zip(self.other_weights(left));
-                shares.map(|(left, right)| right / right_weight - left / left_weight).collect()
-            }
-        };
-        levels.iter().map(|&level| self.project(tally.group(level), &direction)).collect()
+        let profiles = Profiles::new(self, &self.factors, tally, levels);
+        if self.orders_levels_exactly() {
+            profiles.along(&[1.0, 0.0])
+        } else {
+            profiles.along(&profiles.direction(previous))
+        }
+    }
+
+    #[inline]
+    fn sweeps(&self) -> bool {
+        self.impurity == Impurity::Gini && self.factors().len() <= sweep::LANES
+    }
+
+    #[inline(always)]
+    fn estimate(&self, sweep: &mut Sweep, is_binned: bool) {
+        let offset = ROUNDING * self.weight - (self.weight - self.cost);
+        sweep.estimate_gini(self.total.as_ref(), self.factors(), offset, is_binned);
     }
 
     #[inline]

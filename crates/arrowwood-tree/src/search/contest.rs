@@ -56,14 +56,50 @@ impl<R: Ord, T> Contest<R, T> {
         self.admits(bound + BOUND_SLACK * self.cost)
     }
 
+    /// The least bound that [`Self::could_admit`], or a little less.
+    #[inline]
+    pub fn least_bound(&self) -> f64 {
+        self.floor + self.handicap - 2.0 * BOUND_SLACK * self.cost
+    }
+
+    /// The least gain that ties with another.
+    #[inline]
+    pub fn least_tie_of(&self, gain: f64) -> f64 {
+        gain - TIE * self.cost
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     /// Whether an entry leaves no impurity, so that only a lower rank could displace it.
     pub fn is_settled(&self) -> bool {
         !self.entries.is_empty() && self.floor >= self.cost * (1.0 - 1.5 * TIE)
     }
 
+    #[inline]
     pub fn offer(&mut self, gain: f64, rank: R, item: T) {
         let (is_admitted, gain) = (self.admits(gain), gain - self.handicap);
-        if !is_admitted || self.entries.iter().any(|entry| entry.gain >= gain && entry.rank <= rank) {
+        if is_admitted && self.entries.iter().all(|entry| entry.gain < gain - TIE * self.cost) {
+            // The commonest case by far: it puts every entry out of the running.
+            self.floor = self.floor.max(gain - TIE * self.cost);
+            match &mut self.entries[..] {
+                [only] => *only = Entry { gain, rank, item },
+                _ => {
+                    self.entries.clear();
+                    self.entries.push(Entry { gain, rank, item });
+                }
+            }
+            return;
+        }
+        if is_admitted {
+            self.offer_tie(gain, rank, item);
+        }
+    }
+
+    #[inline(never)]
+    fn offer_tie(&mut self, gain: f64, rank: R, item: T) {
+        if self.entries.iter().any(|entry| entry.gain >= gain && entry.rank <= rank) {
             return;
         }
         self.floor = self.floor.max(gain - TIE * self.cost);
@@ -80,7 +116,11 @@ impl<R: Ord, T> Contest<R, T> {
         self.entries.into_iter()
     }
 
-    pub fn winner(self) -> Option<Entry<R, T>> {
+    #[inline]
+    pub fn winner(mut self) -> Option<Entry<R, T>> {
+        if self.entries.len() < 2 {
+            return self.entries.pop();
+        }
         self.into_entries().min_by(|a, b| a.rank.cmp(&b.rank))
     }
 }

@@ -27,6 +27,16 @@ pub(super) trait Sequence<S: Lanes> {
         false
     }
 
+    /// Searches a short range in one sweep, if it can, and says whether it did.
+    fn sweep<O: Objective<Sums = S>>(
+        &mut self,
+        _cuts: &mut Cuts<O, Self::Cut>,
+        _range: Range<usize>,
+        _stretch: &Stretch<S>,
+    ) -> bool {
+        false
+    }
+
     /// Hears of a bin that may hide a winning cut.
     fn defer(&mut self, _bin: usize, _stretch: Stretch<S>) {}
 }
@@ -92,7 +102,9 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
         Q: Sequence<O::Sums, Cut = C>,
     {
         let (objective, pass) = (self.objective, stretch.pass);
-        if sequence.is_binned() {
+        if sequence.sweep(self, range.clone(), &stretch) {
+            return;
+        } else if sequence.is_binned() {
             if range.len() == 1 {
                 return sequence.defer(range.start, stretch);
             }
@@ -140,7 +152,7 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
     }
 
     #[inline]
-    fn stretch(&self, low: O::Sums, high: O::Sums, pass: Pass) -> Stretch<O::Sums> {
+    pub fn stretch(&self, low: O::Sums, high: O::Sums, pass: Pass) -> Stretch<O::Sums> {
         let objective = self.objective;
         // Two rows are the fewest that a cut can part, and every row has some mass.
         let is_cuttable = objective.mass(&high) - objective.mass(&low) > 1
@@ -151,7 +163,7 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
     }
 
     #[inline(never)]
-    fn offer(&mut self, gain: f64, left: &O::Sums, pass: Pass, cut: C) {
+    pub fn offer(&mut self, gain: f64, left: &O::Sums, pass: Pass, cut: C) {
         let (mass, sides) = (self.objective.mass(left), self.objective.sides(left));
         if pass.start < mass && mass < pass.end && sides[0].min(sides[1]) >= self.min_leaf {
             let place = Place { known_mass: mass - pass.start, missing_left: pass.missing_left };

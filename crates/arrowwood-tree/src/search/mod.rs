@@ -7,10 +7,15 @@ mod choose;
 mod classes;
 mod contest;
 mod cuts;
+mod direction;
+mod draw;
+mod joint;
 mod objective;
 mod ordered;
 mod refine;
 mod summed;
+mod sweep;
+mod twig;
 mod unsorted;
 mod variance;
 
@@ -18,14 +23,17 @@ use arrowwood_count::Kernel;
 use smallvec::SmallVec;
 
 pub(crate) use apply::apply;
+pub(crate) use draw::{Draw, Drawing};
 pub(crate) use ordered::Buffers;
 pub(crate) use refine::Ruler;
 pub(crate) use summed::{Decision, Opening, Parts, Reach, Summed};
+pub(crate) use twig::{Neighbours, TwigBuffers};
 
 use self::choose::{Best, EachBest};
 use self::classes::Classes;
 use self::contest::Contest;
 use self::cuts::{Cuts, Place, Placed};
+use self::joint::Joint;
 use self::objective::Objective;
 use self::ordered::Cut;
 use self::summed::Inquiry;
@@ -33,15 +41,21 @@ use self::variance::Variance;
 use crate::grow::Hands;
 use crate::impurity::Impurity;
 use crate::rows::moments::Moments;
-use crate::rows::{Column, Labels, Rows, Tally, Targets, Workspace};
+use crate::rows::{Column, Labels, Rows, Several, Tally, Targets, Workspace, several};
 use crate::settings::{Settings, in_units};
 
 /// What stays the same from node to node.
 #[derive(Clone, Copy)]
 pub(crate) struct Search<'a> {
-    kernel: Kernel,
-    features: &'a [arrowwood_table::Column],
+    pub kernel: Kernel,
+    pub features: &'a [arrowwood_table::Column],
     settings: &'a Settings,
+    /// The weight of one unit of the rows' integer weights.
+    pub unit: f64,
+    /// The least weight, in those units, of a node that can be split.
+    min_split: f64,
+    /// The features in the order that settles ties, unless that is the table's.
+    order: &'a [u32],
     /// The least weight in a branch, in the rows' units. It is above zero.
     pub min_leaf: f64,
     /// Stands in for the rows of a node that is known by its sums alone.
@@ -84,7 +98,34 @@ impl<'a> Search<'a> {
     /// A search among rows whose integer weights are multiples of `unit`.
     pub fn new(features: &'a [arrowwood_table::Column], settings: &'a Settings, unit: f64) -> Self {
         let min_leaf = in_units(settings.min_leaf, unit).max(f64::MIN_POSITIVE);
-        Self { kernel: Kernel::detect(), features, settings, min_leaf, inquiry: None }
+        let min_split = in_units(settings.min_split, unit).max(2.0 * min_leaf);
+        Self {
+            kernel: Kernel::detect(),
+            features,
+            settings,
+            unit,
+            min_split,
+            order: &[],
+            min_leaf,
+            inquiry: None,
+        }
+    }
+
+    /// The search of a node whose columns come in this order of features.
+    pub fn in_order(self, order: &'a [u32]) -> Self {
+        Self { order, ..self }
+    }
+
+    /// Whether a node of this weight and depth may be split.
+    #[inline]
+    pub fn may_split(&self, weight: f64, depth: usize) -> bool {
+        depth < self.settings.max_depth && weight >= self.min_split
+    }
+
+    /// A feature's place in the order of the columns.
+    #[inline]
+    fn turn(&self, feature: u32) -> u32 {
+        self.order.iter().position(|&other| other == feature).map_or(feature, |turn| turn as u32)
     }
 
     /// The best admissible split and the fall in impurity that it brings. Drops columns found constant.
@@ -143,6 +184,18 @@ impl<'a> Search<'a> {
         rows.count(self.kernel, hands);
         let Rows { labels, ids, columns, .. } = rows;
         let impurity = Impurity::of(self.settings.criterion);
+        if let Some(&Several { targets, ref parts, .. }) = labels.several {
+            return match parts {
+                several::Parts::Classes(parts, _) => query.ask(
+                    self.at(&Joint::of_classes(parts, targets, impurity), labels, ids, &[]),
+                    columns,
+                    hands,
+                ),
+                several::Parts::Numbers(parts, _) => {
+                    query.ask(self.at(&Joint::of_numbers(parts, targets), labels, ids, &[]), columns, hands)
+                }
+            };
+        }
         match &labels.targets {
             Targets::Classes(runs) if runs.len() == 2 => query.ask(
                 self.at(&Classes::<[i64; 2]>::new(runs, impurity), labels, ids, &[]),

@@ -1,6 +1,7 @@
 //! What a search needs to know about a criterion.
 
 use super::chance::Chance;
+use super::sweep::Sweep;
 use crate::rows::{Group, Lanes, Tally};
 
 /// Scores divisions of one node's rows. A *cost* is weight times impurity, and a *gain* is a fall in cost.
@@ -51,6 +52,14 @@ pub(super) trait Objective: Sync {
         levels: &[usize],
         previous: Option<&Self::Sums>,
     ) -> Vec<f64>;
+
+    /// Whether [`Self::estimate`] works.
+    fn sweeps(&self) -> bool {
+        false
+    }
+
+    /// Fills in a sweep's gains and, if its groups are bins, its bounds.
+    fn estimate(&self, _sweep: &mut Sweep, _is_binned: bool) {}
 
     /// The most items in a range that is quicker to walk through than to bound.
     fn walk_limit(&self) -> usize {

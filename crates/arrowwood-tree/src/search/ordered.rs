@@ -12,6 +12,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::cuts::{Cuts, Sequence, Stretch, passes};
 use super::objective::Objective;
+use super::sweep::{self, Sweep};
+use super::twig::members;
 use super::unsorted::{Contents, Unsorted};
 use super::{Candidates, NodeSearch, Rule, Search};
 use crate::rows::{Column, Group, Lanes, Tally};
@@ -20,6 +22,9 @@ use crate::rows::{Column, Group, Lanes, Tally};
 const FEW_ROWS: usize = 48;
 /// With more classes than this, a bound costs more than sorting the few rows that it could spare.
 const FEW_CLASSES: usize = 8;
+
+/// Fewer codes than this are not worth a sweep.
+const LEAST_SWEPT: usize = 12;
 
 /// A place in an ordered column: the first child takes lower codes, and values of this code up to `key`.
 #[derive(Clone, Copy)]
@@ -61,6 +66,7 @@ pub(crate) struct Buffers {
     items: Vec<(u64, Row)>,
     buckets: Vec<u32>,
     ordered: Vec<(u64, Row)>,
+    pub(super) sweep: Box<Sweep>,
 }
 
 /// Fetches exact values from the source table.
@@ -89,6 +95,7 @@ struct ByCode<'a, S> {
     search: &'a Search<'a>,
     is_binned: bool,
     deferred: &'a mut Vec<Deferred<S>>,
+    sweep: &'a mut Sweep,
 }
 
 impl<S: Lanes> ByCode<'_, S> {
@@ -121,6 +128,70 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
         self.is_binned
     }
 
+    #[inline]
+    fn sweep<O: Objective<Sums = S>>(
+        &mut self,
+        cuts: &mut Cuts<O, Self::Cut>,
+        range: Range<usize>,
+        stretch: &Stretch<S>,
+    ) -> bool {
+        let (objective, is_binned, kernel) = (cuts.objective, self.is_binned, self.search.kernel);
+        if !(objective.sweeps() && (LEAST_SWEPT..=sweep::GROUPS).contains(&range.len())) {
+            return false;
+        }
+        let (sweep, cells, least) =
+            (&mut *self.sweep, self.tally.cells(range.clone()), cuts.contest.least_bound());
+        let [best, edges, bins] = kernel.vectorise(
+            #[inline(always)]
+            || {
+                sweep.load(stretch.low.as_ref(), cells);
+                objective.estimate(sweep, is_binned);
+                let edges = sweep.reaching(&sweep.gains, least) & !1;
+                let best =
+                    if edges == 0 { 0 } else { edges & sweep.reaching(&sweep.gains, sweep.greatest_gain()) };
+                [best, edges, if is_binned { sweep.reaching(&sweep.bounds, least) } else { 0 }]
+            },
+        );
+        let left_of = |sweep: &Sweep, edge| {
+            let mut sums = stretch.low.clone();
+            sweep.read(edge, sums.as_mut());
+            sums
+        };
+        let place = |sweep: &Sweep, group: usize| range.start + usize::from(sweep.places[group]);
+        let offer = |cuts: &mut Cuts<O, Self::Cut>, edge: usize| {
+            let left = left_of(self.sweep, edge);
+            cuts.offer(
+                objective.gain(&left),
+                &left,
+                stretch.pass,
+                self.cut_after(place(self.sweep, edge - 1)),
+            );
+        };
+        // The best goes first, as it rules out most of the others.
+        members(best).for_each(|edge| offer(cuts, edge));
+        let least = cuts.contest.least_bound();
+        let [edges, bins] = match best {
+            0 => [edges, bins],
+            _ => kernel.vectorise(
+                #[inline(always)]
+                || {
+                    [
+                        edges & !best & self.sweep.reaching(&self.sweep.gains, least),
+                        bins & self.sweep.reaching(&self.sweep.bounds, least),
+                    ]
+                },
+            ),
+        };
+        members(edges).for_each(|edge| offer(cuts, edge));
+        for bin in members(bins) {
+            let inside = cuts.stretch(left_of(self.sweep, bin), left_of(self.sweep, bin + 1), stretch.pass);
+            if cuts.contest.could_admit(inside.bound) {
+                self.defer(place(self.sweep, bin), inside);
+            }
+        }
+        true
+    }
+
     fn defer(&mut self, bin: usize, stretch: Stretch<S>) {
         let code = self.tally.code(bin);
         if self.search.holds_many(self.feature, code) {
@@ -129,9 +200,12 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
     }
 }
 
-impl<O> Contents<Row> for &NodeSearch<'_, O> {
+impl<O: Objective> Contents<Row> for &NodeSearch<'_, O> {
     #[inline]
     fn with_group<R>(&self, (position, lane): Row, then: impl FnOnce(Group) -> R) -> R {
+        if let Some(several) = self.labels.several.filter(|_| O::Sums::FIXED.is_none()) {
+            return then(several.row(position as usize));
+        }
         match self.moments.get(position as usize) {
             Some(moments) => then(Group::Dense(moments)),
             None => self.labels.with_row(position as usize, lane, then),
@@ -148,16 +222,23 @@ impl<O: Objective> NodeSearch<'_, O> {
         tally: &Tally<O::Sums>,
         candidates: &mut Candidates,
         deferred: &mut Vec<Deferred<O::Sums>>,
+        sweep: &mut Sweep,
     ) {
         let (search, handicap) = (self.search, candidates.handicap);
         let is_binned = search.features[feature as usize].bins().is_some();
         let mut cuts = self.cuts(candidates.heat());
         for stretch in passes(self.objective, &tally.missing()) {
             cuts.part_missing(&stretch, None);
-            let mut codes = ByCode { feature, handicap, tally, search, is_binned, deferred };
+            let mut codes = ByCode { feature, handicap, tally, search, is_binned, deferred, sweep };
             cuts.search(&mut codes, 0..tally.known, stretch);
         }
-        enter(cuts, feature, tally.has_missing, |cut| cut.map_or(Rule::IsKnown, Rule::Cut), candidates);
+        enter(
+            cuts,
+            (feature, search.turn(feature)),
+            tally.has_missing,
+            |cut| cut.map_or(Rule::IsKnown, Rule::Cut),
+            candidates,
+        );
     }
 
     /// Whether a binned column's rows are so few, or so few of each class, that its bins are no help.
@@ -199,7 +280,13 @@ impl<O: Objective> NodeSearch<'_, O> {
             );
         }
         let has_missing = known < codes.len() && !self.known_only;
-        enter(cuts, column.feature, has_missing, |cut| cut.map_or(Rule::IsKnown, Rule::Cut), candidates);
+        enter(
+            cuts,
+            (column.feature, self.search.turn(column.feature)),
+            has_missing,
+            |cut| cut.map_or(Rule::IsKnown, Rule::Cut),
+            candidates,
+        );
     }
 
     /// Offers the cuts inside some of one column's bins, which come most promising first.
@@ -213,7 +300,7 @@ impl<O: Objective> NodeSearch<'_, O> {
         let hopeful = deferred.iter().take_while(|bin| candidates.could_admit(bin.stretch.bound)).count();
         let bins = self.search.features[column.feature as usize].bins();
         let (Some(bins), deferred @ [first, ..]) = (bins, &deferred[..hopeful]) else { return };
-        let Buffers { positions, lookup, items, buckets, ordered } = buffers;
+        let Buffers { positions, lookup, items, buckets, ordered, .. } = buffers;
         let mut rows = Reopened { items, buckets, codes: SmallVec::new(), stretches: SmallVec::new() };
 
         let (mut wanted, mut bucket_of) = (CodeSet::new(256), [0_u8; 256]);
@@ -247,7 +334,13 @@ impl<O: Objective> NodeSearch<'_, O> {
                 cuts.search(&mut sequence, starts[bucket]..starts[bucket + 1], stretch);
             }
         }
-        enter(cuts, column.feature, first.stretch.pass.has_missing(self.objective), Rule::Cut, candidates);
+        enter(
+            cuts,
+            (column.feature, self.search.turn(column.feature)),
+            first.stretch.pass.has_missing(self.objective),
+            Rule::Cut,
+            candidates,
+        );
     }
 }
 
@@ -286,7 +379,7 @@ impl<S> Reopened<'_, S> {
 #[inline]
 fn enter<O, C>(
     cuts: Cuts<O, C>,
-    feature: u32,
+    (feature, turn): (u32, u32),
     has_missing: bool,
     rule: impl Fn(C) -> Rule,
     candidates: &mut Candidates,
@@ -295,6 +388,6 @@ fn enter<O, C>(
         let (cut, sides) = entry.item;
         let missing = has_missing.then_some(usize::from(!entry.rank.missing_left));
         let choice = super::Choice { feature, rule: rule(cut), missing, branch_weights: sides.into() };
-        candidates.offer(entry.gain, (feature, entry.rank), choice);
+        candidates.offer(entry.gain, (turn, entry.rank), choice);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::chance::Chance;
 use super::objective::Objective;
+use super::sweep::Sweep;
 use crate::rows::moments::{Moments, Scale};
 use crate::rows::{Group, Tally};
 
@@ -103,6 +104,16 @@ impl Objective for Variance {
             ((end[1] as f64 - left * self.mean).abs() + reach).powi(2) * self.weight / (left * right)
         });
         if low > high { low } else { high }
+    }
+
+    #[inline]
+    fn sweeps(&self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn estimate(&self, sweep: &mut Sweep, is_binned: bool) {
+        sweep.estimate_variance(&self.total, self.scale.squares_unit() * (1.0 + ROUNDING), is_binned);
     }
 
     fn orders_levels_exactly(&self) -> bool {

@@ -115,14 +115,7 @@ impl<'a> Auto<'a> {
             return Ok(Vec::new());
         }
         let is_informative = screen::informative(data, self.rows, settings, self.progress)?;
-        // With nothing else to go by, an evenly spaced column is more likely a quantity.
-        if is_informative
-            .iter()
-            .zip(&is_row_number)
-            .all(|(&is_informative, &is_number)| is_number || !is_informative)
-        {
-            is_row_number.fill(false);
-        }
+        screen::spare_if_alone(&mut is_row_number, &is_informative);
         let is_tested: Vec<bool> = if self.rows >= SCREENED_ROWS {
             vec![true; is_informative.len()]
         } else {
@@ -166,7 +159,7 @@ impl<'a> Auto<'a> {
 }
 
 /// Drops some features, and names them if there are any.
-fn leave_out(data: &mut TrainingSet, is_dropped: &[bool]) -> Option<String> {
+pub(crate) fn leave_out(data: &mut TrainingSet, is_dropped: &[bool]) -> Option<String> {
     let mut is_dropped = is_dropped.iter();
     let dropped: Vec<_> = data.data.features.extract_if(.., |_| is_dropped.next() == Some(&true)).collect();
     let names: Vec<_> =

@@ -9,9 +9,11 @@ mod sizing;
 mod trial;
 
 pub(crate) use auto::Auto;
+pub(crate) use auto::leave_out;
 pub(crate) use ends::Ends;
 pub(crate) use folds::{Dealer, Roll, Validator};
 pub(crate) use row_numbers::{Repeats, Spans, row_numbers};
 pub(crate) use screen::Variety;
+pub(crate) use screen::misleading_row_numbers;
 pub(crate) use sizing::Sizing;
 pub(crate) use trial::{Loss, Trial};

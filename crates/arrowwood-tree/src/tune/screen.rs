@@ -33,6 +33,31 @@ pub(super) fn informative(
     table.significant(&settings, least_share, progress)
 }
 
+/// With nothing else to go by, an evenly spaced column is more likely a quantity than a row number.
+pub(super) fn spare_if_alone(is_row_number: &mut [bool], is_informative: &[bool]) {
+    if is_informative
+        .iter()
+        .zip(&*is_row_number)
+        .all(|(&is_informative, &is_number)| is_number || !is_informative)
+    {
+        is_row_number.fill(false);
+    }
+}
+
+/// Whether each feature is a row number that is best left out.
+pub(crate) fn misleading_row_numbers(
+    table: &TrainingSet,
+    rows: usize,
+    settings: &Settings,
+    progress: &Progress,
+) -> Result<Vec<bool>, Error> {
+    let mut is_row_number = super::row_numbers(table, progress)?;
+    if is_row_number.contains(&true) {
+        spare_if_alone(&mut is_row_number, &informative(table, rows, settings, progress)?);
+    }
+    Ok(is_row_number)
+}
+
 /// Asks whether any row holds each code of each categorical feature, whose dictionary may have others.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Variety;

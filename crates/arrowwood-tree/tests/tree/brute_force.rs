@@ -52,6 +52,47 @@ pub fn check(sample: &Sample, options: &Options, model: &Model) -> usize {
     model.tree().nodes().len() - model.tree().leaves()
 }
 
+/// Checks a tree that may settle ties in any way, and returns the number of splits in it. `targets` has the
+/// table and the tree as each target sees them. With `own_feature`, a split need only be its feature's best.
+pub fn check_gains(targets: &[(Sample, Model)], options: &Options, own_feature: bool) -> usize {
+    let (sample, model) = &targets[0];
+    let mut stack = vec![(0, 0, (0..sample.targets.len()).collect::<Vec<_>>())];
+    while let Some((id, depth, rows)) = stack.pop() {
+        let oracles: Vec<_> = targets
+            .iter()
+            .map(|(sample, _)| Oracle::new(sample, options, model.criterion(), &rows))
+            .collect();
+        oracles
+            .iter()
+            .zip(targets)
+            .for_each(|(oracle, (_, model))| oracle.check_outcome(&model.tree().nodes()[id], model));
+        // Every target lists the same splits in the same order.
+        let best_of = |feature| {
+            let each: Vec<_> = oracles.iter().map(|oracle| oracle.candidates(feature)).collect();
+            (0..each[0].len())
+                .map(|split| each.iter().map(|own| own[split].gain).sum::<f64>())
+                .reduce(f64::max)
+        };
+        let Some(split) = &model.tree().nodes()[id].split else {
+            assert!(oracles.iter().all(|oracle| oracle.best(depth).is_none()), "node {id} should be split");
+            continue;
+        };
+        let feature: usize = model.features()[split.feature].name.parse().unwrap();
+        let mut parts = vec![Vec::new(); 2];
+        rows.iter()
+            .for_each(|&row| parts[route(model, split, sample.features[feature].values[row])].push(row));
+        let made = oracles.iter().map(|oracle| {
+            let sums: Vec<_> = parts.iter().map(|rows| oracle.sums(rows)).collect();
+            oracle.candidate(feature, &sums).expect("an admissible split").gain
+        });
+        let rivals = (0..sample.features.len()).filter(|&rival| !own_feature || rival == feature);
+        let cost = oracles.iter().map(|oracle| oracle.cost(&oracle.total)).sum();
+        assert_close(made.sum(), rivals.filter_map(best_of).fold(0.0, f64::max), cost);
+        stack.extend(split.children.clone().zip(parts).map(|(child, rows)| (child, depth + 1, rows)));
+    }
+    model.tree().nodes().len() - model.tree().leaves()
+}
+
 pub fn route(model: &Model, split: &Split, value: Option<f64>) -> usize {
     let Some(value) = value else {
         let Missing::Learned(child) = split.missing else { panic!("missing rows, but no learned route") };

@@ -195,6 +195,29 @@ fn threads_and_row_order_change_nothing() {
 }
 
 #[test]
+fn small_subtrees_have_the_splits_and_ties_of_the_general_search() {
+    for seed in 0..300 {
+        let rng = &mut Rng::with_seed(seed);
+        let (rows, classes) = (rng.usize(2..500), [0, 0, 2, 2, 3, 10][rng.usize(..6)]);
+        let levels = rng.usize(4..90);
+        let mut features = mixed_sample(rng, rows, classes).features;
+        features.insert(rng.usize(..4), Feature::categorical(rng, rows, levels));
+        let sample = Sample::new(rng, features, classes);
+        let options = Options { categorical_split: None, ..random_options(rng, classes) };
+        // A limit on leaves has every node searched on its own.
+        let one_by_one = Options { max_leaves: Some(usize::MAX / 2), ..options.clone() };
+        assert!(sample.train(&options) == sample.train(&one_by_one), "seed {seed}");
+    }
+    for seed in 0..20 {
+        let rng = &mut Rng::with_seed(seed);
+        let sample = mixed_sample(rng, 400, 2 * (seed as usize % 2));
+        let cautious = Options { prune: Some(arrowwood_tree::Pruning::None), ..Options::default() };
+        let one_by_one = Options { max_leaves: Some(usize::MAX / 2), ..cautious.clone() };
+        assert!(sample.train(&cautious) == sample.train(&one_by_one), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_whole_weight_equals_that_many_copies() {
     for seed in 0..60 {
         let rng = &mut Rng::with_seed(seed);

@@ -3,6 +3,7 @@
 mod auto;
 mod brute_force;
 mod c45;
+mod forest;
 mod growth;
 mod pruning;
 mod sample;

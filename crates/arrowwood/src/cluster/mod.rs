@@ -66,6 +66,9 @@ pub fn train(
 ) -> Result<Trained, Error> {
     let start = Instant::now();
     options.tree.validate().map_err(Error::Options)?;
+    if !options.more_targets.is_empty() {
+        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting: "more than one --target" }));
+    }
 
     let (spread, plan) = Spread::new(data, &options.target, scheduler, |source| Plan::new(source, &options))?;
 
@@ -86,7 +89,7 @@ pub fn train(
 fn store(spread: Spread, scheme: Scheme, sizes: Vec<u64>, options: &Options) -> Result<TrainingSet, Error> {
     let Spread { scheduler, table } = spread;
     let (file, memory) = (table.name.clone(), table.memory);
-    let is_small = fits(&scheme, &file, options, memory)?;
+    let is_small = fits(&scheme, &file, (options, 1), memory)?;
     let order = Order::Store { table, scheme: scheme.clone(), sizes }.to_bytes()?;
     scheduler.run(Step::Store { order }).map_err(Error::cluster)?;
     let rows = match is_small {

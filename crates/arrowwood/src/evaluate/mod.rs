@@ -15,6 +15,7 @@ pub use regression::RegressionScores;
 pub(crate) use scorer::{Observed, Observer, Scorer};
 
 use crate::data::{all_needed, bind, expected_features, expected_target, require_numbers, streaming};
+use crate::error::brief;
 use crate::{Data, Error, ValidationData};
 
 /// How to score a model.
@@ -121,7 +122,22 @@ pub(crate) fn evaluate_some(
 }
 
 pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
-    (rows > 0).then(|| format!("left out {} with no value in {target:?}", count(rows as f64, "row", "rows")))
+    partly_labelled_note(rows, [target])
+}
+
+/// The same for rows that lack any of several targets.
+pub(crate) fn partly_labelled_note(
+    rows: u64,
+    targets: impl IntoIterator<Item: AsRef<str>>,
+) -> Option<String> {
+    let names: Vec<_> = targets.into_iter().map(|name| format!("{:?}", name.as_ref())).collect();
+    (rows > 0).then(|| {
+        format!(
+            "left out {} with no value in {}",
+            count(rows as f64, "row", "rows"),
+            brief(names.into_iter(), " or ")
+        )
+    })
 }
 
 fn open(model: &Model, data: Data) -> Result<Source, Error> {

@@ -22,7 +22,16 @@ pub(crate) struct Plan {
     /// The task, if the options settle it.
     pub(crate) task: Option<Task>,
     pub(crate) notes: Vec<String>,
+    /// The targets after the first.
+    pub(super) more_targets: Vec<Aim>,
     features: Vec<Request>,
+}
+
+/// One of several targets.
+pub(super) struct Aim {
+    pub name: String,
+    pub is_derived: bool,
+    pub task: Option<Task>,
 }
 
 impl Plan {
@@ -30,36 +39,42 @@ impl Plan {
         let names = |list: &[String]| -> Result<HashSet<&String>, Error> {
             Ok(resolve_list(source, list)?.into_iter().map(Field::name).collect())
         };
-        let target_field = source.resolve(&options.target)?;
-        let target = target_field.name();
+        let targets = options.targets().map(|name| source.resolve(name)).collect::<Result<Vec<_>, _>>()?;
         let weight = options.weight.as_ref().map(|name| source.resolve(name)).transpose()?.map(Field::name);
         let chosen = options.features.as_deref().map(names).transpose()?;
         let (excluded, categorical) = (names(&options.exclude)?, names(&options.categorical)?);
 
-        let origins: HashSet<_> = source.origins(target).into_iter().map(Field::name).collect();
-
         let is_chosen = |name: &String| chosen.as_ref().is_some_and(|chosen| chosen.contains(name));
         let is_regression = options.task == Some(Task::Regression);
-        let leak = source.origins(target).into_iter().map(Field::name).find(|name| is_chosen(name));
-        let clashes = [
-            (leak.is_some(), leak.unwrap_or(target), "part of the target", "a feature"),
-            (weight == Some(target), target, "the target", "the weight"),
-            (is_chosen(target), target, "the target", "a feature"),
-            (weight.is_some_and(is_chosen), weight.unwrap_or(target), "the weight", "a feature"),
-            (is_regression && categorical.contains(target), target, "a regression target", "categorical"),
-        ];
-        if let Some((_, column, first, second)) = clashes.into_iter().find(|clash| clash.0) {
-            return Err(Error::TwoRoles { column: column.clone(), first, second });
-        }
-        if is_regression {
-            require_numbers(source, target_field)?;
+        // The targets, and the columns that they are derived from.
+        let (mut predicted, mut origins) = (HashSet::new(), HashSet::new());
+        for field in &targets {
+            let target = field.name();
+            origins.extend(source.origins(target).into_iter().map(Field::name));
+            let leak = source.origins(target).into_iter().map(Field::name).find(|name| is_chosen(name));
+            let clashes = [
+                (leak.is_some(), leak.unwrap_or(target), "part of the target", "a feature"),
+                (!predicted.insert(target), target, "one target", "another"),
+                (weight == Some(target), target, "the target", "the weight"),
+                (is_chosen(target), target, "the target", "a feature"),
+                (weight.is_some_and(is_chosen), weight.unwrap_or(target), "the weight", "a feature"),
+                (is_regression && categorical.contains(target), target, "a regression target", "categorical"),
+            ];
+            if let Some((_, column, first, second)) = clashes.into_iter().find(|clash| clash.0) {
+                return Err(Error::TwoRoles { column: column.clone(), first, second });
+            }
+            if is_regression {
+                require_numbers(source, field)?;
+            }
         }
 
         let (mut features, mut unsupported) = (Vec::new(), Vec::new());
         for field in source.schema().fields() {
             let name = field.name();
-            let has_other_role =
-                name == target || Some(name) == weight || excluded.contains(name) || origins.contains(name);
+            let has_other_role = predicted.contains(name)
+                || Some(name) == weight
+                || excluded.contains(name)
+                || origins.contains(name);
             if has_other_role || (chosen.is_some() && !is_chosen(name)) {
                 continue;
             }
@@ -75,7 +90,10 @@ impl Plan {
         let guessed =
             features.iter().filter(|request| matches!(request, Request::Feature(_))).map(Request::name);
         notes.extend(
-            guessed.chain([target.as_str()]).filter_map(|name| source.note_on(name)).map(str::to_owned),
+            guessed
+                .chain(targets.iter().map(|field| field.name().as_str()))
+                .filter_map(|name| source.note_on(name))
+                .map(str::to_owned),
         );
         if !unsupported.is_empty() {
             notes.push(format!(
@@ -83,10 +101,16 @@ impl Plan {
                 brief(unsupported.into_iter(), ", ")
             ));
         }
-        let task = options.task.or(categorical.contains(target).then_some(Task::Classification));
+        let aim = |field: &Field| Aim {
+            name: field.name().clone(),
+            is_derived: !source.origins(field.name()).is_empty(),
+            task: options.task.or(categorical.contains(field.name()).then_some(Task::Classification)),
+        };
+        let Aim { name: target, is_derived, task } = aim(targets[0]);
         Ok(Self {
-            target: target.clone(),
-            is_derived: !origins.is_empty(),
+            target,
+            is_derived,
+            more_targets: targets[1..].iter().map(|field| aim(field)).collect(),
             weight: weight.cloned(),
             task,
             notes,
@@ -94,14 +118,20 @@ impl Plan {
         })
     }
 
-    /// The target, then the features, then any weight.
+    /// The target, then the features, then any other targets, then any weight.
     pub(crate) fn requests(&self) -> Vec<Request> {
-        let target = match self.task {
-            Some(Task::Classification) => Request::Levels(self.target.clone()),
-            _ => Request::Feature(self.target.clone()),
+        let target = |name: &String, task| match task {
+            Some(Task::Classification) => Request::Levels(name.clone()),
+            _ => Request::Feature(name.clone()),
         };
+        let more = self.more_targets.iter().map(|aim| target(&aim.name, aim.task));
         let weight = self.weight.clone().map(Request::Numbers);
-        [target].into_iter().chain(self.features.iter().cloned()).chain(weight).collect()
+        [target(&self.target, self.task)]
+            .into_iter()
+            .chain(self.features.iter().cloned())
+            .chain(more)
+            .chain(weight)
+            .collect()
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) fn load(
         return read(again(source), plan, progress);
     }
     let scheme = scheme(plan, |requests, filter| survey(again(source), requests, filter, memory, progress))?;
-    if fits(&scheme, source.name(), options, memory)? {
+    if fits(&scheme, source.name(), (options, 1 + plan.more_targets.len()), memory)? {
         return read(again(source), plan, progress);
     }
     let chunked = Chunked::spill(scheme, again(source), memory as usize, progress);
@@ -33,11 +33,16 @@ pub(super) fn load(
 }
 
 /// Whether a table can be trained on in so much memory. If it can't, refuses options that need it to be.
-pub(crate) fn fits(scheme: &Scheme, file: &str, options: &Options, memory: u64) -> Result<bool, Error> {
+pub(crate) fn fits(
+    scheme: &Scheme,
+    file: &str,
+    (options, targets): (&Options, usize),
+    memory: u64,
+) -> Result<bool, Error> {
     let widths = [scheme.code_bytes(), scheme.row_bytes() - scheme.code_bytes()];
     let bytes =
         bytes_in_memory(scheme.rows(), widths, options).saturating_add(2 * scheme.dictionary_bytes() as u64);
-    match options.needs_memory() {
+    match options.needs_memory(targets) {
         Some(setting) if bytes > memory => Err(Error::TableOverLimit {
             file: file.to_owned(),
             setting,
@@ -75,8 +80,12 @@ fn widest(source: &Source, requests: &[Request]) -> Result<[usize; 2], Error> {
 fn read(source: Source, plan: &Plan, progress: &Progress) -> Result<TrainingSet, Error> {
     let mut table = source.read(&plan.requests(), progress)?;
     let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
-    let labels = labels(table.columns.remove(0), plan.task, weights.as_ref())?;
-    Ok(Dataset { features: table.columns, labels, weights, held_out: None }.into())
+    let first = labels(table.columns.remove(0), plan.task, weights.as_ref())?;
+    let more = table.columns.drain(table.columns.len() - plan.more_targets.len()..).zip(&plan.more_targets);
+    let more =
+        more.map(|(column, aim)| labels(column, aim.task, weights.as_ref())).collect::<Result<_, _>>()?;
+    Ok(TrainingSet::from(Dataset { features: table.columns, labels: first, weights, held_out: None })
+        .with_more_labels(more))
 }
 
 /// Surveys some columns of a source, among the rows for which any `filter` is true.

@@ -3,6 +3,7 @@
 mod columns;
 mod holdout;
 mod load;
+mod out_of_bag;
 mod report;
 mod target;
 
@@ -11,18 +12,19 @@ use std::time::Instant;
 
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Expected, Progress, ReadOptions, Request};
-use arrowwood_tree::{Dataset, Labels, Model, Options, TrainingSet};
+use arrowwood_tree::{Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
 
 pub(crate) use columns::Plan;
 use holdout::Holdout;
 use load::{again, load};
 pub(crate) use load::{fits, scheme, survey};
+pub use out_of_bag::OutOfBagReport;
 pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
 pub(crate) use target::{MAX_AMBIGUOUS_VALUES, labels};
 
-use crate::data::{needed, streaming};
-use crate::evaluate::{evaluate_as_trained, unlabelled_note};
+use crate::data::{derive_if_meant, needed, streaming};
+use crate::evaluate::{evaluate_as_trained, partly_labelled_note};
 use crate::prune::Wanted;
 use crate::rank::screen;
 use crate::{Data, Error, OutputFile, ValidationData};
@@ -37,6 +39,8 @@ const MAX_LEVEL_NOTES: usize = 3;
 pub struct TrainOptions {
     /// The column to predict, or else a [`Condition`](crate::Condition) on the columns, such as `delay > 15`.
     pub target: String,
+    /// More of them, for one tree or forest to predict together. All must be classes, or all numbers.
+    pub more_targets: Vec<String>,
     /// The columns to learn from; `None` for all that have no other role. They keep the table's order.
     pub features: Option<Vec<String>>,
     /// Columns to leave out.
@@ -56,6 +60,8 @@ pub struct TrainOptions {
     pub validation: Option<Data>,
     /// Whether to rank the features first, for [`TrainReport::noted`].
     pub screen: bool,
+    /// Whether to spare the time of judging a forest on the rows that each tree did without.
+    pub skip_out_of_bag: bool,
     /// Where to save the model. The path is checked before training, and written before testing.
     pub save_to: Option<PathBuf>,
 }
@@ -72,8 +78,10 @@ pub enum TestData {
 /// The result of [`train`].
 #[derive(Clone, Debug)]
 pub struct Trained {
-    /// The tree.
+    /// The tree or forest.
     pub model: Model,
+    /// What a forest predicts of each training row, by the trees that did without it.
+    pub out_of_bag: Option<OutOfBag>,
     /// How it came about.
     pub report: TrainReport,
 }
@@ -82,6 +90,10 @@ impl TrainOptions {
     /// The defaults, for predicting `target` from every other column.
     pub fn new(target: impl Into<String>) -> Self {
         Self { target: target.into(), ..Self::default() }
+    }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &String> {
+        [&self.target].into_iter().chain(&self.more_targets)
     }
 
     fn test_table(&self) -> Option<&Data> {
@@ -100,6 +112,9 @@ impl TrainOptions {
 
     /// Finds the mistakes that can be found before any long work, and returns the file to save to.
     fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
+        self.tree
+            .validate_departure(self.targets().count(), self.validation.is_some())
+            .map_err(Error::Options)?;
         self.tree.validate().map_err(Error::Options)?;
         self.holdout().map(Holdout::check).transpose()?;
         let tables = [Some(data), self.test_table(), self.validation.as_ref()].into_iter().flatten();
@@ -119,9 +134,12 @@ pub fn train(
     let data = data.into();
     let (output, memory) = (options.check(&data)?, data.memory_limit());
     let mut source = data.open_for(&options.target, ReadOptions::default())?;
+    options.more_targets.iter().try_for_each(|target| derive_if_meant(&mut source, target))?;
     let plan = Plan::new(&source, &options)?;
     if let Some(test) = options.test_table().and_then(Data::try_clone) {
-        needed(&test.open_labelled(&plan.target, plan.is_derived, streaming([]))?, &plan.target)?;
+        let test = test.open_labelled(&plan.target, plan.is_derived, streaming([]))?;
+        let more = plan.more_targets.iter().filter(|aim| !aim.is_derived).map(|aim| &aim.name);
+        [&plan.target].into_iter().chain(more).try_for_each(|name| needed(&test, name).map(drop))?;
     }
     let requests = plan.requests();
     source.admit(&requests)?;
@@ -143,7 +161,7 @@ pub fn train(
     let (file, weight, test) = (source.name().to_owned(), plan.weight.clone(), options.test.take());
     drop(source);
 
-    let Trained { model, mut report } = Job { file, plan, options, start }.fit(rows, progress)?;
+    let Trained { model, mut report, out_of_bag } = Job { file, plan, options, start }.fit(rows, progress)?;
     if let Some(output) = output {
         output.write(|out| out.write_all(&model.to_json()))?;
     }
@@ -156,7 +174,7 @@ pub fn train(
         }
     };
     (report.noted, report.seconds.total) = (noted, start.elapsed().as_secs_f64());
-    Ok(Trained { model, report })
+    Ok(Trained { model, report, out_of_bag })
 }
 
 /// Training that has got as far as having its rows.
@@ -200,23 +218,34 @@ impl Job {
 
         let fit = arrowwood_tree::train_with_validation(rows, validation, &options.tree, progress)
             .map_err(|cause| Error::training(&file, cause))?;
-        let total = start.elapsed().as_secs_f64();
-        let model = if plan.is_derived { fit.model.with_derived_target() } else { fit.model };
-        notes.extend(unlabelled_note(fit.unlabelled_rows as u64, &plan.target));
+        let grow = start.elapsed().as_secs_f64() - read;
+        let targets = [(&plan.target, plan.is_derived)]
+            .into_iter()
+            .chain(plan.more_targets.iter().map(|aim| (&aim.name, aim.is_derived)));
+        let derived = targets.clone().enumerate().filter(|(_, (_, is_derived))| *is_derived);
+        let model = derived.fold(fit.model, |model, (target, _)| model.with_derived(target));
+        notes.extend(partly_labelled_note(fit.unlabelled_rows as u64, targets.map(|(name, _)| name)));
+        let bags = fit.bags.filter(|_| !options.skip_out_of_bag);
+        let out_of_bag = bags
+            .map_or(Ok(None), |bags| bags.assess(&model, progress))
+            .map_err(|cause| Error::training(&file, cause))?;
+        let ModelSize { nodes, leaves, depth } = model.size();
         notes.extend(fit.notes);
         let report = TrainReport {
             rows: fit.rows,
             unlabelled_rows: fit.unlabelled_rows,
-            nodes: model.tree().nodes().len(),
-            leaves: model.tree().leaves(),
-            depth: model.tree().depth(),
+            trees: model.trees(),
+            nodes,
+            leaves,
+            depth,
             columns,
             tuning: model.tuning().cloned(),
             noted: Vec::new(),
+            out_of_bag: out_of_bag.as_ref().and_then(|rows| OutOfBagReport::new(&model, rows)),
             test: None,
             notes,
-            seconds: Seconds { read, grow: total - read, total },
+            seconds: Seconds { read, grow, total: start.elapsed().as_secs_f64() },
         };
-        Ok(Trained { model, report })
+        Ok(Trained { model, report, out_of_bag })
     }
 }

@@ -3,7 +3,7 @@
 use arrowwood_table::{Column, Kind};
 use serde::Serialize;
 
-use crate::{Evaluation, FeatureScore, Tuning};
+use crate::{Evaluation, FeatureScore, OutOfBagReport, Tuning};
 
 /// How a model came about. It serialises as `arrowwood train --json` prints it.
 #[derive(Clone, Debug, Serialize)]
@@ -12,7 +12,9 @@ pub struct TrainReport {
     pub rows: usize,
     /// The number of rows left out because they have no target.
     pub unlabelled_rows: usize,
-    /// The number of nodes, leaves included.
+    /// The number of trees.
+    pub trees: usize,
+    /// The number of nodes in all of them, leaves included.
     pub nodes: usize,
     /// The number of leaves.
     pub leaves: usize,
@@ -27,6 +29,9 @@ pub struct TrainReport {
     /// The features that ranking has notes on, best first, if they were screened.
     #[serde(skip)]
     pub noted: Vec<FeatureScore>,
+    /// How a forest does on the training rows that each tree did without.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_bag: Option<OutOfBagReport>,
     /// The scores on test rows, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Evaluation>,
@@ -54,7 +59,7 @@ pub struct Seconds {
     pub read: f64,
     /// From then until the tree is finished.
     pub grow: f64,
-    /// Those, with saving and testing.
+    /// Those, with scoring out of bag, saving and testing.
     pub total: f64,
 }
 

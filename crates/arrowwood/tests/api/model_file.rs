@@ -11,6 +11,12 @@ use crate::common::*;
 const CLASSES: &str = include_str!("version-1-classes.json");
 const NUMBERS: &str = include_str!("version-1-numbers.json");
 
+const C45: &str = include_str!("version-1-c45.json");
+const ID3: &str = include_str!("version-1-id3.json");
+const AUTO: &str = include_str!("version-1-auto.json");
+const FOREST: &str = include_str!("version-1-forest.json");
+const TARGETS: &str = include_str!("version-1-targets.json");
+
 fn rows_for_fixtures() -> RecordBatch {
     let size = floats([Some(2.5), None, Some(2.6), Some(0.0), Some(0.0), Some(0.0), Some(0.0)]);
     let flag = integers([Some(0), Some(1), None, None, None, None, None]);
@@ -41,6 +47,69 @@ fn version_1_files_open_and_are_written_the_same() {
         let model = Model::from_json(file.as_bytes()).unwrap();
         assert_eq!(leaves(&model, rows_for_fixtures()), ends);
         assert_eq!(String::from_utf8(model.to_json()).unwrap(), file);
+    }
+}
+
+#[test]
+fn each_kind_of_model_predicts_as_it_did_and_is_written_the_same() {
+    let opened = |file: &str| {
+        let model = Model::from_json(file.as_bytes()).unwrap();
+        assert_eq!(String::from_utf8(model.to_json()).unwrap(), file);
+        try_predict(&model, rows_for_fixtures(), &Default::default()).unwrap().0
+    };
+    for (file, classes) in [
+        (C45, "no no no no no no yes"),
+        (ID3, "no yes no no no no yes"),
+        (FOREST, "no yes yes yes yes yes yes"),
+    ] {
+        assert!(opened(file)["prediction"] == texts(classes.split(' ')));
+    }
+    assert_eq!(numbers(&opened(AUTO)["prediction"])[..2], [3.1391422390495882, 2.3557776544873317]);
+    assert_eq!(numbers(&opened(TARGETS)["prediction_m"])[..2], [2.376190476190476, 11.5625]);
+}
+
+/// A forest's trees are Base64, in which a changed letter is a changed number.
+#[test]
+fn damaged_forests_are_refused_or_usable() {
+    const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let rounds = std::env::var("ARROWWOOD_FUZZ_ROUNDS").map_or(8000, |rounds| rounds.parse().unwrap());
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let mut loaded = 0;
+    for file in [FOREST, TARGETS].iter().cycle().take(rounds) {
+        let mut body = body_of(file);
+        let mut text = body["forest"]["trees"][0].as_str().unwrap().as_bytes().to_vec();
+        let (at, letter) =
+            (rng.usize(..text.len()), if rng.bool() { b'/' } else { *rng.choice(LETTERS).unwrap() });
+        let length = rng.usize(1..if letter == b'/' { 12 } else { 2 });
+        text.iter_mut().skip(at).take(length).for_each(|old| *old = letter);
+        body["forest"]["trees"][0] = String::from_utf8(text).unwrap().into();
+        let Ok(model) = Model::from_json(&sealed(&body)) else { continue };
+        loaded += 1;
+        assert_eq!(try_predict(&model, rows_for_fixtures(), &Default::default()).unwrap().0.num_rows(), 7);
+        assert_eq!(model.importances().len(), model.features().len());
+        assert!(exported(&model.member(0, 0).unwrap(), ExportFormat::Html).contains("Decision tree for"));
+        assert!(Model::from_json(&model.to_json()).unwrap().size() == model.size());
+    }
+    assert!(loaded > rounds / 50 && loaded < rounds / 2, "{loaded}");
+
+    let changes = [
+        ("/forest/trees", json!([])),
+        ("/forest/trees/1", json!("")),
+        ("/forest/trees/1", json!("/////////////w==")),
+        ("/forest/commonest", json!([2])),
+        ("/forest/commonest", json!([])),
+        ("/forest/thresholds", json!([])),
+        ("/forest/thresholds/1", json!([1])),
+        ("/forest/thresholds/1/0", json!(99)),
+        ("/forest/thresholds/1/0", json!("a")),
+        ("/features/0/levels", json!(["b"])),
+        ("/targets/0/classes", json!(["no"])),
+        ("/targets", json!([])),
+    ];
+    for (pointer, value) in changes {
+        let mut body = body_of(FOREST);
+        *body.pointer_mut(pointer).unwrap() = value;
+        assert!(matches!(Model::from_json(&sealed(&body)), Err(FileError::Invalid { .. })), "{pointer}");
     }
 }
 
@@ -105,7 +174,7 @@ fn damaged_models_never_panic() {
     let rounds = std::env::var("ARROWWOOD_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
     let rng = &mut fastrand::Rng::with_seed(1);
     let mut loaded = 0;
-    for file in [CLASSES, NUMBERS].iter().cycle().take(rounds) {
+    for file in [CLASSES, NUMBERS, C45, FOREST, TARGETS].iter().cycle().take(rounds) {
         assert!(Model::from_json(&file.as_bytes()[..rng.usize(..file.trim_end().len())]).is_err());
         let mut changed = file.as_bytes().to_vec();
         changed[rng.usize(..file.len())] ^= if rng.bool() { rng.u8(1..) } else { 1 << rng.u8(..4) };

@@ -53,7 +53,7 @@ pub(super) fn spread<T: Element>(values: &mut [T], mask: &Mask, filler: T) {
     }
 }
 
-#[target_feature(enable = "avx512bw,avx512vl,bmi2")]
+#[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi2")]
 pub(super) fn vectorise<R>(work: impl FnOnce() -> R) -> R {
     work()
 }

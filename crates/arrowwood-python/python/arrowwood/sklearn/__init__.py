@@ -1,6 +1,13 @@
 """Estimators that stand in for scikit-learn's. Text and categorical columns need no encoder."""
 
 from arrowwood.sklearn._estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from arrowwood.sklearn._forests import RandomForestClassifier, RandomForestRegressor
 from arrowwood.sklearn._selection import information_gain
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor", "information_gain"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "information_gain",
+]

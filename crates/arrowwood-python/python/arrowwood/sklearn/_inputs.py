@@ -32,6 +32,18 @@ def checked(x: Any) -> Any:
     return matrix.toarray() if issparse(matrix) else matrix
 
 
+def outputs(y: Any) -> list[Any]:
+    """The columns of y if it has several, and otherwise y alone."""
+    if issparse(y):
+        raise ValueError("sparse multilabel-indicator for y is not supported")
+    if _data.is_pandas(y, "Series"):
+        return [y]
+    if _data.is_pandas(y, "DataFrame") and y.shape[1] > 1:
+        return [column for _, column in y.items()]
+    matrix = np.asarray(y)
+    return list(matrix.T) if matrix.ndim == 2 and matrix.shape[1] > 1 else [matrix]
+
+
 def classes(y: Any) -> tuple[Any, NDArray[Any]]:
     """The labels as an Arrow array, and their sorted values."""
     is_series = _data.is_pandas(y, "Series")

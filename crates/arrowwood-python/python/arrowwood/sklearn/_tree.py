@@ -23,28 +23,27 @@ class Tree:
     Nodes are numbered breadth first. A split on levels has NaN as its `threshold`.
     """
 
-    n_outputs = 1
-
-    def __init__(self, native: _native.Model, names: list[str], classes: NDArray[Any] | None) -> None:
-        self._native, self._names, self._classes = native, names, classes
-        self.n_features = len(names)
-        self.n_classes = np.array([1 if classes is None else len(classes)])
+    def __init__(
+        self, targets: list[_native.Model], names: list[str], classes: list[NDArray[Any]] | None
+    ) -> None:
+        """`targets` holds the tree as each output sees it."""
+        self._targets, self._native, self._names, self._classes = targets, targets[0], names, classes
+        self.n_features, self.n_outputs = len(names), len(targets)
+        self.n_classes = np.array([1] * len(targets) if classes is None else [len(own) for own in classes])
 
     def __reduce__(self) -> tuple[type["Tree"], tuple[Any, ...]]:
-        return Tree, (self._native, self._names, self._classes)
+        return Tree, (self._targets, self._names, self._classes)
 
     @cached_property
-    def _nodes(self) -> pa.Table:
-        return pa.table(self._native.nodes())
+    def _nodes(self) -> list[pa.Table]:
+        return [pa.table(target.nodes()) for target in self._targets]
 
     @cached_property
     def _used(self) -> NDArray[np.intp]:
-        """The position in X of each of the model's features."""
-        positions = {name: position for position, name in enumerate(self._names)}
-        return np.array([positions[name] for name in self._native.features()], dtype=np.intp)
+        return positions_of(self._native, self._names)
 
     def _column(self, name: str) -> NDArray[Any]:
-        return np.asarray(self._nodes[name].to_numpy())
+        return np.asarray(self._nodes[0][name].to_numpy())
 
     @property
     def node_count(self) -> int:
@@ -88,8 +87,8 @@ class Tree:
 
     @cached_property
     def impurity(self) -> NDArray[np.float64]:
-        """Each node's impurity."""
-        return self._column("impurity")
+        """Each node's impurity, on average over the outputs."""
+        return np.asarray(np.mean([nodes["impurity"].to_numpy() for nodes in self._nodes], axis=0))
 
     @cached_property
     def weighted_n_node_samples(self) -> NDArray[np.float64]:
@@ -103,25 +102,30 @@ class Tree:
 
     @cached_property
     def value(self) -> NDArray[np.float64]:
-        """Each node's class shares or mean, with shape (nodes, 1, classes)."""
-        own = np.asarray(self._nodes["value"].combine_chunks().flatten()).reshape(len(self._nodes), 1, -1)
-        if self._classes is None or own.shape[2] == len(self._classes):
-            return own
-        # The model lacks the classes whose rows had no weight.
-        values = np.zeros((len(own), 1, len(self._classes)))
-        values[:, :, np.searchsorted(self._classes, pa.table(self._native.classes())[0].to_numpy())] = own
+        """Each node's class shares or mean, with shape (nodes, outputs, classes)."""
+        values = np.zeros((len(self._nodes[0]), self.n_outputs, self.n_classes.max()))
+        for output, nodes in enumerate(self._nodes):
+            own = np.asarray(nodes["value"].combine_chunks().flatten()).reshape(len(nodes), -1)
+            if self._classes is not None:
+                own = with_all_classes(own, self._targets[output].classes()[0], self._classes[output])
+            values[:, output, : own.shape[1]] = own
         return values
 
     @cached_property
     def likeliest(self) -> NDArray[np.intp]:
-        """The position of each node's likeliest class."""
-        return np.asarray(self.value[:, 0].argmax(axis=1))
+        """The position of each node's likeliest class in each output."""
+        return np.asarray(self.value.argmax(axis=2))
 
     def compute_feature_importances(self) -> NDArray[np.float64]:
         """Each column's share of the impurity that the tree removes."""
         importances = np.zeros(self.n_features)
-        importances[self._used] = self._native.importances()
-        return importances
+        if self.n_outputs == 1:
+            importances[self._used] = self._native.importances()
+            return importances
+        costs, splits = self.impurity * self.weighted_n_node_samples, self.children_left != LEAF
+        gains = costs[splits] - costs[self.children_left[splits]] - costs[self.children_right[splits]]
+        np.add.at(importances, self.feature[splits], gains.clip(min=0))
+        return importances / (importances.sum() or 1)
 
     def apply(self, x: Any) -> NDArray[np.intp]:
         """The leaf of each row of a frame or a matrix."""
@@ -130,10 +134,9 @@ class Tree:
             leaves = self._native.route_rows(len(x), x.T[self._used].astype(np.float64).tobytes())
             if leaves is not None:
                 return np.array(leaves, dtype=np.intp)
-        columns = _data.columns_of(x[:, self._used] if is_matrix else x)
-        columns = columns if is_matrix else [columns[position] for position in self._used]
-        table = _data.table(columns, self._native.features(), x.shape[0])
-        predicted, _ = self._native.predict({"data": table, "leaf": True})
+        predicted, _ = self._native.predict(
+            {"data": tested_columns(x, self._native, self._used), "leaf": True}
+        )
         return np.asarray(pa.table(predicted)["leaf"].to_numpy(), dtype=np.intp)
 
     def decision_path(self, x: Any) -> csr_matrix:
@@ -147,6 +150,29 @@ class Tree:
             rows, nodes = rows[nodes > 0], parents[nodes[nodes > 0]]
         rows, nodes = map(np.concatenate, zip(*steps, strict=True))
         return csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), (x.shape[0], self.node_count))
+
+
+def positions_of(native: _native.Model, names: list[str]) -> NDArray[np.intp]:
+    """The position in X of each of a model's features."""
+    positions = {name: position for position, name in enumerate(names)}
+    return np.array([positions[name] for name in native.features()], dtype=np.intp)
+
+
+def tested_columns(x: Any, native: _native.Model, positions: NDArray[np.intp]) -> pa.Table:
+    """A model's features, which are at these positions in a frame or a matrix."""
+    is_matrix = isinstance(x, np.ndarray)
+    columns = _data.columns_of(x[:, positions] if is_matrix else x)
+    columns = columns if is_matrix else [columns[position] for position in positions]
+    return _data.table(columns, native.features(), x.shape[0])
+
+
+def with_all_classes(shares: NDArray[np.float64], own: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
+    """Shares of a model's `own` classes, with zeros for those that it lacks since their rows had no weight."""
+    if shares.shape[1] == len(classes):
+        return shares
+    widened = np.zeros((len(shares), len(classes)))
+    widened[:, np.searchsorted(classes, pa.table(own)[0].to_numpy())] = shares
+    return widened
 
 
 def _fits_floats(x: NDArray[Any]) -> bool:

@@ -1,0 +1,121 @@
+//! The rows that a forest's trees are drawn from.
+
+use arrowwood_table::Codes;
+use rayon::prelude::*;
+
+use crate::fit::Outline;
+use crate::model::{likeliest, positions};
+use crate::rows::{Census, Response, Responses, Store, runs};
+use crate::settings::Settings;
+use crate::{Error, Labels, MAX_CLASSES, Target, TrainingSet};
+
+/// The rows that count, and what they hold.
+pub(super) struct Population {
+    /// Their numbers, weights and, if there is one target, their targets. It has no columns.
+    pub store: Store,
+    /// Each target's values by the table's rows, which mean nothing for those that don't count.
+    pub responses: Responses,
+    pub targets: Vec<Target>,
+    /// Each target's heaviest class.
+    pub commonest: Vec<u32>,
+    /// One for each feature.
+    pub census: Vec<Census>,
+    /// For each feature, the position of each code among those that are present.
+    pub levels: Vec<Vec<u32>>,
+}
+
+/// Checks the targets after the first, holds out the rows that lack any target, and counts those.
+pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> Result<usize, Error> {
+    let first = &table.data.labels;
+    for labels in &mut table.more_labels {
+        if labels.len() != first.len() {
+            return Err(Error::UnevenColumns {
+                column: labels.name().to_owned(),
+                found: labels.len(),
+                expected: first.len(),
+            });
+        } else if labels.is_classes() != first.is_classes() {
+            let [classes, number] = if first.is_classes() { [first, labels] } else { [labels, first] }
+                .map(|labels| labels.name().to_owned());
+            return Err(Error::MixedTargets { classes, number });
+        }
+        match labels {
+            Labels::Classes(column) => *column = column.clone().into_levels(),
+            Labels::Numbers(numbers) => numbers.check_targets(0)?,
+        }
+    }
+    let labelled = table.all_labels().filter_map(Labels::labelled).reduce(|a, b| &a & &b);
+    let Some(unlabelled) = labelled.map(|rows| !&rows) else { return Ok(0) };
+    table.data.hold_out(&unlabelled);
+    Ok(unlabelled.count_set_bits())
+}
+
+impl Population {
+    pub fn new(table: &TrainingSet, settings: &Settings) -> Result<Self, Error> {
+        let data = &table.data;
+        let factors = data.labels.factors(settings)?;
+        let response = match &data.labels {
+            _ if !table.more_labels.is_empty() => {
+                Response::Classes { codes: Codes::U8(vec![0; data.labels.len()].into()), classes: 1 }
+            }
+            Labels::Classes(column) => {
+                Response::Classes { codes: column.codes().clone(), classes: column.cardinality() }
+            }
+            Labels::Numbers(numbers) => Response::Numbers(numbers.values.clone()),
+        };
+        let weights = data.weights.as_ref().map(|weights| weights.values.clone());
+        let mut store = Store::new(&mut [], response, weights, data.kept(factors.as_ref()).as_ref());
+        if store.rows == 0 {
+            return Err(Error::NoRows {
+                target: table.all_labels().map(Labels::name).collect::<Vec<_>>().join(" and "),
+            });
+        }
+
+        let (mut targets, mut commonest, mut classes, mut numbers) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for labels in table.all_labels() {
+            let mut own = Vec::new();
+            match labels {
+                Labels::Numbers(own) => numbers.push(own.values.clone()),
+                Labels::Classes(column) => {
+                    let codes: Vec<_> = (0..column.len()).map(|row| column.codes().get(row)).collect();
+                    own = runs(&codes, column.cardinality(), &store.root());
+                    if own.len() > MAX_CLASSES {
+                        return Err(Error::TooManyClasses {
+                            target: column.name().to_owned(),
+                            classes: own.len(),
+                        });
+                    }
+                    let position = |code| own.partition_point(|run| run.class < code) as u32;
+                    classes.push((codes.into_iter().map(position).collect(), own.len()));
+                }
+            }
+            commonest.push(likeliest((0..).zip(own.iter().map(|run| run.mass as f64))).unwrap_or(0));
+            targets
+                .push(Outline::new(Target::of(labels), &mut own, factors.as_ref(), &mut store.unit).target);
+            if table.more_labels.is_empty() {
+                (0..)
+                    .zip(&mut store.runs)
+                    .zip(own)
+                    .for_each(|((class, run), own)| (run.class, run.factor) = (class, own.factor));
+            }
+        }
+        let (unit, root) = (store.unit, store.root());
+        // A tree's rows may all be copies of the heaviest.
+        let heaviest = (0..root.ids.len()).map(|row| root.labels.mass_at(row)).max().unwrap_or(1);
+        if !(heaviest as f64 * root.ids.len() as f64 * unit).is_finite() {
+            return Err(Error::WeightOverflow);
+        }
+        let census: Vec<_> = data.features.par_iter().map(|column| Census::of(column, &root)).collect();
+        let levels = census.iter().map(|census| positions(&census.is_present)).collect();
+        let responses =
+            if numbers.is_empty() { Responses::Classes(classes) } else { Responses::Numbers(numbers) };
+        drop(root);
+        Ok(Self { store, responses, targets, commonest, census, levels })
+    }
+
+    /// The targets, if there are several.
+    pub fn several(&self) -> Option<&Responses> {
+        (self.targets.len() > 1).then_some(&self.responses)
+    }
+}
