@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from command import Arrowwood
-from databases import Database, DuckDb, Postgres, Sqlite, postgres_server
+from databases import Database, DuckDb, Postgres, Spark, Sqlite, postgres_server, spark_session
+from pyspark.sql import SparkSession
 
 
 @pytest.fixture
@@ -19,12 +20,20 @@ def postgres_address() -> Iterator[str]:
         yield address
 
 
-@pytest.fixture(params=["duckdb", "sqlite", "postgres"])
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
+    with spark_session(tmp_path_factory.mktemp("warehouse")) as session:
+        yield session
+
+
+@pytest.fixture(params=["duckdb", "sqlite", "postgres", "spark"])
 def database(request: pytest.FixtureRequest) -> Iterator[Database]:
     opened: Database
     if request.param == "postgres":
         opened = Postgres(request.getfixturevalue("postgres_address"))
+    elif request.param == "spark":
+        opened = Spark(request.getfixturevalue("spark"), request.getfixturevalue("tmp_path"))
     else:
         opened = DuckDb() if request.param == "duckdb" else Sqlite()
     yield opened
-    opened.connection.close()
+    opened.close()

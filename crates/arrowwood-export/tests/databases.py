@@ -16,6 +16,8 @@ from typing import Any, ClassVar
 import duckdb
 import psycopg
 import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import SparkSession, functions
 
 
 class Database:
@@ -25,14 +27,23 @@ class Database:
     def load(self, table: pa.Table) -> None:
         """Replaces `t` with the table, and a column `row_id` that counts from 0."""
         columns = [plain(column) for column in table.columns] + [pa.array(range(len(table)))]
-        self.connection.execute("DROP TABLE IF EXISTS t")
+        self.drop()
         self.create(pa.table(columns, names=[*table.column_names, "row_id"]))
+
+    def drop(self) -> None:
+        self.connection.execute("DROP TABLE IF EXISTS t")
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def rows(self, query: str) -> list[Any]:
+        return list(self.connection.execute(query).fetchall())
 
     def create(self, table: pa.Table) -> None:
         raise NotImplementedError
 
     def column(self, query: str) -> list[Any]:
-        return [row[0] for row in self.connection.execute(query).fetchall()]
+        return [row[0] for row in self.rows(query)]
 
 
 class DuckDb(Database):
@@ -102,6 +113,55 @@ class Postgres(Database):
         with self.connection.cursor().copy("COPY t FROM STDIN") as copy:
             for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
                 copy.write_row(row)
+
+
+class Spark(Database):
+    """It reads a Parquet file, since rows that it is handed never meet its generated code."""
+
+    dialect = "spark"
+
+    def __init__(self, session: SparkSession, folder: Path) -> None:
+        self.session, self.folder = session, folder
+
+    def create(self, table: pa.Table) -> None:
+        def column(position: int, field: pa.Field) -> Any:
+            stored = functions.col(f"c{position}")
+            if pa.types.is_duration(field.type):
+                stored = stored * functions.expr("INTERVAL '0.000001' SECOND")
+            return (stored.cast("string COLLATE UTF8_LCASE") if field.type == pa.string() else stored).alias(
+                field.name
+            )
+
+        path = self.folder / f"{secrets.token_hex()}.parquet"
+        pq.write_table(table.rename_columns([f"c{at}" for at in range(table.num_columns)]), path)
+        frame = self.session.read.parquet(str(path)).select(
+            *map(column, range(table.num_columns), table.schema)
+        )
+        frame.createOrReplaceTempView("t")
+
+    def drop(self) -> None:
+        self.session.catalog.dropTempView("t")
+
+    close = drop
+
+    def rows(self, query: str) -> list[Any]:
+        return self.session.sql(query).collect()
+
+
+@contextlib.contextmanager
+def spark_session(folder: Path) -> Iterator[SparkSession]:
+    """Runs Spark in one process, on loopback."""
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost")
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.warehouse.dir": str(folder),
+        "spark.sql.session.timeZone": "Asia/Tokyo",
+        "spark.sql.shuffle.partitions": "1",
+    }
+    with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+        session.sparkContext.setLogLevel("OFF")
+        yield session
 
 
 def quoted(name: str) -> str:

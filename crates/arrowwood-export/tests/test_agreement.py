@@ -39,7 +39,7 @@ def assert_agree(arrowwood: Arrowwood, database: Database, rows: pa.Table, with_
     for start in range(0, len(rules), RULES_IN_A_QUERY):
         some = list(enumerate(rules))[start : start + RULES_IN_A_QUERY]
         query = " UNION ALL ".join(f"SELECT row_id, {at} FROM t WHERE {rule['sql']}" for at, rule in some)
-        fitted += [(row, rules[at]["leaf"]) for row, at in database.connection.execute(query).fetchall()]
+        fitted += [(row, rules[at]["leaf"]) for row, at in database.rows(query)]
     assert not with_rules or sorted(fitted) == list(enumerate(expected["leaf"]))
 
 
@@ -94,10 +94,13 @@ def random_table(seed: int, rows: int, classes: int, is_later: bool) -> pa.Table
 def test_random_tables(
     arrowwood: Arrowwood, database: Database, seed: int, classes: int, options: str
 ) -> None:
-    training = random_table(seed, 400, classes, is_later=False)
+    lacking = ["clock"] if database.dialect == "spark" else []
+    training = random_table(seed, 400, classes, is_later=False).drop_columns(lacking)
     arrowwood.train(training, options + " --categorical code")
     assert len(arrowwood.nodes()) > 5
-    assert_agree(arrowwood, database, random_table(-seed - 100, 1500, classes, is_later=True))
+    assert_agree(
+        arrowwood, database, random_table(-seed - 100, 1500, classes, is_later=True).drop_columns(lacking)
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "c45", "id3 --max-depth 3"])
@@ -184,7 +187,10 @@ def test_neighbouring_doubles(arrowwood: Arrowwood, database: Database) -> None:
         (pa.array([0.1, 0.10000001, 16777216.0, 16777218.0], pa.float32()), {}),
         (pa.array([2**64 - 2, 2**64 - 1], pa.uint64()), {"sqlite": "64 bits"}),
         (pa.array([Decimal(f"1.{'0' * 29}{last}") for last in "12"]), {"sqlite": "15 digits"}),
-        (pa.array([10**18 + step for step in range(3)], pa.timestamp("ns")), {"postgres": "microseconds"}),
+        (
+            pa.array([10**18 + step for step in range(3)], pa.timestamp("ns")),
+            {"postgres": "microseconds", "spark": "microseconds"},
+        ),
         (pa.array([-(10**13), 10**13, 10**13 + 1], pa.duration("us")), {"sqlite": "no durations"}),
         (pa.array(["a\0b", "a\0c"]), {"postgres": "NUL"}),
     ],

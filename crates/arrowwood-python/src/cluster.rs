@@ -132,6 +132,17 @@ pub fn cluster_train(keywords: Bound<PyDict>, slots: usize) -> PyResult<Job> {
     })
 }
 
+/// Ranks with a scheduler that has so many slots, and gives the report.
+#[pyfunction]
+pub fn cluster_rank(keywords: Bound<PyDict>, slots: usize) -> PyResult<Job> {
+    let keywords = Keywords::new(keywords);
+    let (data, options) = (keywords.data()?, crate::measures::rank_options(&keywords)?);
+    Job::start(slots, keywords.finish()?, move |line, _| {
+        let report = serde_json::to_vec(&cluster::rank(data, &options, Arc::clone(&line) as _)?);
+        report.map_err(io::Error::other).and_then(|report| line.give(0, vec![report])).map_err(Error::writing)
+    })
+}
+
 /// Carries out an order on a share: on some batches, or else on the items that it asks to `take`.
 #[pyfunction]
 pub fn cluster_work(

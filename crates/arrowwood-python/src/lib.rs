@@ -21,7 +21,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::cluster::{Job, cluster_merge, cluster_train, cluster_work};
+    use super::cluster::{Job, cluster_merge, cluster_rank, cluster_train, cluster_work};
     #[pymodule_export]
     use super::job::ArrowwoodError;
     #[pymodule_export]

@@ -11,18 +11,7 @@ use crate::keywords::Keywords;
 #[pyfunction]
 pub fn rank(py: Python, keywords: Bound<PyDict>) -> PyResult<String> {
     let keywords = Keywords::new(keywords);
-    let scoring = Scoring {
-        by: keywords.choice("by")?,
-        bins: keywords.parse("bins")?.unwrap_or_default(),
-        unit: keywords.choice("unit")?.unwrap_or_default(),
-        top: keywords.take("top")?,
-        select: keywords.choice("select")?,
-        pairs: keywords.or_default("pairs")?,
-    };
-    let (data, options) = (
-        keywords.data()?,
-        RankOptions { columns: keywords.roles()?, task: keywords.choice("task")?, scoring },
-    );
+    let (data, options) = (keywords.data()?, rank_options(&keywords)?);
     json(&run(py, keywords.finish()?, move |progress| arrowwood::rank(data, &options, progress))?)
 }
 
@@ -49,4 +38,16 @@ pub fn entropy(py: Python, keywords: Bound<PyDict>) -> PyResult<String> {
         unit: keywords.choice("unit")?.unwrap_or_default(),
     };
     json(&run(py, keywords.finish()?, move |progress| arrowwood::entropy(data, &options, progress))?)
+}
+
+pub fn rank_options(keywords: &Keywords) -> PyResult<RankOptions> {
+    let scoring = Scoring {
+        by: keywords.choice("by")?,
+        bins: keywords.parse("bins")?.unwrap_or_default(),
+        unit: keywords.choice("unit")?.unwrap_or_default(),
+        top: keywords.take("top")?,
+        select: keywords.choice("select")?,
+        pairs: keywords.or_default("pairs")?,
+    };
+    Ok(RankOptions { columns: keywords.roles()?, task: keywords.choice("task")?, scoring })
 }

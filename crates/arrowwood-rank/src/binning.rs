@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use arrow::datatypes::DataType;
 use arrowwood_measure::{best_cut, mdl_cuts};
 use arrowwood_table::Value;
+use serde::{Deserialize, Serialize};
 
 use crate::Binning;
 use crate::population::{Population, square};
@@ -16,7 +17,7 @@ const AUTO_BINS: RangeInclusive<f64> = 4.0..=32.0;
 const TIE: f64 = 1e-12;
 
 /// Shares weight equally among bins. It works in integers, so the order of addition can't move a value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Quantiles {
     pub bins: u16,
     /// A power of two, so whole weights stay exact.

@@ -5,6 +5,10 @@
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message explains its fields")]
 pub enum Error {
+    #[error(transparent)]
+    Read(#[from] arrowwood_table::Error),
+    #[error("the counts of {:?} don't fit in the memory allowed", .0.column)]
+    Overflow(crate::Overflow),
     /// Rows or options that a tree would refuse too.
     #[error(transparent)]
     Rows(#[from] arrowwood_tree::Error),

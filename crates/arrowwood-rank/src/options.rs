@@ -84,7 +84,16 @@ pub enum Selection {
 impl Scoring {
     /// Whether features are looked at together, which takes their rows and not just their tables.
     pub fn needs_rows(&self) -> bool {
-        self.select.is_some() || self.pairs
+        self.option_needing_rows().is_some()
+    }
+
+    /// The option that makes it so.
+    pub fn option_needing_rows(&self) -> Option<&'static str> {
+        self.pairs.then_some("--pairs").or(self.select.map(|_| "--select"))
+    }
+
+    pub(crate) fn require_tables_only(&self) -> Result<(), Error> {
+        self.option_needing_rows().map_or(Ok(()), |option| Err(Error::NeedsRows { option }))
     }
 
     pub(crate) fn limit(&self) -> usize {
@@ -105,6 +114,13 @@ impl Scoring {
             _ => return Ok(by),
         };
         Err(refusal.into())
+    }
+}
+
+impl Binning {
+    /// Whether a column of many values can be binned so without all of its values at hand.
+    pub fn works_in_passes(self) -> bool {
+        matches!(self, Self::Auto | Self::Equal(..=255))
     }
 }
 

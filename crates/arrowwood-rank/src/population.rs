@@ -2,6 +2,7 @@
 
 use arrowwood_measure::Sample;
 use arrowwood_tree::Error::{BadWeight, InfiniteTarget, WeightOverflow};
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::table::Table;
@@ -10,7 +11,7 @@ use crate::table::Table;
 const MAX_COPIES: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// The target over the rows that have one, and some weight.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Population {
     pub rows: u64,
     pub unlabelled_rows: u64,
@@ -23,7 +24,7 @@ pub(crate) struct Population {
 }
 
 /// The weighted sums of a numeric target, as offsets from its first value so that few digits cancel.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Spread {
     origin: Option<f64>,
     sum: f64,
@@ -75,6 +76,21 @@ impl Spread {
         }
         self.sum += weight * offset;
         weight * offset
+    }
+
+    /// Takes in other values, of this total weight, and returns what to add to each of their offsets.
+    pub fn merge(&mut self, other: Self, weight: f64) -> f64 {
+        let Some(origin) = other.origin else { return 0.0 };
+        let shift = origin - *self.origin.get_or_insert(origin);
+        let scale = self.scale.max(other.scale + shift.abs());
+        if scale > 0.0 {
+            let moved = (2.0 * other.sum / scale + weight * (shift / scale)) * (shift / scale);
+            self.squares = self.squares * square(self.scale / scale)
+                + other.squares * square(other.scale / scale)
+                + moved;
+        }
+        (self.scale, self.sum) = (scale, self.sum + other.sum + weight * shift);
+        shift
     }
 
     pub fn offset(&self, value: f64) -> f64 {

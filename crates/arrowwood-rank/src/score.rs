@@ -70,8 +70,13 @@ impl Evidence {
         (evidence, cuts)
     }
 
+    /// Whether an ordered column of so many values is binned by way of a table of them all.
+    pub fn takes_every_value(&self) -> bool {
+        self.distinct.is_some_and(|distinct| distinct <= u8::MAX.into()) || self.may_be_levels()
+    }
+
     /// Whether the feature might be codes that only look like quantities.
-    pub fn may_be_levels(&self) -> bool {
+    fn may_be_levels(&self) -> bool {
         self.is_integer && self.distinct.is_some_and(|distinct| distinct <= MAX_COUNTED_VALUES)
     }
 

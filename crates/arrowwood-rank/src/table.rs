@@ -1,6 +1,7 @@
 //! One feature's weights, by level and class.
 
 use arrowwood_measure::Contingency;
+use serde::{Deserialize, Serialize};
 
 /// The level of missing rows. Known levels count from 1.
 pub(crate) const MISSING: u32 = 0;
@@ -9,7 +10,7 @@ pub(crate) const MISSING: u32 = 0;
 pub(crate) type Cell = (u32, u32, f64);
 
 /// One feature's weights, by level and class. A numeric target is a single class.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Table {
     /// The cells that have weight, in order of level and then class.
     pub cells: Vec<Cell>,

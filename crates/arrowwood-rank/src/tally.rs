@@ -52,6 +52,11 @@ impl Tally {
         }
     }
 
+    /// At least as many as the cells that have weight.
+    pub fn cells(&self) -> usize {
+        self.by_class.iter().map(Vec::len).sum::<usize>() + self.scattered.len()
+    }
+
     pub fn table(&self) -> Table {
         let dense = self.by_class.iter().zip(0..).flat_map(|(weights, class)| {
             weights.iter().zip(0..).map(move |(&weight, level)| (level, class, weight))

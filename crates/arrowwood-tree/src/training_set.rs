@@ -70,7 +70,8 @@ impl TrainingSet {
         self
     }
 
-    pub(crate) fn validated(self) -> Result<Self, Error> {
+    /// Refuses an infinite target or a bad weight.
+    pub fn validated(self) -> Result<Self, Error> {
         Ok(Self { data: self.data.validated()?, ..self })
     }
 

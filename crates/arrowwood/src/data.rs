@@ -117,11 +117,6 @@ impl Data {
         self.tested_columns().iter().any(|name| same_name(name, column))
     }
 
-    /// Finds the schema, for a job that may hold the table in memory.
-    pub(crate) fn open(self) -> Result<Source, Error> {
-        self.open_with(ReadOptions::default())
-    }
-
     /// Opens it for a job whose target is a column, or else a condition on the columns.
     pub(crate) fn open_for(self, target: &str, options: ReadOptions) -> Result<Source, Error> {
         let mut source = self.open_with(options)?;

@@ -41,6 +41,13 @@ pub enum Error {
         shown(file)
     )]
     TableOverLimit { file: String, setting: &'static str, needed: crate::Size, limit: crate::Size },
+    #[error(
+        "{}: {what} may take up to {needed}, more than the limit of {limit}; raise --memory-limit, or {cure}",
+        shown(file)
+    )]
+    OverLimit { file: String, what: String, needed: crate::Size, limit: crate::Size, cure: &'static str },
+    #[error("{setting} needs the rows on one machine; rank there, on a sample or on the best few columns")]
+    NotOnCluster { setting: &'static str },
     #[error("the cluster failed: {cause}")]
     Cluster { cause: io::Error },
     #[error("cannot start the threads ({cause}); ask for fewer with --threads")]
@@ -136,6 +143,7 @@ impl Error {
 
     pub(crate) fn ranking(file: &str, cause: arrowwood_rank::Error) -> Self {
         match cause {
+            arrowwood_rank::Error::Read(cause) => Self::Read(cause),
             arrowwood_rank::Error::Rows(cause) => Self::training(file, cause),
             cause => Self::Ranking { file: file.to_owned(), cause },
         }

@@ -1,10 +1,11 @@
 //! Pruning a trained model, and reading the tables that pruning validates on.
 
 use arrowwood_table::{Expected, Progress, ReadOptions, Request};
-use arrowwood_tree::{Dataset, Labels, Model, Numbers, PruneOptions, TypeMismatch};
+use arrowwood_tree::{Model, Options, PruneOptions, TrainingSet, TypeMismatch};
 
 use crate::data::{all_needed, expected_features, expected_target};
-use crate::{Data, Error};
+use crate::train::{Plan, load};
+use crate::{Data, Error, Task};
 
 /// Rows to validate on.
 #[derive(Debug)]
@@ -49,10 +50,11 @@ impl Wanted {
         rows: ValidationData,
         required: bool,
         progress: &Progress,
-    ) -> Result<(String, Dataset), Error> {
+    ) -> Result<(String, TrainingSet), Error> {
         let target = self.target.name.clone();
-        let columns: Vec<_> = self.features.into_iter().chain([self.target]).collect();
+        let mut columns: Vec<_> = self.features.into_iter().chain([self.target]).collect();
         let reading = ReadOptions { expected: columns.clone(), ..ReadOptions::default() };
+        let memory = rows.data.memory_limit();
         let source = rows.data.open_labelled(&target, self.is_derived, reading)?;
         let found = all_needed(&source, columns.iter().map(|column| column.name.as_str()))?;
         for (trained, found) in columns.iter().zip(found) {
@@ -61,21 +63,16 @@ impl Wanted {
         }
         let weight = rows.weight.filter(|name| required || source.resolve(name).is_ok());
         // A column takes the name that it is asked for by, which is the one that the model knows.
-        let mut requests: Vec<_> = columns.into_iter().map(|column| Request::Feature(column.name)).collect();
-        requests.pop();
-        requests.push(if self.is_classes { Request::Levels } else { Request::Numbers }(target.clone()));
-        requests.extend(weight.clone().map(Request::Numbers));
-
+        columns.pop();
+        let features = columns.into_iter().map(|column| Request::Feature(column.name)).collect();
         let file = source.name().to_owned();
-        let mut table = source.read(&requests, progress)?;
-        let mut numbers = |name: String| Numbers { name, values: table.numbers.pop().unwrap_or_default() };
-        let weights = weight.map(&mut numbers);
-        let labels = match table.columns.pop_if(|_| self.is_classes) {
-            Some(column) => Labels::Classes(column),
-            None => Labels::Numbers(numbers(target)),
-        };
-        let dataset = Dataset { features: table.columns, labels, weights, held_out: None };
-        let dataset = dataset.validated().map_err(|cause| Error::training(&file, cause))?;
-        Ok((file, dataset))
+        if source.resolve(&target)?.data_type().is_null() {
+            return Err(Error::NothingToScore { file, target });
+        }
+        let task = if self.is_classes { Task::Classification } else { Task::Regression };
+        let plan = Plan::given(target, task, features, weight);
+        let rows = load(&plan.settle(source, progress)?, &plan, &Options::default(), memory, progress)?;
+        let rows = rows.validated().map_err(|cause| Error::training(&file, cause))?;
+        Ok((file, rows))
     }
 }

@@ -54,6 +54,7 @@ fn entropy(args: args::Entropy) -> Result<(), Error> {
     let args::Entropy { data, of, given, unit, weight, top, json, reading } = args;
     let options = EntropyOptions { of, given, weight, unit };
     let mut report = watch(|progress| arrowwood::entropy(reading.data(&data), &options, progress))?;
+    note_all("note", &report.notes);
     if !json {
         return print(|out| entropy::write(&report, top, out));
     }

@@ -35,7 +35,11 @@ def rank(
     The columns are those of a feature in `rank --json`. The rest of that report, with any pairs, is JSON in
     the schema's metadata, under `arrowwood`.
     """
-    report = _notes.report(_native.rank(keywords(locals())))
+    return ranking_table(_notes.report(_native.rank(keywords(locals()))))
+
+
+def ranking_table(report: dict[str, Any]) -> pa.Table:
+    """The report of `rank --json` as a table."""
     rows = report.pop("features")
     columns = {name: [row.get(name) for row in rows] for name in (rows[0] if rows else ["name"])}
     if any(isinstance(threshold, str) for threshold in columns.get("threshold", ())):

@@ -1,6 +1,5 @@
 //! Scoring columns that are in memory.
 
-mod entropy;
 mod labels;
 mod levels;
 mod many_values;
@@ -11,7 +10,6 @@ use arrowwood_table::{Codes, Column, Kind, Progress, Value, has_order_keys};
 use arrowwood_tree::{Dataset, Labels, Numbers};
 use rayon::prelude::*;
 
-pub use self::entropy::{Entropy, ValueEntropy, entropy};
 pub use self::labels::binned;
 use self::levels::Levels;
 use crate::binning::Quantiles;
@@ -145,8 +143,7 @@ impl<'a> Frame<'a> {
         let spec = ColumnSpec::of(&column);
         let keep =
             |levels: &dyn Fn() -> Levels| if keep_levels { Rest::Levels(levels()) } else { Rest::Nothing };
-        let quantiles =
-            Quantiles::new(binning, &self.population).filter(|quantiles| quantiles.bins <= u8::MAX.into());
+        let quantiles = Quantiles::new(binning, &self.population).filter(|_| binning.works_in_passes());
         let is_cut_later = binning == Binning::Threshold && !keep_levels;
 
         // A table of every value takes a sort, which these avoid.
@@ -155,8 +152,7 @@ impl<'a> Frame<'a> {
             && (quantiles.is_some() || is_cut_later)
         {
             let mut evidence = Evidence::new(&spec, self.distinct(&column, bins), Table::default());
-            let are_few = evidence.distinct.is_some_and(|distinct| distinct <= u8::MAX.into());
-            if !are_few && !evidence.may_be_levels() {
+            if !evidence.takes_every_value() {
                 let Some(quantiles) = quantiles else {
                     return (Evidence { table: self.uncut(&column), ..evidence }, Rest::Uncut(column));
                 };

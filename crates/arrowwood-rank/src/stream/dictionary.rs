@@ -10,14 +10,22 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
 
 use super::ColumnSpec;
-use crate::table::MISSING;
+use crate::Binning;
+use crate::population::Population;
+use crate::score::Evidence;
+use crate::table::{MISSING, Table};
+
+/// What a level takes, with the lists that put it in order and the least that text is allotted.
+const LEVEL_BYTES: usize = 112;
 
 /// A column's values, each with a level that never changes.
 #[derive(Clone, Debug)]
-pub(super) struct Dictionary {
+pub(crate) struct Dictionary {
     pub column: ColumnSpec,
     /// The value of level 1, and so on.
     values: Vec<Value>,
+    /// The bytes of their text.
+    text_bytes: usize,
     index: HashTable<u32>,
     hasher: DefaultHashBuilder,
     /// The levels of an ordinal column's longest dictionary, whose order is the column's.
@@ -29,7 +37,16 @@ pub(super) struct Dictionary {
 impl Dictionary {
     pub fn new(column: ColumnSpec) -> Self {
         let (index, hasher) = Default::default();
-        Self { column, values: Vec::new(), index, hasher, declared: Vec::new(), latest: None }
+        Self { column, values: Vec::new(), text_bytes: 0, index, hasher, declared: Vec::new(), latest: None }
+    }
+
+    /// The number of known levels.
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.len() * LEVEL_BYTES + 2 * self.text_bytes
     }
 
     /// The value of a known level.
@@ -58,7 +75,7 @@ impl Dictionary {
     }
 
     fn level(&mut self, value: Value) -> u32 {
-        let Self { values, index, hasher, .. } = self;
+        let Self { values, text_bytes, index, hasher, .. } = self;
         let hash = |value: &Value| match value {
             Value::Bool(flag) => hasher.hash_one(flag),
             Value::Exact { units, .. } => hasher.hash_one(units),
@@ -69,9 +86,16 @@ impl Dictionary {
         let entry = index.entry(hash(&value), |level| *of(level) == value, |level| hash(of(level)));
         let level = *entry.or_insert(values.len() as u32 + 1).get();
         if level as usize > values.len() {
+            *text_bytes += value.as_bytes().map_or(0, <[u8]>::len);
             values.push(value);
         }
         level
+    }
+
+    /// Bins a table whose levels are places in `ordered`.
+    pub fn evidence(&self, ordered: &[u32], table: Table, binning: Binning, all: &Population) -> Evidence {
+        let value = |place: u32| Some(self.value(ordered[place as usize - 1]).clone());
+        Evidence::of_values(&self.column, table, value, binning, all).0
     }
 
     /// Every known level, in the column's order.

@@ -1,15 +1,16 @@
-//! Counts of classes apart from the counter that made them, for saving and merging.
+//! Counts of classes as JSON.
 
 use arrow::datatypes::{DataType, Field};
 use arrowwood_table::{Kind, Value, value_type};
 use arrowwood_tree::Number;
-use rayon::prelude::*;
+
 use serde::{Deserialize, Serialize};
 
-use super::{ColumnSpec, Counter, TargetKind};
+use super::contents::{Contents, Feature};
+use super::{ColumnSpec, Counter, Subject};
 use crate::Error;
-use crate::table::{Cell, Table, levels_of};
-use crate::tally::slot;
+use crate::population::Population;
+use crate::table::{Cell, Table};
 
 const FORMAT: &str = "arrowwood-counts";
 const VERSION: u32 = 1;
@@ -57,41 +58,14 @@ struct SavedFeature {
     squares: Vec<Number>,
 }
 
-/// A feature's values, and its table by their positions.
-type Feature = (Vec<Value>, Table);
-
-/// A counter's contents, with levels and classes in order.
-struct Contents {
-    classes: Vec<(Value, f64)>,
-    features: Vec<Feature>,
-    rows: (u64, u64),
-    has_fractions: bool,
-}
-
 impl Counter {
-    /// Adds the rows of another counter of the same columns. Both must have a target of classes.
-    pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        let refuse = |difference| Err(Error::OtherColumns { difference });
-        let describe = |column: &ColumnSpec| format!("{:?} of {}", column.name, column.data_type);
-        if let Some((own, other)) = self.columns().zip(other.columns()).find(|(own, other)| own != other) {
-            return refuse(format!("{} in place of {}", describe(other), describe(own)));
-        } else if self.features.len() != other.features.len() {
-            return refuse(format!("{} features in place of {}", other.features.len(), self.features.len()));
-        } else if self.weight != other.weight {
-            return refuse("another weight".to_owned());
-        } else if [self.kind, other.kind] != [TargetKind::Classes; 2] {
-            return refuse("a target that is not classes".to_owned());
-        }
-        self.add(other.contents());
-        Ok(())
-    }
-
     /// The counts of classes as JSON, which depends only on the rows counted.
     pub fn to_json(&self) -> Vec<u8> {
-        let Contents { classes, features, rows, has_fractions } = self.contents();
+        let Contents { classes, features, population, .. } = self.contents();
+        let Population { rows, unlabelled_rows, class_weights, has_fractions, .. } = population;
         let numbers = |amounts: Vec<f64>| amounts.into_iter().map(Number).collect();
-        let features = self.columns().skip(1).zip(features).map(|(column, (values, table))| SavedFeature {
-            column: SavedColumn::new(column, &values),
+        let features = features.into_iter().map(|(column, values, table)| SavedFeature {
+            column: SavedColumn::new(&column, &values),
             cells: table
                 .cells
                 .into_iter()
@@ -99,12 +73,12 @@ impl Counter {
                 .collect(),
             squares: table.squares.into_iter().map(|sum| Number(sum.min(f64::MAX))).collect(),
         });
-        let (classes, class_weights): (Vec<_>, _) = classes.into_iter().unzip();
+
         let saved = Saved {
             format: FORMAT.to_owned(),
             version: VERSION,
-            rows: rows.0,
-            unlabelled_rows: rows.1,
+            rows,
+            unlabelled_rows,
             weight: self.weight.clone(),
             has_fractions,
             target: SavedColumn::new(&self.target.column, &classes),
@@ -120,45 +94,6 @@ impl Counter {
             serde_json::from_slice(json).map_err(|cause| Error::NotCounts { cause: cause.to_string() })?;
         saved.restore().map_err(|cause| Error::NotCounts { cause: cause.to_owned() })
     }
-
-    fn contents(&self) -> Contents {
-        let features = self.ordered_tables().map(|(dictionary, ordered, table)| {
-            // An ordinal column's unused levels still say where others belong.
-            let kept: Vec<_> = match dictionary.column.kind {
-                Kind::Ordinal => (1..=ordered.len() as u32).collect(),
-                _ => levels_of(table.known()).map(|level| level.0).collect(),
-            };
-            let values = kept.iter().map(|&place| dictionary.value(ordered[place as usize - 1]).clone());
-            (values.collect(), table.grouped(|place| kept.partition_point(|&other| other <= place) as u32))
-        });
-        Contents {
-            classes: self
-                .held_classes()
-                .map(|(level, weight)| (self.target.value(level).clone(), weight))
-                .collect(),
-            features: features.collect(),
-            rows: self.rows(),
-            has_fractions: self.population.has_fractions,
-        }
-    }
-
-    fn add(&mut self, Contents { classes, features, rows, has_fractions }: Contents) {
-        let (classes, weights): (Vec<_>, Vec<_>) = classes.into_iter().unzip();
-        let classes = self.target.learn(classes.into_iter().map(Some));
-        let all = &mut self.population;
-        for (level, weight) in classes.iter().zip(weights) {
-            *slot(&mut all.class_weights, *level as usize - 1) += weight;
-        }
-        all.rows = all.rows.saturating_add(rows.0);
-        all.unlabelled_rows = all.unlabelled_rows.saturating_add(rows.1);
-        all.has_fractions |= has_fractions;
-        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), (values, table))| {
-            let levels = dictionary.learn([None].into_iter().chain(values.into_iter().map(Some)));
-            tally.merge(
-                &table.renumbered(|place| levels[place as usize], |class| classes[class as usize] - 1),
-            );
-        });
-    }
 }
 
 impl Saved {
@@ -172,20 +107,17 @@ impl Saved {
             return Err("the classes and their weights disagree");
         }
         let restore = |feature: SavedFeature| feature.restore(&weights, self.weight.is_some());
-        let (columns, features) = self.features.into_iter().map(restore).collect::<Result<_, _>>()?;
-        let mut counter = Counter::new(target, TargetKind::Classes, columns, self.weight);
-        let (classes, rows) = (classes.into_iter().zip(weights).collect(), (self.rows, self.unlabelled_rows));
-        counter.add(Contents { classes, features, rows, has_fractions: self.has_fractions });
-        Ok(counter)
+        let features = self.features.into_iter().map(restore).collect::<Result<_, _>>()?;
+        let Self { rows, unlabelled_rows, has_fractions, weight, .. } = self;
+        let population =
+            Population { rows, unlabelled_rows, class_weights: weights, has_fractions, spread: None };
+        Ok(Contents { subject: Subject { target, is_numeric: false, weight }, classes, population, features }
+            .into())
     }
 }
 
 impl SavedFeature {
-    fn restore(
-        self,
-        class_weights: &[f64],
-        is_weighted: bool,
-    ) -> Result<(ColumnSpec, Feature), &'static str> {
+    fn restore(self, class_weights: &[f64], is_weighted: bool) -> Result<Feature, &'static str> {
         let (column, values) = self.column.restore()?;
         let cells: Vec<_> =
             self.cells.iter().map(|&(level, class, weight)| (level, class, weight.0)).collect();
@@ -201,7 +133,7 @@ impl SavedFeature {
         } else if (total - whole).abs() > ROUNDING * whole {
             Err("a feature's cells don't add up")
         } else {
-            Ok((column, (values, Table { cells, sums: Vec::new(), squares })))
+            Ok((column, values, Table { cells, sums: Vec::new(), squares }))
         }
     }
 }

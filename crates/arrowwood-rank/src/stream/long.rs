@@ -37,8 +37,7 @@ impl Counter {
         let (all, target, schema) = (self.ordered_population(), &self.target.column, self.schema());
         all.check(&target.name)?;
         let too_much = |column: &str| Error::TooMuchText { column: column.to_owned() };
-        let classes = array_of(&self.classes().unwrap_or_default(), &target.data_type)
-            .map_err(|_| too_much(&target.name))?;
+        let classes = array_of(&self.classes(), &target.data_type).map_err(|_| too_much(&target.name))?;
         let batches = self.ordered_tables().map(|(dictionary, ordered, table)| {
             let name = &dictionary.column.name;
             let is_ordered = dictionary.column.kind != Kind::Categorical;

@@ -1,27 +1,36 @@
 //! Counting rows as they go by.
 
+mod contents;
 mod dictionary;
 mod file;
 mod long;
 
+use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Column, Kind, Piece, Value, value_type};
+use arrowwood_table::{Block, Column, Kind, Place, Shipped, Value, limits, value_type};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use self::dictionary::{Dictionary, places};
+use self::contents::Contents;
+pub(crate) use self::dictionary::Dictionary;
+use self::dictionary::places;
 use crate::outcomes::{Coded, Outcomes};
-use crate::population::{Population, Spread, check_targets, check_weights};
-use crate::score::Evidence;
+use crate::population::{Population, check_targets, check_weights};
+
 use crate::table::Table;
-use crate::tally::{Tally, slot};
+use crate::tally::Tally;
 use crate::{Error, Ranking, Scoring};
 
+/// What a cell takes, with the copies that are made to score it.
+pub(crate) const CELL_BYTES: usize = 56;
+
 /// A column, and what it is taken for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColumnSpec {
     /// Its name.
     pub name: String,
     /// The [`value_type`] of its pieces.
+    #[serde(with = "as_array")]
     pub data_type: DataType,
     /// How its values relate to each other.
     pub kind: Kind,
@@ -39,47 +48,77 @@ impl ColumnSpec {
     }
 }
 
-/// What a target's values are taken for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TargetKind {
-    /// Classes.
-    Classes,
-    /// Numbers.
-    Numbers,
-    /// Classes, until rows have held more than this many different values, and then numbers.
-    ClassesUpTo(usize),
+/// A type serialises as an empty array of it.
+mod as_array {
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
+        Shipped(new_empty_array(data_type)).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
+        Shipped::deserialize(deserializer).map(|empty| empty.0.data_type().clone())
+    }
+}
+
+/// What features are counted against.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// The target.
+    pub target: ColumnSpec,
+    /// Whether its values are numbers, rather than classes.
+    pub is_numeric: bool,
+    /// The column of row weights.
+    pub weight: Option<String>,
+}
+
+/// Counts that have outgrown their room.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Overflow {
+    /// The column that takes the most.
+    pub column: String,
+    /// Whether it takes a large part of the whole.
+    pub is_to_blame: bool,
+    /// The bytes that the counts would take if they went on growing as they have.
+    pub bytes: u64,
 }
 
 /// Every feature's table, in memory that grows with the distinct values and not with the rows.
-#[derive(Clone, Debug)]
+///
+/// It serialises for another process of the same release. [`Self::to_json`] is for keeping.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Contents")]
 pub struct Counter {
     target: Dictionary,
-    kind: TargetKind,
+    is_numeric: bool,
     weight: Option<String>,
     features: Vec<(Dictionary, Tally)>,
     population: Population,
 }
 
 impl Counter {
-    /// Empty tables. `weight` names the column of row weights.
-    pub fn new(
-        target: ColumnSpec,
-        kind: TargetKind,
-        features: Vec<ColumnSpec>,
-        weight: Option<String>,
-    ) -> Self {
+    /// Empty tables.
+    pub fn new(Subject { target, is_numeric, weight }: Subject, features: Vec<ColumnSpec>) -> Self {
         let features =
             features.into_iter().map(|column| (Dictionary::new(column), Tally::default())).collect();
         let target = Dictionary::new(ColumnSpec { kind: Kind::Categorical, ..target });
-        Self { target, kind, weight, features, population: Population::default() }
+        Self { target, is_numeric, weight, features, population: Population::default() }
     }
 
     /// The target, and then the features.
     pub fn columns(&self) -> impl Iterator<Item = &ColumnSpec> {
-        [&self.target]
-            .into_iter()
-            .chain(self.features.iter().map(|feature| &feature.0))
-            .map(|known| &known.column)
+        self.dictionaries().map(|known| &known.column)
+    }
+
+    fn dictionaries(&self) -> impl Iterator<Item = &Dictionary> {
+        [&self.target].into_iter().chain(self.features.iter().map(|feature| &feature.0))
+    }
+
+    /// The columns whose pieces it takes: the target, the features and any weight.
+    pub fn names(&self) -> Vec<String> {
+        self.columns().map(|column| &column.name).chain(&self.weight).cloned().collect()
     }
 
     /// The column of row weights.
@@ -95,8 +134,13 @@ impl Counter {
     /// Counts a block, or else none of it.
     ///
     /// # Panics
-    /// Unless the block has a piece for each of [`Self::columns`], and then one for any weight.
+    /// Unless the block starts with a piece for each of [`Self::names`].
     pub fn update(&mut self, block: &Block) -> Result<(), Error> {
+        self.update_and(block, |_| {})
+    }
+
+    /// Counts a block, and shows its targets to `visit`.
+    pub(crate) fn update_and(&mut self, block: &Block, visit: impl FnOnce(&Outcomes)) -> Result<(), Error> {
         let rows_before = block.first_row as usize;
         let (target, features) = (&block.pieces[0], &block.pieces[1..=self.features.len()]);
         let weights = self.weight.as_ref().map(|name| {
@@ -104,100 +148,61 @@ impl Counter {
             check_weights(name, &weights, rows_before).map(|()| weights)
         });
         let weights = weights.transpose()?;
-        let weights = weights.as_deref();
-        if self.kind != TargetKind::Classes && target.data_type().is_floating() {
-            check_targets(&self.target.column.name, &target.numbers(), rows_before)?;
-        }
-
-        // Changing over at a row, not at a block, keeps the sums the same however the rows are cut up.
-        let class_rows = self.class_rows(target, weights);
-        for (start, rows) in [(0, class_rows), (class_rows, block.rows - class_rows)] {
-            if rows > 0 {
-                if start == class_rows {
-                    self.take_as_numbers();
-                }
-                let weights = weights.map(|weights| &weights[start..start + rows]);
-                self.count(target.slice(start, rows), features, start, weights);
-            }
-        }
+        let (labels, entries);
+        let outcomes = if self.is_numeric {
+            let numbers = target.numbers();
+            check_targets(&self.target.column.name, &numbers, rows_before)?;
+            Outcomes::numbers(&numbers, weights.as_deref(), &mut self.population)
+        } else {
+            (labels, entries) = target.clone().into_coded();
+            Outcomes::classes(&labels, self.target.levels(&entries), weights.as_deref(), &mut self.population)
+        };
+        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), piece)| {
+            let (codes, entries) = piece.clone().into_coded();
+            outcomes.count(Coded { codes: &codes, levels: dictionary.levels(&entries) }, tally);
+        });
+        visit(&outcomes);
         Ok(())
     }
 
-    /// How many of the first rows are to be taken as classes.
-    fn class_rows(&mut self, target: &Piece, weights: Option<&[f64]>) -> usize {
-        let limit = match self.kind {
-            TargetKind::Classes => return target.len(),
-            TargetKind::Numbers => return 0,
-            TargetKind::ClassesUpTo(limit) => limit,
-        };
-        let (codes, entries) = target.clone().into_coded();
-        let levels = self.target.levels(&entries);
-        if levels.iter().all(|&level| level as usize <= limit) && self.population.class_weights.len() <= limit
-        {
-            return target.len();
+    /// Refuses more levels than a column of `file` may have, and counts that need more than `room` bytes.
+    /// `seen` is the share of the rows that it has counted.
+    pub fn check(&self, file: &str, room: usize, seen: f64) -> Result<(), Error> {
+        let is_over =
+            |known: &&Dictionary| known.column.kind != Kind::Ordered && known.len() > limits::LEVELS;
+        if let Some(known) = self.dictionaries().find(is_over) {
+            let place = Place { file: file.to_owned(), column: Some(known.column.name.clone()), row: None };
+            return Err(arrowwood_table::Error::too_many_levels(place).into());
         }
-        let mut is_held: Vec<_> = self.population.class_weights.iter().map(|&weight| weight > 0.0).collect();
-        let mut held = is_held.iter().filter(|&&is_held| is_held).count();
-        let is_one_too_many = |(row, code): (usize, u32)| {
-            let class = levels[code as usize]
-                .checked_sub(1)
-                .filter(|_| weights.is_none_or(|weights| weights[row] > 0.0));
-            held += usize::from(
-                class.is_some_and(|class| !std::mem::replace(slot(&mut is_held, class as usize), true)),
-            );
-            held > limit
-        };
-        codes.iter().enumerate().position(is_one_too_many).unwrap_or(target.len())
+        let features =
+            self.features.iter().map(|(known, tally)| (known.bytes() + tally.cells() * CELL_BYTES, known));
+        let sizes = features.chain([(self.target.bytes(), &self.target)]);
+        let bytes: usize = sizes.clone().map(|size| size.0).sum();
+        match sizes.max_by_key(|size| size.0).filter(|_| bytes > room) {
+            Some((largest, known)) => Err(Error::Overflow(Overflow {
+                is_to_blame: largest > bytes / 4,
+                column: known.column.name.clone(),
+                bytes: (bytes as f64 / seen) as u64,
+            })),
+            None => Ok(()),
+        }
     }
 
-    fn count(&mut self, target: Piece, features: &[Piece], start: usize, weights: Option<&[f64]>) {
-        let rows = target.len();
-        let (labels, entries);
-        let outcomes = if self.kind == TargetKind::Numbers {
-            Outcomes::numbers(&target.numbers(), weights, &mut self.population)
-        } else {
-            (labels, entries) = target.into_coded();
-            Outcomes::classes(&labels, self.target.levels(&entries), weights, &mut self.population)
-        };
-        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), piece)| {
-            let (codes, entries) = piece.slice(start, rows).into_coded();
-            outcomes.count(Coded { codes: &codes, levels: dictionary.levels(&entries) }, tally);
-        });
+    /// Adds the features of another counter, which has counted the same rows against the same target.
+    pub fn widen(&mut self, other: Self) {
+        self.features.extend(other.features);
+        (self.target, self.population) = (other.target, other.population);
     }
 
-    /// The classes that rows have held, in order, unless the target is taken as numbers.
-    pub fn classes(&self) -> Option<Vec<Value>> {
-        let value = |(level, _)| self.target.value(level).clone();
-        (self.kind != TargetKind::Numbers).then(|| self.held_classes().map(value).collect())
+    /// The classes that rows have held, in order.
+    fn classes(&self) -> Vec<Value> {
+        self.held_classes().map(|(level, _)| self.target.value(level).clone()).collect()
     }
 
     /// The level and the weight of each class that rows have held, in order.
     fn held_classes(&self) -> impl Iterator<Item = (u32, f64)> {
         let weighed = |level: u32| Some((level, *self.population.class_weights.get(level as usize - 1)?));
         self.target.ordered().into_iter().filter_map(weighed).filter(|class| class.1 > 0.0)
-    }
-
-    /// Takes a numeric target as numbers, in the rows so far and in those to come.
-    pub fn take_as_numbers(&mut self) {
-        if std::mem::replace(&mut self.kind, TargetKind::Numbers) == TargetKind::Numbers {
-            return;
-        }
-        let number = |level| self.target.value(level).to_f64().unwrap_or(0.0);
-        let classes: Vec<_> = self.held_classes().map(|(level, weight)| (number(level), weight)).collect();
-        let mut spread = Spread::default();
-        classes.iter().for_each(|&(value, weight)| _ = spread.add(value, weight));
-
-        let class_places = self.class_places();
-        for (_, tally) in &mut self.features {
-            let mut table = tally.table().renumbered(|level| level, |class| class_places[class as usize]);
-            for &(level, class, weight) in &table.cells {
-                *slot(&mut table.sums, level as usize) += weight * spread.offset(classes[class as usize].0);
-            }
-            *tally = Tally::default();
-            tally.merge(&table.renumbered(|level| level, |_| 0));
-        }
-        self.population.class_weights = vec![classes.iter().map(|class| class.1).sum()];
-        self.population.spread = Some(spread);
     }
 
     /// The place of each class among those that rows have held.
@@ -208,17 +213,19 @@ impl Counter {
     }
 
     /// The population, with its classes in order.
-    fn ordered_population(&self) -> Population {
+    pub(crate) fn ordered_population(&self) -> Population {
         let mut population = self.population.clone();
-        if self.kind != TargetKind::Numbers {
+        if !self.is_numeric {
             population.class_weights = self.held_classes().map(|class| class.1).collect();
         }
         population
     }
 
     /// Each feature's dictionary, its levels in order, and its table by their places and those of the classes.
-    fn ordered_tables(&self) -> impl IndexedParallelIterator<Item = (&Dictionary, Vec<u32>, Table)> {
-        let classes = if self.kind == TargetKind::Numbers { vec![0] } else { self.class_places() };
+    pub(crate) fn ordered_tables(
+        &self,
+    ) -> impl IndexedParallelIterator<Item = (&Dictionary, Vec<u32>, Table)> {
+        let classes = if self.is_numeric { vec![0] } else { self.class_places() };
         self.features.par_iter().map(move |(dictionary, tally)| {
             let ordered = dictionary.ordered();
             let places = places(&ordered);
@@ -230,17 +237,12 @@ impl Counter {
 
     /// Scores the rows so far. The features are in their own order, ready to be [`Ranking::arranged`].
     pub fn score(&self, scoring: &Scoring) -> Result<Ranking, Error> {
-        if scoring.needs_rows() {
-            return Err(Error::NeedsRows { option: if scoring.pairs { "--pairs" } else { "--select" } });
-        }
+        scoring.require_tables_only()?;
         let (all, target) = (self.ordered_population(), &self.target.column.name);
         all.check(target)?;
         let by = scoring.measure(target, all.spread.is_some())?;
         let features = self.ordered_tables().map(|(dictionary, ordered, table)| {
-            let value = |place: u32| Some(dictionary.value(ordered[place as usize - 1]).clone());
-            Evidence::of_values(&dictionary.column, table, value, scoring.bins, &all)
-                .0
-                .score(&all, scoring.unit)
+            dictionary.evidence(&ordered, table, scoring.bins, &all).score(&all, scoring.unit)
         });
         Ok(Ranking::new(&all, by, scoring.unit, features.collect()))
     }

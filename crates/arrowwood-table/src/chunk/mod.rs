@@ -64,6 +64,14 @@ impl Chunk {
         Ok(Self { bytes: Bytes::Memory(bytes), ..self })
     }
 
+    /// All its bytes, as they were given.
+    pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
+        match self.bytes {
+            Bytes::Memory(bytes) => Ok(bytes),
+            Bytes::File { .. } => self.into_memory()?.into_bytes(),
+        }
+    }
+
     fn read_at(&self, out: &mut [u8], offset: usize) -> Result<(), Error> {
         let read = match &self.bytes {
             Bytes::Memory(bytes) => io::Read::read_exact(&mut bytes.get(offset..).unwrap_or_default(), out),

@@ -20,6 +20,13 @@ pub struct Block {
     pub pieces: Vec<Piece>,
 }
 
+impl Block {
+    /// The share of a table that ends with this block, or 1 if the table's rows are not known.
+    pub fn share_of(&self, rows: Option<u64>) -> f64 {
+        rows.map_or(1.0, |rows| (self.first_row + self.rows as u64) as f64 / rows as f64)
+    }
+}
+
 /// Decodes a source a few blocks at a time, using all threads for each such wave.
 pub(super) trait Waves: Send {
     /// The next blocks in row order, of which there may be none; or `None` at the end.

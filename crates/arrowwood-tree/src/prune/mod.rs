@@ -9,7 +9,7 @@ pub(crate) use pessimistic::{MARGIN, Pessimist};
 
 use crate::settings::DEFAULT_CONFIDENCE;
 use crate::tune::{Loss, Sizing, Trial};
-use crate::{Algorithm, Criterion, Dataset, Error, Model, Options, Pruning, Tree, Validation};
+use crate::{Algorithm, Criterion, Error, Model, Options, Pruning, TrainingSet, Tree, Validation};
 
 /// How to prune a trained model. The method follows from whichever setting is given, as in [`Options`].
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,7 +36,7 @@ pub struct PathStep {
 }
 
 /// Prunes a trained model. `validation` needs the model's features and target, under their names.
-pub fn prune(model: Model, options: &PruneOptions, validation: Option<Dataset>) -> Result<Model, Error> {
+pub fn prune(model: Model, options: &PruneOptions, validation: Option<TrainingSet>) -> Result<Model, Error> {
     let PruneOptions { prune, alpha, confidence, max_leaves } = *options;
     let options =
         Options { algorithm: Algorithm::Cart, prune, alpha, confidence, max_leaves, ..Options::default() };
@@ -49,8 +49,7 @@ pub fn prune(model: Model, options: &PruneOptions, validation: Option<Dataset>) 
         return Err(Error::NeedsClasses { setting: format!("--prune {pruning}"), target: model.target.name });
     }
     let model = Model { tuning: None, ..model };
-    let try_on =
-        |data: Dataset| Trial::new(model.clone(), &data.validated()?.into(), None, &Default::default());
+    let try_on = |rows: TrainingSet| Trial::new(model.clone(), &rows.validated()?, None, &Default::default());
     let trial = validation.map(try_on).transpose()?;
     let model = match (pruning, alpha, trial) {
         (Some(Pruning::Pessimistic), ..) => {

@@ -114,7 +114,7 @@ fn reduced_error_gives_the_smallest_subtree_with_the_fewest_errors() {
         let all = subtrees(model.tree().nodes(), 0, &|id| errors[id]);
         let best = all.iter().map(|&(leaves, errors)| (errors as usize, leaves)).min().unwrap();
 
-        let pruned = prune(model, &PruneOptions::default(), Some(validation.dataset())).unwrap();
+        let pruned = prune(model, &PruneOptions::default(), Some(validation.dataset().into())).unwrap();
         let nodes = pruned.tree().nodes().iter().zip(errors_by_node(&pruned, &validation));
         let found: f64 = nodes.filter(|(node, _)| node.split.is_none()).map(|(_, errors)| errors).sum();
         assert_eq!((found as usize, pruned.tree().leaves()), best, "seed {seed}");

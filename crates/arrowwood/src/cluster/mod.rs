@@ -6,6 +6,7 @@
 //! understood only by the release that wrote them.
 
 mod order;
+mod rank;
 mod spread;
 mod worker;
 
@@ -17,6 +18,7 @@ use arrowwood_table::{Progress, Scheme};
 use arrowwood_tree::{Chunked, Cluster, TrainingSet, join};
 
 use self::order::{Order, Scan};
+pub use self::rank::rank;
 pub(crate) use self::spread::Spread;
 pub use self::worker::{Input, merge, work};
 use crate::train::{Job, Plan, fits, scheme};
@@ -48,7 +50,7 @@ pub enum Step {
     Collect,
     /// Run the order on each share's chunks, and [`merge`] the items into one result.
     Reduce { order: Vec<u8> },
-    /// Run `scatter` on each share's chunks, and send each item to the one of so many piles that comes with it.
+    /// Run `scatter` on each share, or on its chunks if it has any, and send each item to the one of so many piles that comes with it.
     /// Run `grow` on each pile, as a share of that number. Its items are the results.
     Shuffle { scatter: Vec<u8>, grow: Vec<u8>, piles: usize },
 }

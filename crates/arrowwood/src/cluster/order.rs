@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use arrowwood_rank::Pass;
 use arrowwood_table::{Progress, Request, Scheme, Shipped, Source, Survey};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,13 @@ pub(super) enum Order<'a> {
         scheme: Scheme,
         sizes: Vec<u64>,
     },
+    /// Deal the keys of some columns into piles, and then count the distinct ones of a pile.
+    ScatterKeys {
+        table: Table,
+        pass: Pass,
+        piles_each: usize,
+    },
+    CountKeys,
     /// The rest are for an [`arrowwood_tree::Worker`].
     Answer(#[serde(with = "serde_bytes")] &'a [u8]),
     Scatter(#[serde(with = "serde_bytes")] &'a [u8]),
@@ -60,6 +68,8 @@ pub(super) enum Origin {
 pub(super) enum Scan {
     /// Its answer is [`Surveyed`].
     Survey { requests: Vec<Request>, filter: Option<String> },
+    /// Its answer is an [`arrowwood_rank::Answer`].
+    Rank(Pass),
 }
 
 /// The survey of some shares, and each one's number and rows.
@@ -79,6 +89,10 @@ impl Scan {
                 let sizes = vec![(share, survey.rows())];
                 to_bytes::<Surveyed>(&(survey, sizes))
             }
+            Self::Rank(pass) => {
+                let file = source.name().to_owned();
+                to_bytes(&pass.run(source, progress).map_err(|cause| Error::ranking(&file, cause))?)
+            }
         }
     }
 
@@ -89,6 +103,10 @@ impl Scan {
                 first.0.merge(second.0)?;
                 first.1.extend(second.1);
                 to_bytes(&first)
+            }
+            Self::Rank(pass) => {
+                let merged = pass.merge(from_bytes(first)?, from_bytes(second)?);
+                to_bytes(&merged.map_err(|cause| Error::ranking("the table", cause))?)
             }
         }
     }

@@ -25,13 +25,13 @@ impl Spread {
         data: Data,
         target: &str,
         scheduler: Arc<dyn Scheduler>,
-        plan: impl FnOnce(&Source) -> Result<Plan, Error>,
+        plan: impl FnOnce(&mut Source) -> Result<Plan, Error>,
     ) -> Result<(Self, Plan), Error> {
         let (paths, conditions, memory) =
             (data.paths().to_vec(), data.conditions().to_vec(), data.memory_limit());
         let mut needed = data.tested_columns();
-        let source = data.open_for(target, ReadOptions::default())?;
-        let plan = plan(&source)?;
+        let mut source = data.open_for(target, ReadOptions::default())?;
+        let plan = plan(&mut source)?;
         let columns: Vec<_> = plan.requests().iter().map(|request| request.name().to_owned()).collect();
         columns.iter().try_for_each(|name| source.check(name))?;
         let (name, target) = (source.name().to_owned(), plan.target.clone());
@@ -75,7 +75,7 @@ impl Spread {
     }
 
     /// Makes one pass, whose answer must be of this type.
-    fn scan<T: DeserializeOwned>(&self, task: Scan) -> Result<T, Error> {
+    pub(super) fn scan<T: DeserializeOwned>(&self, task: Scan) -> Result<T, Error> {
         let order = Order::Scan { table: self.table.clone(), task }.to_bytes()?;
         from_bytes(
             &self.scheduler.run(Step::Scan { order }).map_err(Error::cluster)?.pop().unwrap_or_default(),

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::{Field, Schema};
 use arrow::error::ArrowError;
+use arrowwood_rank::count_keys;
 use arrowwood_table::{Block, Piece, Progress, ReadOptions, Source, from_ipc, to_ipc};
 use arrowwood_tree::{Worker, encode};
 
-use super::order::{Order, Origin, Table, from_bytes};
+use super::order::{Order, Origin, Table, from_bytes, to_bytes};
 use crate::{Data, Error};
 
 /// What a share consists of.
@@ -57,6 +58,14 @@ pub fn work(
                 Err(cause) => Err(Error::training(&file, cause)),
             }
         }
+        Order::ScatterKeys { table, pass, piles_each } => {
+            let give =
+                |pile, run| give(pile, run).map_err(|cause| arrowwood_tree::Error::Cluster(cause).into());
+            let file = table.name.clone();
+            pass.scatter(open(table, share, input)?, piles_each, progress, give)
+                .map_err(|cause| Error::ranking(&file, cause))
+        }
+        Order::CountKeys => answer(to_bytes(&(share, count_keys(input.items()).map_err(Error::cluster)?))?),
         Order::Answer(order) => answer(worker(order)?.answer(input.items()).map_err(in_training)?),
         Order::Scatter(order) => worker(order)?.scatter(input.items(), &give).map_err(in_training),
         Order::Grow(order) => answer(worker(order)?.grow(share, input.items()).map_err(in_training)?),

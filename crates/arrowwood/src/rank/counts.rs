@@ -4,15 +4,18 @@ use std::io::{self, Write};
 
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
-use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, TargetKind, binned};
+use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, Subject, binned};
 use arrowwood_table::{Block, Column, Expected, Kind, Progress, Source, value_type};
-use arrowwood_tree::Numbers;
+use arrowwood_tree::Labels;
 
-use super::roles::{Roles, specs};
+use super::local::count;
+use super::roles::{Roles, read_features, specs};
+use super::room::{Room, cell_bytes, work_bytes};
 use crate::data::{require_numbers, streaming};
 use crate::evaluate::unlabelled_note;
 use crate::output::TableWriter;
 use crate::predict::defused_note;
+use crate::train::again;
 use crate::{Data, Error, OutputFile, TableFormat, Task};
 
 /// What messages call counts, which may come from many files.
@@ -52,33 +55,50 @@ pub fn counts(data: impl Into<Data>, columns: &Roles, progress: &Progress) -> Re
 
 /// Counts a table with its ordered features in bins, whose names, such as `[1.5, 4]`, become their values.
 ///
-/// Bins are found with the table in memory, which for columns of many values takes far less time and room
-/// than counting every value. Other rows can't be added to these counts.
+/// Bins are found with a few columns at a time in memory, which for columns of many values takes far less time
+/// and room than counting every value. Other rows can't be added to these counts.
 pub fn counts_in_bins(
     data: impl Into<Data>,
     columns: &Roles,
     bins: Binning,
     progress: &Progress,
 ) -> Result<Counts, Error> {
-    let mut source = data.into().open_for(&columns.target, streaming([]))?;
+    let data = data.into();
+    let limit = data.memory_limit();
+    let mut source = data.open_for(&columns.target, streaming([]))?;
     let mut counts = Counts::empty(&mut source, columns)?;
     counts.name = source.name().to_owned();
-    if bins == Binning::Values || counts.counter.columns().all(|column| column.kind == Kind::Categorical) {
-        return counts.scan(source, progress).map(|()| counts);
+    let (mut specs, weight) = (counts.counter.columns().cloned(), counts.counter.weight().map(str::to_owned));
+    let subject =
+        Subject { target: specs.next().expect("a counter has a target"), is_numeric: false, weight };
+    let features: Vec<_> = specs.collect();
+    if bins == Binning::Values || features.iter().all(|column| column.kind == Kind::Categorical) {
+        return counts.scan(source, limit, progress).map(|()| counts);
     }
 
-    let plan = columns.plan(&source, Some(Task::Classification))?;
-    let mut table = source.read(&plan.requests(), progress)?;
-    let target = table.columns.remove(0);
-    let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
-    let features =
-        binned(table.columns, &target, weights.as_ref(), bins).map_err(|cause| counts.failed(cause))?;
-    let specs = features.iter().map(ColumnSpec::of).collect();
-    counts.counter = Counter::new(ColumnSpec::of(&target), TargetKind::Classes, specs, plan.weight);
-    let weights = weights.map(|weights| Column::from_numbers(&weights.name, weights.values));
-    let columns: Vec<_> = [target].into_iter().chain(features).chain(weights).collect();
-    for block in Block::cut(&columns, usize::MAX) {
-        counts.counter.update(&block).map_err(|cause| Error::ranking(&counts.name, cause))?;
+    let source = source.with_memory(limit as usize).settle(&counts.counter.names(), progress)?;
+    let (room, rows) = (Room { file: counts.name.clone(), limit }, source.most_rows().unwrap_or(u64::MAX));
+    let runs = room.runs(rows, &subject, &features, bins).ok_or_else(|| {
+        let widest = features.iter().map(cell_bytes).max().unwrap_or(0) + work_bytes(&subject, 1, bins);
+        let what = "--bins needs a whole column in memory, which".to_owned();
+        room.refusal(what, rows.saturating_mul(widest), "count fewer rows with --where")
+    })?;
+    counts.counter = Counter::new(subject.clone(), Vec::new());
+    for run in runs {
+        let (features, Labels::Classes(target), weights) =
+            read_features(again(&source), &subject, run, progress)?
+        else {
+            unreachable!("classes were asked for")
+        };
+        let features =
+            binned(features, &target, weights.as_ref(), bins).map_err(|cause| counts.failed(cause))?;
+        let mut counter = Counter::new(subject.clone(), features.iter().map(ColumnSpec::of).collect());
+        let weights = weights.map(|weights| Column::from_numbers(&weights.name, weights.values));
+        let columns: Vec<_> = [target].into_iter().chain(features).chain(weights).collect();
+        for block in Block::cut(&columns, usize::MAX) {
+            counter.update(&block).map_err(|cause| counts.failed(cause))?;
+        }
+        counts.counter.widen(counter);
     }
     Ok(counts)
 }
@@ -93,7 +113,7 @@ impl Counts {
     fn empty(source: &mut Source, columns: &Roles) -> Result<Self, Error> {
         let plan = columns.plan(source, Some(Task::Classification))?;
         let (target, features) = specs(source, &plan)?;
-        let counter = Counter::new(target, TargetKind::Classes, features, plan.weight);
+        let counter = Counter::new(Subject { target, is_numeric: false, weight: plan.weight }, features);
         Ok(Self { counter, name: NAME.to_owned(), notes: plan.notes })
     }
 
@@ -104,7 +124,9 @@ impl Counts {
         let expected =
             self.counter.columns().map(|column| Expected::new(&column.name, column.data_type.clone()));
         let target = self.counter.columns().next().map_or("", |target| &target.name);
-        let mut source = data.into().open_for(target, streaming(expected))?;
+        let data = data.into();
+        let limit = data.memory_limit();
+        let mut source = data.open_for(target, streaming(expected))?;
         for column in self.counter.columns() {
             if column.kind == Kind::Categorical {
                 source.admit_text(&column.name)?;
@@ -121,13 +143,14 @@ impl Counts {
         if let Some(weight) = self.counter.weight() {
             require_numbers(&source, source.resolve(weight)?)?;
         }
-        self.scan(source, progress)
+        self.scan(source, limit, progress)
     }
 
-    fn scan(&mut self, source: Source, progress: &Progress) -> Result<(), Error> {
-        let file = source.name().to_owned();
-        source.scan(&names(&self.counter), progress, Ok, |block| {
-            self.counter.update(&block).map_err(|cause| Error::ranking(&file, cause))
+    fn scan(&mut self, source: Source, limit: u64, progress: &Progress) -> Result<(), Error> {
+        let room = Room { file: source.name().to_owned(), limit };
+        let counted = count(&mut self.counter, source, room.for_counts(), progress);
+        counted.map_err(|cause| {
+            room.failure(cause, "count fewer columns with --features, or ordered ones in --bins")
         })
     }
 
@@ -205,9 +228,4 @@ impl Counts {
     fn failed(&self, cause: arrowwood_rank::Error) -> Error {
         Error::ranking(&self.name, cause)
     }
-}
-
-/// The columns whose pieces a counter takes, in its order.
-pub(super) fn names(counter: &Counter) -> Vec<String> {
-    counter.columns().map(|column| column.name.as_str()).chain(counter.weight()).map(str::to_owned).collect()
 }

@@ -1,11 +1,11 @@
 //! The entropy of any columns.
 
 use arrowwood_measure::Unit;
-use arrowwood_rank::Entropy;
-use arrowwood_table::{Progress, Request};
-use arrowwood_tree::Numbers;
+use arrowwood_rank::{ColumnSpec, Entropy, EntropyCounter};
+use arrowwood_table::{Kind, Progress};
 
-use crate::data::resolve_list;
+use super::Room;
+use crate::data::{require_numbers, resolve_list, streaming};
 use crate::{Data, Error};
 
 /// Which columns to measure.
@@ -25,7 +25,7 @@ pub struct EntropyOptions {
 
 /// Measures the entropy of some columns, and what others tell about them.
 ///
-/// Each distinct value is an outcome, and so is a missing one.
+/// Each distinct value is an outcome, and so is a missing one. Memory grows with those, and not with the rows.
 pub fn entropy(
     data: impl Into<Data>,
     options: &EntropyOptions,
@@ -34,18 +34,43 @@ pub fn entropy(
     if options.of.is_empty() {
         return Err(Error::NothingToMeasure);
     }
-    let source = data.into().open()?;
-    let file = source.name().to_owned();
-    let (of, given) = (resolve_list(&source, &options.of)?, resolve_list(&source, &options.given)?);
+    let data = data.into();
+    let limit = data.memory_limit();
+    let mut source = data.open_with(streaming([]))?;
+    let names = |list| {
+        Ok::<Vec<_>, Error>(
+            resolve_list(&source, list)?.into_iter().map(|field| field.name().clone()).collect(),
+        )
+    };
+    let (of, given) = (names(&options.of)?, names(&options.given)?);
     let weight = options.weight.as_ref().map(|name| source.resolve(name)).transpose()?;
+    weight.map(|field| require_numbers(&source, field)).transpose()?;
     let weight = weight.map(|field| field.name().clone());
-    let levels = of.iter().chain(&given).map(|field| Request::Levels(field.name().clone()));
-    let requests: Vec<_> = levels.chain(weight.clone().map(Request::Numbers)).collect();
-    let measured = of.len();
+    let mut spec = |name: &String| {
+        source.admit_text(name)?;
+        Ok::<_, Error>(ColumnSpec::new(name, source.resolve(name)?.data_type(), Kind::Categorical))
+    };
+    let mut specs = |names: &[String]| names.iter().map(&mut spec).collect::<Result<_, _>>();
+    let mut counter = EntropyCounter::new(specs(&of)?, specs(&given)?, weight.clone());
 
-    let mut table = source.read(&requests, progress)?;
-    let weights = weight.zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
-    let (of, given) = table.columns.split_at(measured);
-    arrowwood_rank::entropy(of, given, weights.as_ref(), options.unit)
-        .map_err(|cause| Error::ranking(&file, cause))
+    let (room, rows, notes) =
+        (Room { file: source.name().to_owned(), limit }, source.most_rows(), source.notes());
+    let names: Vec<_> = of.into_iter().chain(given).chain(weight).collect();
+    let notes = notes
+        .into_iter()
+        .chain(names.iter().filter_map(|name| source.note_on(name)).map(str::to_owned))
+        .collect();
+    source.scan(&names, progress, Ok, |block| {
+        counter.update(&block).map_err(|cause| Error::ranking(&room.file, cause))?;
+        if counter.bytes() <= room.for_counts() {
+            return Ok(());
+        }
+        let bytes = (counter.bytes() as f64 / block.share_of(rows)) as u64;
+        Err(room.overflow(
+            "counting the values".to_owned(),
+            bytes,
+            "measure fewer columns, or ones with fewer values",
+        ))
+    })?;
+    Ok(Entropy { notes, ..counter.report(options.unit).map_err(|cause| Error::ranking(&room.file, cause))? })
 }

@@ -1,11 +1,11 @@
 //! Which columns are counted against which.
 
-use arrowwood_rank::ColumnSpec;
-use arrowwood_table::{Column, Kind, Place, Progress, Request, Source};
+use arrowwood_rank::{ColumnSpec, Subject};
+use arrowwood_table::{Column, Kind, Place, Progress, Request, Source, Survey};
 use arrowwood_tree::{Labels, Numbers};
 
 use crate::data::require_numbers;
-use crate::train::{Plan, labels};
+use crate::train::{Plan, labels, suits, surveyed_task};
 use crate::{Error, Task, TrainOptions};
 
 /// The part that each column plays.
@@ -41,7 +41,7 @@ impl Roles {
 }
 
 /// Prepares a source to be scanned for a plan's target and features, and says what each will be.
-pub(super) fn specs(source: &mut Source, plan: &Plan) -> Result<(ColumnSpec, Vec<ColumnSpec>), Error> {
+pub(crate) fn specs(source: &mut Source, plan: &Plan) -> Result<(ColumnSpec, Vec<ColumnSpec>), Error> {
     let mut specs = Vec::new();
     for request in plan.requests() {
         if let Request::Levels(name) = &request {
@@ -61,14 +61,61 @@ pub(super) fn specs(source: &mut Source, plan: &Plan) -> Result<(ColumnSpec, Vec
     Ok((specs.remove(0), specs))
 }
 
-/// Reads a plan's features, target and weights into memory.
-pub(crate) fn read(
-    source: Source,
+/// What a plan's features are counted against. A `survey` is made only if the target's values must say whether
+/// they are classes.
+pub(crate) fn subject(
     plan: &Plan,
+    target: ColumnSpec,
+    survey: impl FnOnce(&[Request], Option<&str>) -> Result<Survey, Error>,
+) -> Result<Subject, Error> {
+    let task = match plan.task {
+        Some(task) => task,
+        None if target.kind == Kind::Ordered => surveyed_task(plan, survey)?,
+        None => Task::Classification,
+    };
+    let is_numeric = suits(task, &target.name, &target.data_type)? == Task::Regression;
+    Ok(Subject { target, is_numeric, weight: plan.weight.clone() })
+}
+
+/// Features, their target and their weights, in memory.
+type Rows = (Vec<Column>, Labels, Option<Numbers>);
+
+/// Reads all of a plan's columns.
+pub(crate) fn read(source: Source, plan: &Plan, progress: &Progress) -> Result<Rows, Error> {
+    read_as(source, &plan.requests(), plan.task, progress)
+}
+
+/// Reads some of the features that [`specs`] gave.
+pub(super) fn read_features(
+    source: Source,
+    subject: &Subject,
+    features: &[ColumnSpec],
     progress: &Progress,
-) -> Result<(Vec<Column>, Labels, Option<Numbers>), Error> {
-    let mut table = source.read(&plan.requests(), progress)?;
-    let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
-    let labels = labels(table.columns.remove(0), plan.task, weights.as_ref())?;
+) -> Result<Rows, Error> {
+    let request = |column: &ColumnSpec| match column.kind {
+        Kind::Categorical => Request::Levels(column.name.clone()),
+        _ => Request::Feature(column.name.clone()),
+    };
+    let columns = [&subject.target].into_iter().chain(features).map(request);
+    let requests: Vec<_> = columns.chain(subject.weight.clone().map(Request::Numbers)).collect();
+    read_as(
+        source,
+        &requests,
+        Some(if subject.is_numeric { Task::Regression } else { Task::Classification }),
+        progress,
+    )
+}
+
+/// Reads a target, then features, and then any weight.
+fn read_as(
+    source: Source,
+    requests: &[Request],
+    task: Option<Task>,
+    progress: &Progress,
+) -> Result<Rows, Error> {
+    let mut table = source.read(requests, progress)?;
+    let weights = requests.last().zip(table.numbers.pop());
+    let weights = weights.map(|(request, values)| Numbers { name: request.name().to_owned(), values });
+    let labels = labels(table.columns.remove(0), task, weights.as_ref())?;
     Ok((table.columns, labels, weights))
 }

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::Field;
-use arrowwood_table::{Column, Kind, Request, Source};
+use arrowwood_table::{Column, Kind, Progress, Request, Source};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Task, TrainOptions};
@@ -116,6 +116,29 @@ impl Plan {
             notes,
             features,
         })
+    }
+
+    /// The plan for columns whose parts are known already.
+    pub(crate) fn given(target: String, task: Task, features: Vec<Request>, weight: Option<String>) -> Self {
+        Self {
+            target,
+            is_derived: false,
+            weight,
+            task: Some(task),
+            notes: Vec::new(),
+            more_targets: Vec::new(),
+            features,
+        }
+    }
+
+    /// Gets a source ready to have these columns read as often as need be.
+    pub(crate) fn settle(&self, mut source: Source, progress: &Progress) -> Result<Source, Error> {
+        let requests = self.requests();
+        source.admit(&requests)?;
+        Ok(source.settle(
+            &requests.iter().map(|request| request.name().to_owned()).collect::<Vec<_>>(),
+            progress,
+        )?)
     }
 
     /// The target, then the features, then any other targets, then any weight.

@@ -13,7 +13,7 @@ const WORK_BYTES_A_ROW: u64 = 32;
 const MAX_ROWS_IN_MEMORY: u64 = u32::MAX as u64;
 
 /// Reads the rows of a settled source, within about `memory` bytes.
-pub(super) fn load(
+pub(crate) fn load(
     source: &Source,
     plan: &Plan,
     options: &Options,
@@ -60,7 +60,7 @@ fn bytes_in_memory(rows: u64, [codes, values]: [usize; 2], options: &Options) ->
     rows.saturating_mul(cells as u64 + WORK_BYTES_A_ROW)
 }
 
-pub(super) fn again(source: &Source) -> Source {
+pub(crate) fn again(source: &Source) -> Source {
     source.try_clone().expect("a settled source can be read again")
 }
 
@@ -111,11 +111,7 @@ pub(crate) fn scheme(
     let mut whole = survey(&requests, None)?;
     let task = match (plan.task, &plan.weight) {
         (Some(task), _) => task,
-        (None, Some(weight)) if whole.kind(0) == Some(Kind::Ordered) => {
-            // Rows of no weight have no say in the task.
-            let is_weighty = format!("\"{}\" <> 0", weight.replace('"', "\"\""));
-            task_of(&survey(&requests[..1], Some(&is_weighty))?)?
-        }
+        (None, Some(_)) if whole.kind(0) == Some(Kind::Ordered) => surveyed_task(plan, &mut survey)?,
         (None, _) => task_of(&whole)?,
     };
     if suits(task, &plan.target, whole.data_type(0))? == Task::Regression {
@@ -125,6 +121,16 @@ pub(crate) fn scheme(
         whole = survey(&requests, None)?;
     }
     Ok(Scheme::new(&whole)?)
+}
+
+/// The task that the target's values imply, by a survey of it alone.
+pub(crate) fn surveyed_task(
+    plan: &Plan,
+    survey: impl FnOnce(&[Request], Option<&str>) -> Result<Survey, Error>,
+) -> Result<Task, Error> {
+    // Rows of no weight have no say in the task.
+    let is_weighty = plan.weight.as_ref().map(|weight| format!("\"{}\" <> 0", weight.replace('"', "\"\"")));
+    task_of(&survey(&plan.requests()[..1], is_weighty.as_deref())?)
 }
 
 fn task_of(survey: &Survey) -> Result<Task, Error> {

@@ -11,17 +11,16 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow::datatypes::DataType;
-use arrowwood_table::{Column, Expected, Progress, ReadOptions, Request};
+use arrowwood_table::{Column, Expected, Progress, ReadOptions};
 use arrowwood_tree::{Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
 
 pub(crate) use columns::Plan;
 use holdout::Holdout;
-use load::{again, load};
-pub(crate) use load::{fits, scheme, survey};
+pub(crate) use load::{again, fits, load, scheme, survey, surveyed_task};
 pub use out_of_bag::OutOfBagReport;
 pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
-pub(crate) use target::{MAX_AMBIGUOUS_VALUES, labels};
+pub(crate) use target::{labels, suits};
 
 use crate::data::{derive_if_meant, needed, streaming};
 use crate::evaluate::{evaluate_as_trained, partly_labelled_note};
@@ -141,10 +140,7 @@ pub fn train(
         let more = plan.more_targets.iter().filter(|aim| !aim.is_derived).map(|aim| &aim.name);
         [&plan.target].into_iter().chain(more).try_for_each(|name| needed(&test, name).map(drop))?;
     }
-    let requests = plan.requests();
-    source.admit(&requests)?;
-    let source =
-        source.settle(&requests.iter().map(Request::name).map(String::from).collect::<Vec<_>>(), progress)?;
+    let source = plan.settle(source, progress)?;
 
     let mut rows = load(&source, &plan, &options.tree, memory, progress)?;
     let Dataset { features, labels, weights, .. } = rows.columns();
@@ -209,9 +205,7 @@ impl Job {
                 is_classes: target.is_some(),
                 is_derived: plan.is_derived,
             };
-            wanted
-                .read(ValidationData { data, weight: plan.weight }, false, progress)
-                .map(|(_, rows)| rows.into())
+            wanted.read(ValidationData { data, weight: plan.weight }, false, progress).map(|(_, rows)| rows)
         });
         let validation = validation.transpose()?;
         let read = start.elapsed().as_secs_f64();

@@ -8,7 +8,7 @@ use strum::{Display, EnumString, VariantNames};
 use crate::Error;
 
 /// Up to this many different whole numbers could as well be classes as quantities.
-pub(crate) const MAX_AMBIGUOUS_VALUES: usize = 32;
+const MAX_AMBIGUOUS_VALUES: usize = 32;
 
 /// What a tree predicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
@@ -33,7 +33,7 @@ pub(crate) fn labels(target: Column, task: Option<Task>, weights: Option<&Number
 }
 
 /// The task, if a target of this type can serve it. One that has no values at all is taken for classes.
-pub(super) fn suits(task: Task, target: &str, data_type: &DataType) -> Result<Task, Error> {
+pub(crate) fn suits(task: Task, target: &str, data_type: &DataType) -> Result<Task, Error> {
     if task == Task::Classification || data_type.is_null() {
         Ok(Task::Classification)
     } else if is_numeric(data_type) {

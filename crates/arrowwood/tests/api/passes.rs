@@ -171,7 +171,7 @@ fn what_cannot_be_done_in_passes_is_refused() {
 }
 
 /// A scheduler that runs every task in this process, one after another.
-struct InTurn {
+pub struct InTurn {
     batches: Vec<RecordBatch>,
     /// The shares, and then their chunks.
     kept: Mutex<Vec<Vec<Vec<u8>>>>,
@@ -197,6 +197,12 @@ fn map(order: &[u8], shares: &[Vec<Vec<u8>>]) -> io::Result<Vec<Given>> {
 
 fn unkeyed(shares: Vec<Given>) -> Vec<Vec<Vec<u8>>> {
     shares.into_iter().map(|items| items.into_iter().map(|(_, item)| item).collect()).collect()
+}
+
+impl InTurn {
+    pub fn of(batches: Vec<RecordBatch>) -> Arc<Self> {
+        Arc::new(Self { batches, kept: Mutex::default() })
+    }
 }
 
 impl Scheduler for InTurn {
@@ -245,7 +251,7 @@ fn on_cluster(
     let mut options = TrainOptions::new("y");
     options.tree.algorithm = Algorithm::Cart;
     adjust(&mut options);
-    let scheduler = Arc::new(InTurn { batches, kept: Mutex::default() });
+    let scheduler = InTurn::of(batches);
     cluster::train(data.with_memory_limit(MEMORY), options, scheduler, &Progress::default())
 }
 

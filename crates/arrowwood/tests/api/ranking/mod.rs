@@ -3,6 +3,7 @@
 mod bins;
 mod counts;
 mod notes;
+mod passes;
 mod peers;
 mod scores;
 mod together;

@@ -1,0 +1,80 @@
+"""Commands that stream keep within a memory limit, and give what they give without one."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from command import BINARY, CART, refusal, run
+
+LIMIT, MARGIN = 32 << 20, 50_000_000
+
+# A child's peak counts what its parent held when it forked, so a small parent starts it.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
+
+
+def table_of(shape: str) -> pa.Table:
+    """About 200 MB, once it is decoded."""
+    rng = np.random.default_rng(3)
+    rows, floats, levels = {"long": (2_000_000, 10, 4), "wide": (60_000, 0, 2000)}[shape]
+    words = pa.array([f"v{level}" for level in range(12)])
+    columns = {f"x{index}": rng.normal(size=rows).round(6) for index in range(floats)}
+    for index in range(levels):
+        columns[f"c{index}"] = pa.DictionaryArray.from_arrays(rng.integers(0, 12, rows, np.int8), words)
+    label = pa.array(["a", "b"]).take((columns["c0"].indices.to_numpy() + rng.integers(0, 12, rows)) // 12)
+    return pa.table({**columns, "id": rng.permutation(rows), "y": label})
+
+
+def within_limit(*words: object, stdin: str = os.devnull) -> str:
+    command = [
+        sys.executable,
+        "-c",
+        MEASURE,
+        os.fspath(BINARY),
+        *map(str, words),
+        "--memory-limit",
+        str(LIMIT),
+    ]
+    with Path(stdin).open("rb") as file:
+        done = subprocess.run(command, stdin=file, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    peak = int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
+    assert peak < LIMIT + MARGIN, words
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    ("shape", "file", "threads"),
+    [("long", "t.parquet", 2), ("long", "t.parquet", 16), ("long", "t.csv", 2), ("wide", "t.parquet", 2)],
+)
+def test_peak_memory(shape: str, file: str, threads: int) -> None:
+    table = table_of(shape)
+    if file.endswith(".csv"):
+        pyarrow.csv.write_csv(table, file)
+    else:
+        pq.write_table(table, file, row_group_size=len(table), compression="zstd")
+    run("train", file, *CART, "--max-depth", 8, "-o", "model.json")
+    for before, after in [
+        (["rank"], ["--target", "y", "--json"]),
+        (["counts"], ["--target", "y", "--features", "c0,c1,c2"]),
+        (["entropy"], ["--of", "y", "--given", "c0,c1", "--json"]),
+        (["predict", "model.json"], ["--leaf"]),
+        (["evaluate", "model.json"], ["--json"]),
+        (["rules", "model.json", "--data"], ["--json"]),
+        (["prune", "model.json", "-o", "pruned.json", "--validation"], ["--json"]),
+    ]:
+        expected = run(*before, file, *after)
+        assert within_limit(*before, file, *after, "--threads", threads) == expected
+        if before == ["rank"]:
+            assert within_limit(*before, "-", *after, stdin=file) == expected
+    message = refusal("rank", file, "--target", "y", "--select", "mrmr", "--memory-limit", LIMIT)
+    assert "--select needs the rows in memory, which may take up to" in message

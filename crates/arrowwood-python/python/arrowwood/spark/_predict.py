@@ -1,0 +1,100 @@
+"""Predicting on Spark."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark import Broadcast, TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
+from pyspark.sql.types import StructField, StructType
+
+from arrowwood import _native
+from arrowwood._model import Model
+
+RUN_BYTES = 16 << 20
+"""Spark's batches are joined up to this size, which makes the cost of starting on one small."""
+
+
+def predict(
+    model: Model,
+    frame: DataFrame,
+    *,
+    proba: bool = False,
+    leaf: bool = False,
+    keep: str | Sequence[str] | None = None,
+) -> DataFrame:
+    """The frame with the columns of `Model.predict_table` after its own, or after those to `keep`.
+
+    Nothing runs until the result is used, but a column that is absent or of the wrong type is refused at once.
+    Only the kept columns and the tested ones leave the JVM.
+    """
+    kept = frame.columns if keep is None else [keep] if isinstance(keep, str) else list(keep)
+    options = {"proba": proba, "leaf": leaf}
+    # The engine matches names whatever their case, and names a struct's fields with dots.
+    tested = [f"{feature.strip().lower()}." for feature in model.features]
+    is_tested = {
+        name: any(t.startswith(f"{name.strip().lower()}.") for t in tested) for name in frame.columns
+    }
+    names = kept + [name for name in frame.columns if is_tested[name] and name not in kept]
+    # Spark loses count of rows that have no columns.
+    frame = frame.select(*("`{}`".format(name.replace("`", "``")) for name in names or frame.columns[:1]))
+
+    schema = to_arrow_schema(frame.schema)
+    added = predictions(model, schema.empty_table(), options).schema
+    if clash := {name.lower() for name in kept} & {name.lower() for name in added.names}:
+        raise _native.ArrowwoodError(
+            f'the output would have two columns named "{min(clash)}"; leave it out of keep, or rename it'
+        )
+    fields = [StructField(field.name, spark_type(field.type)) for field in added]
+    output = StructType([*frame.schema.fields[: len(kept)], *fields])
+    # mapInArrow takes a dot or a backtick in a name for syntax.
+    frame = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+    shared = frame.sparkSession.sparkContext.broadcast(model)
+    return frame.mapInArrow(
+        partial(extend, shared, options, schema, len(kept), to_arrow_schema(output)), output
+    )
+
+
+def spark_type(arrow: pa.DataType) -> Any:
+    """The type of Spark's that holds a class or a number, since it has none that is unsigned or of 16 bits."""
+    if pa.types.is_unsigned_integer(arrow):
+        arrow = pa.decimal128(20, 0) if arrow == pa.uint64() else pa.int64()
+    return from_arrow_type(pa.float32() if arrow == pa.float16() else arrow, prefer_timestamp_ntz=True)
+
+
+def predictions(model: Model, table: pa.Table, options: dict[str, Any]) -> pa.Table:
+    # Notes on one run of rows would mislead, and nobody reads an executor's warnings.
+    return pa.table(model._native.predict({**options, "data": table})[0])
+
+
+def extend(
+    model: "Broadcast[Model]",
+    options: dict[str, Any],
+    schema: pa.Schema,
+    kept: int,
+    output: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+) -> Iterator[pa.RecordBatch]:
+    """On an executor, add the predictions to the first few columns of each batch."""
+    task = TaskContext.get()
+    options = {**options, "threads": math.ceil(task.cpus()) if task else 1}
+    for run in runs(batches):
+        # Batches come in the session's time zone, but the schema is in UTC.
+        table = pa.Table.from_batches(run).rename_columns(schema.names).cast(schema)
+        columns = table.columns[:kept] + predictions(model.value, table, options).columns
+        yield from pa.table(columns, output.names).cast(output).to_batches()
+
+
+def runs(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    run, size = [], 0
+    for batch in batches:
+        run.append(batch)
+        size += batch.nbytes
+        if size >= RUN_BYTES:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run

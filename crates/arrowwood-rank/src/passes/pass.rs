@@ -1,0 +1,215 @@
+//! One pass over some rows, whose answer merges with that of any others.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::DataType;
+use arrowwood_table::{Block, Codes, Kind, Piece, Progress, Source};
+use arrowwood_tree::Error::Cancelled;
+use hashbrown::HashSet;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::ruler::Ruler;
+use super::spans::{Part, Scale, tidy};
+use crate::binning::Quantiles;
+use crate::outcomes::Outcomes;
+use crate::score::MAX_COUNTED_VALUES;
+use crate::{ColumnSpec, Counter, Error, Overflow, Subject};
+
+/// Questions about some features, which any share of a table's rows can answer for itself.
+#[derive(Serialize, Deserialize)]
+pub struct Pass {
+    pub(super) subject: Subject,
+    /// The features to count: by each value, or by bins that start at these keys.
+    pub(super) counted: Vec<(ColumnSpec, Option<Vec<u64>>)>,
+    pub(super) probed: Vec<Probe>,
+    /// What turns weights into units. Without it, a row is one unit.
+    pub(super) quantiles: Option<Quantiles>,
+    /// The bytes that the counts may take.
+    pub(super) room: usize,
+}
+
+/// Asks for the parts of some spans of an ordered column.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Probe {
+    pub name: String,
+    pub spans: Vec<Part>,
+    pub wants_keys: bool,
+}
+
+/// What came of a [`Pass`].
+#[derive(Serialize, Deserialize)]
+pub struct Answer(pub(super) Result<(Counter, Vec<Finding>), Overflow>);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finding {
+    pub parts: Vec<Part>,
+    /// The distinct keys in order, if they were asked for and are not too many to count.
+    pub keys: Option<Vec<u64>>,
+}
+
+impl Pass {
+    /// Reads a source that has the columns, with the types that they had when the pass was planned.
+    pub fn run(&self, mut source: Source, progress: &Progress) -> Result<Answer, Error> {
+        let levelled = self.counted.iter().map(|counted| &counted.0).chain([&self.subject.target]);
+        for column in levelled.filter(|column| column.kind == Kind::Categorical) {
+            source.admit_text(&column.name)?;
+        }
+        let numbered = |(column, firsts): &(ColumnSpec, Option<_>)| match firsts {
+            Some(_) => ColumnSpec::new(&column.name, &DataType::UInt32, Kind::Ordered),
+            None => column.clone(),
+        };
+        let mut counter = Counter::new(self.subject.clone(), self.counted.iter().map(numbered).collect());
+        let (names, first_probed) = self.names(&counter);
+
+        let binners: Vec<_> =
+            self.counted.iter().map(|(_, firsts)| firsts.as_deref().map(Binner::new)).collect();
+        let bin = |mut block: Block| {
+            let binned = block.pieces[1..].par_iter_mut().zip(&binners);
+            if binners.iter().any(Option::is_some) {
+                binned
+                    .for_each(|(piece, binner)| binner.iter().for_each(|binner| *piece = binner.bin(piece)));
+            }
+            Ok(block)
+        };
+        let mut probers: Vec<_> = self.probed.iter().map(Prober::new).collect();
+        let (file, most_rows) = (source.name().to_owned(), source.most_rows());
+        let scanned = source.scan(&names, progress, bin, |block| {
+            if progress.is_cancelled() {
+                return Err(Cancelled.into());
+            }
+            counter.update_and(&block, |outcomes| {
+                if !probers.is_empty() {
+                    let rows = Rows::new(outcomes, block.rows, self.quantiles);
+                    let probed = probers.par_iter_mut().zip(&block.pieces[first_probed..]);
+                    probed.for_each_init(Vec::new, |keys, (prober, piece)| prober.add(piece, &rows, keys));
+                }
+            })?;
+            counter.check(&file, self.room, block.share_of(most_rows))
+        });
+        match scanned {
+            Err(Error::Overflow(overflow)) => Ok(Answer(Err(overflow))),
+            scanned => {
+                scanned.map(|()| Answer(Ok((counter, probers.into_par_iter().map(Prober::finish).collect()))))
+            }
+        }
+    }
+
+    /// The columns to scan, and the position among them of the first that is probed.
+    pub(super) fn names(&self, counter: &Counter) -> (Vec<String>, usize) {
+        let mut names = counter.names();
+        let first_probed = names.len();
+        names.extend(self.probed.iter().map(|probe| probe.name.clone()));
+        (names, first_probed)
+    }
+
+    /// The answer for the rows of two others.
+    pub fn merge(&self, first: Answer, second: Answer) -> Result<Answer, Error> {
+        let ((mut counter, mut findings), (other, others)) = match (first.0, second.0) {
+            (Ok(first), Ok(second)) => (first, second),
+            (Err(overflow), _) | (_, Err(overflow)) => return Ok(Answer(Err(overflow))),
+        };
+        for (own, other) in findings.iter_mut().zip(others) {
+            own.parts.extend(other.parts);
+            tidy(&mut own.parts);
+            own.keys =
+                own.keys.take().zip(other.keys).and_then(|(own, other)| countable([own, other].concat()));
+        }
+        counter.merge(&other)?;
+        match counter.check("the table", self.room, 1.0) {
+            Err(Error::Overflow(overflow)) => Ok(Answer(Err(overflow))),
+            checked => checked.map(|()| Answer(Ok((counter, findings)))),
+        }
+    }
+}
+
+/// Some keys in order and without repeats, unless they are too many to count.
+fn countable(mut keys: Vec<u64>) -> Option<Vec<u64>> {
+    keys.sort_unstable();
+    keys.dedup();
+    (keys.len() <= MAX_COUNTED_VALUES).then_some(keys)
+}
+
+/// Which of a block's rows count, and with how many units.
+pub(super) struct Rows {
+    counted: Option<NullBuffer>,
+    units: Option<Vec<u64>>,
+}
+
+impl Rows {
+    pub fn new(outcomes: &Outcomes, rows: usize, quantiles: Option<Quantiles>) -> Self {
+        let counted = NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| outcomes.weight(row) > 0.0));
+        let units =
+            quantiles.map(|quantiles| (0..rows).map(|row| quantiles.units(outcomes.weight(row))).collect());
+        Self { counted: Some(counted).filter(|counted| counted.null_count() > 0), units }
+    }
+
+    /// Visits the key and the units of each row that counts and has a value. `keys` is only scratch space.
+    #[inline]
+    pub fn for_each_key(&self, piece: &Piece, keys: &mut Vec<u64>, mut visit: impl FnMut(u64, u64)) {
+        let known = NullBuffer::union(piece.order_keys(keys).as_ref(), self.counted.as_ref());
+        let known = known.unwrap_or_else(|| NullBuffer::new_valid(keys.len()));
+        for (start, end) in known.valid_slices() {
+            (start..end).for_each(|row| visit(keys[row], self.units.as_ref().map_or(1, |units| units[row])));
+        }
+    }
+}
+
+/// Answers a [`Probe`].
+struct Prober<'a> {
+    scale: Scale<'a>,
+    keys: Option<HashSet<u64>>,
+}
+
+impl<'a> Prober<'a> {
+    fn new(probe: &'a Probe) -> Self {
+        Self { scale: Scale::new(&probe.spans), keys: probe.wants_keys.then(HashSet::new) }
+    }
+
+    fn add(&mut self, piece: &Piece, rows: &Rows, keys: &mut Vec<u64>) {
+        rows.for_each_key(piece, keys, |key, units| {
+            self.scale.add(key, units);
+            if let Some(seen) = &mut self.keys
+                && seen.insert(key)
+                && seen.len() > MAX_COUNTED_VALUES
+            {
+                self.keys = None;
+            }
+        });
+    }
+
+    fn finish(self) -> Finding {
+        Finding {
+            parts: self.scale.finish(),
+            keys: self.keys.and_then(|keys| countable(keys.into_iter().collect())),
+        }
+    }
+}
+
+/// Turns an ordered column's pieces into the numbers of their bins.
+struct Binner {
+    ruler: Ruler,
+    numbers: ArrayRef,
+}
+
+impl Binner {
+    fn new(firsts: &[u64]) -> Self {
+        let ruler = Ruler::new(firsts.iter().copied().skip(1));
+        Self { ruler, numbers: Arc::new(UInt32Array::from_iter_values(0..firsts.len().max(1) as u32)) }
+    }
+
+    fn bin(&self, piece: &Piece) -> Piece {
+        let (mut keys, missing) = (Vec::new(), self.numbers.len());
+        let nulls = piece.order_keys(&mut keys);
+        let bin = |(row, &key)| match &nulls {
+            Some(nulls) if nulls.is_null(row) => missing,
+            _ => self.ruler.position(key),
+        };
+        Piece::Coded {
+            codes: Codes::collect(keys.iter().enumerate().map(bin), missing),
+            values: self.numbers.clone(),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Ranking on this machine: in memory as far as that goes, and otherwise in passes.
+
+use arrowwood_rank::{
+    Answer, ColumnSpec, Counter, Pass, Ranking, Scoring, Shares, Subject, count_keys, rank_in_passes,
+};
+use arrowwood_table::{Chunk, Kind, Progress, Source, Spill};
+
+use super::roles::{read, read_features, specs, subject};
+use super::room::{Room, cell_bytes, work_bytes};
+use crate::Error;
+use crate::train::{Plan, again, scheme, survey};
+
+/// Scores a plan's features, which come in the table's order unless they are selected.
+pub(super) fn rank_source(
+    mut source: Source,
+    plan: &Plan,
+    scoring: &Scoring,
+    limit: u64,
+    progress: &Progress,
+) -> Result<Ranking, Error> {
+    let room = Room { file: source.name().to_owned(), limit };
+    let (target, features) = specs(&mut source, plan)?;
+    let is_one_pass = features.iter().all(|column| column.kind == Kind::Categorical)
+        && (plan.task.is_some() || target.kind != Kind::Ordered)
+        && !scoring.needs_rows();
+    // A stream that is needed only once is not kept.
+    if is_one_pass && source.most_rows().is_none() {
+        let subject = subject(plan, target, |_, _| unreachable!("the task is known"))?;
+        let mut counter = Counter::new(subject, features);
+        let ranking =
+            count(&mut counter, source, room.for_counts(), progress).and_then(|()| counter.score(scoring));
+        return ranking.map_err(|cause| room.failure(cause, Room::RANKING_CURE));
+    }
+    let source = plan.settle(source, progress)?;
+    let subject =
+        subject(plan, target, |requests, filter| survey(again(&source), requests, filter, limit, progress))?;
+    let job = Local { source, subject, scoring, room, progress };
+    if let Some(option) = scoring.option_needing_rows() {
+        return job.rank_together(plan, &features, option);
+    }
+
+    let (mut counted, ordered): (Vec<_>, Vec<_>) =
+        features.iter().cloned().partition(|column| column.kind == Kind::Categorical);
+    let runs = job.room.runs(job.rows(), &job.subject, &ordered, scoring.bins);
+    let runs = runs.filter(|runs| runs.len() <= 1 || !scoring.bins.works_in_passes());
+    if runs.is_none() {
+        counted.clone_from(&features);
+    }
+    let mut held = Vec::new();
+    for run in runs.iter().flatten() {
+        let (features, labels, weights) = read_features(job.source(), &job.subject, run, progress)?;
+        let ranking = arrowwood_rank::rank(features, &labels, weights.as_ref(), scoring, progress);
+        held.push(ranking.map_err(|cause| job.refuse(cause))?);
+    }
+    let mut scores = held
+        .iter_mut()
+        .flat_map(|ranking| std::mem::take(&mut ranking.features))
+        .collect::<Vec<_>>()
+        .into_iter();
+    let mut ranking = match held.pop().filter(|_| counted.is_empty()) {
+        Some(ranking) => ranking,
+        None => rank_in_passes(&job, &job.subject, &counted, scoring, job.room.for_counts())?,
+    };
+    let mut counted = std::mem::take(&mut ranking.features).into_iter();
+    let next = |column: &ColumnSpec| {
+        if column.kind == Kind::Categorical || runs.is_none() { counted.next() } else { scores.next() }
+    };
+    Ok(Ranking { features: features.iter().filter_map(next).collect(), ..ranking })
+}
+
+/// Adds all of a source's rows, unless the counts outgrow `room` bytes.
+pub(super) fn count(
+    counter: &mut Counter,
+    source: Source,
+    room: usize,
+    progress: &Progress,
+) -> Result<(), arrowwood_rank::Error> {
+    let (file, rows) = (source.name().to_owned(), source.most_rows());
+    source.scan(&counter.names(), progress, Ok, |block| {
+        counter.update(&block).and_then(|()| counter.check(&file, room, block.share_of(rows)))
+    })
+}
+
+struct Local<'a> {
+    source: Source,
+    subject: Subject,
+    scoring: &'a Scoring,
+    room: Room,
+    progress: &'a Progress,
+}
+
+impl Local<'_> {
+    fn source(&self) -> Source {
+        again(&self.source)
+    }
+
+    fn rows(&self) -> u64 {
+        self.source.most_rows().unwrap_or(u64::MAX)
+    }
+
+    /// Holds every feature at once, or says why it can't.
+    fn rank_together(self, plan: &Plan, features: &[ColumnSpec], option: &str) -> Result<Ranking, Error> {
+        let work = work_bytes(&self.subject, features.len(), self.scoring.bins);
+        if !self.room.holds(self.rows(), work + features.iter().map(cell_bytes).sum::<u64>()) {
+            // Filters may leave far fewer rows, and most codes are narrower than they might be.
+            let scheme = scheme(plan, |requests, filter| {
+                survey(self.source(), requests, filter, self.room.limit, self.progress)
+            })?;
+            let row_bytes = work + (scheme.row_bytes() + scheme.code_bytes() / 2) as u64;
+            if !self.room.holds(scheme.rows(), row_bytes) {
+                let what = format!("{option} needs the rows in memory, which");
+                let cure = "give it fewer columns with --features, or fewer rows with --where";
+                return Err(self.room.refusal(what, scheme.rows().saturating_mul(row_bytes), cure));
+            }
+        }
+        let (features, labels, weights) = read(self.source, plan, self.progress)?;
+        arrowwood_rank::rank(features, &labels, weights.as_ref(), self.scoring, self.progress)
+            .map_err(|cause| Error::ranking(&self.room.file, cause))
+    }
+}
+
+impl Shares for Local<'_> {
+    type Error = Error;
+
+    fn ask(&self, pass: Pass) -> Result<Answer, Error> {
+        pass.run(self.source(), self.progress).map_err(|cause| self.refuse(cause))
+    }
+
+    fn count_piles(&self, pass: Pass, piles_each: usize, piles: usize) -> Result<Vec<u64>, Error> {
+        let mut spill = Spill::new(piles)?;
+        let scattered =
+            pass.scatter(self.source(), piles_each, self.progress, |pile, run| Ok(spill.push(pile, &run)?));
+        scattered.map_err(|cause| self.refuse(cause))?;
+        (0..piles)
+            .map(|pile| Ok(count_keys(spill.pile(pile).map(|run| run.and_then(Chunk::into_bytes)))?))
+            .collect()
+    }
+
+    fn refuse(&self, cause: arrowwood_rank::Error) -> Error {
+        self.room.failure(cause, Room::RANKING_CURE)
+    }
+}
