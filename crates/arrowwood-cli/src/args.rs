@@ -38,6 +38,11 @@ pub enum Command {
     Export(crate::exports::Export),
     #[command(flatten)]
     Measure(crate::measures::Command),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell that will source it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

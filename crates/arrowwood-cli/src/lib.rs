@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod exports;
+mod help;
 mod input;
 mod measures;
 mod progress;
@@ -13,7 +14,7 @@ mod terminal;
 use std::ffi::OsString;
 
 use arrowwood::count::Kernel;
-use clap::Parser;
+use clap::FromArgMatches;
 
 use args::{Cli, Command};
 
@@ -36,6 +37,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Rules(args) => exports::rules(args),
         Command::Export(args) => exports::export(args),
         Command::Measure(command) => measures::run(command),
+        Command::Completions { shell } => help::completions(shell),
     });
     match outcome {
         Err(error) if !error.is_closed_pipe() => {
@@ -47,9 +49,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn parse(arguments: Vec<OsString>) -> Cli {
-    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+    let matches = help::command().try_get_matches_from(&arguments);
+    matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
         // The message may repeat an argument, so it is made again from ones that hold no credentials.
         let shown = arguments.iter().map(|argument| arrowwood::shown_path(argument.as_ref()));
-        Cli::try_parse_from(shown).err().unwrap_or(error).exit()
+        help::command().try_get_matches_from(shown).err().unwrap_or(error).exit()
     })
 }

@@ -2,6 +2,7 @@
 
 mod exports;
 mod forests;
+mod help;
 mod inputs;
 mod measures;
 mod mistakes;
