@@ -2,19 +2,16 @@
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Column, Value};
-use rayon::prelude::*;
+use arrowwood_table::{Column, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
-use crate::{ClassWeight, Error, Router, Routes};
+use crate::{ClassWeight, Error};
 
 /// The most classes that a tree can be trained on.
 pub const MAX_CLASSES: usize = 10_000;
 /// The classes to name when a class weight names none of them.
 const EXAMPLE_CLASSES: usize = 10;
-/// Rows are routed in blocks of this many.
-const BLOCK_ROWS: usize = 64 * 1024;
 
 /// A numeric column, with NaN for missing rows.
 #[derive(Clone, Debug)]
@@ -181,16 +178,6 @@ impl Dataset {
     /// Leaves out some more rows.
     pub(crate) fn hold_out(&mut self, rows: &BooleanBuffer) {
         self.held_out = Some(self.held_out.as_ref().map_or_else(|| rows.clone(), |others| others | rows));
-    }
-
-    /// Where the rows end, block by block, in a tree that tests the features at some positions.
-    pub(crate) fn route(&self, router: &Router, tested: &[usize]) -> Vec<Routes> {
-        let columns: Vec<_> = tested.iter().map(|&feature| self.features[feature].clone()).collect();
-        let blocks = match columns.is_empty() {
-            true => vec![Block { first_row: 0, rows: self.labels.len(), pieces: Vec::new() }],
-            false => Block::cut(&columns, BLOCK_ROWS),
-        };
-        blocks.par_iter().map(|block| router.route(block)).collect()
     }
 
     /// The rows that have a target and some weight and are not held out, unless that is all of them.

@@ -13,8 +13,8 @@ use crate::rows::{Census, Response, Run, Store, weight_classes};
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::{
-    Algorithm, Criterion, Dataset, Error, Feature, Labels, Model, Node, Numbers, Options, Outcome, Target,
-    Test, Tree, c45,
+    Algorithm, Criterion, Dataset, Error, Feature, Labels, Model, Node, Options, Outcome, Target, Test, Tree,
+    c45,
 };
 
 /// A dataset's rows, ready for the builder.
@@ -31,14 +31,8 @@ impl Prepared {
         let kept = data.kept(factors.as_ref());
         let Dataset { mut features, labels, weights, .. } = data;
         let target = Target::of(&labels);
-        let response = match labels {
-            Labels::Classes(mut column) => {
-                Response::Classes { codes: column.take_codes(), classes: target.classes.len() }
-            }
-            Labels::Numbers(numbers) => Response::Numbers(numbers.values),
-        };
-        let mut store =
-            Store::new(&mut features, response, weights.map(|weights| weights.values), kept.as_ref());
+        let (response, weights) = (Response::of(labels), weights.map(|weights| weights.values));
+        let mut store = Store::new(&mut features, response, weights, kept.as_ref());
         if store.rows == 0 {
             return Err(Error::NoRows { target: target.name });
         }
@@ -80,7 +74,7 @@ impl Target {
 
 impl Feature {
     /// With a level for each of the column's codes.
-    pub(crate) fn of(column: &Column) -> Self {
+    fn of(column: &Column) -> Self {
         let (name, data_type, kind) = (column.name().to_owned(), column.data_type().clone(), column.kind());
         let levels = column.levels().filter(|_| kind != Kind::Ordered).cloned();
         Self { name, data_type, kind, levels, missing_share: 0.0 }
@@ -94,15 +88,6 @@ impl Feature {
             feature.levels = feature.levels.and_then(|levels| filter(&levels, &is_present).ok());
         }
         feature
-    }
-}
-
-impl Model {
-    /// An unfinished tree, down which rows can be sent.
-    pub(crate) fn for_routing(features: Vec<Feature>, tree: Tree) -> Self {
-        let target = Target::of(&Labels::Numbers(Numbers { name: String::new(), values: Vec::new() }));
-        let (algorithm, criterion) = (Algorithm::Cart, Criterion::SquaredError);
-        Self { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None, forest: None }
     }
 }
 

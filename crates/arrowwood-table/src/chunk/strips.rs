@@ -11,7 +11,7 @@ use crate::key::stored;
 use crate::{Codes, Column, Error};
 
 /// How much of a column to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     /// No rows.
     Nothing,

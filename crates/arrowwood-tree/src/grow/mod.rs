@@ -25,7 +25,7 @@ use crate::{Node, Tree};
 /// Subtrees for each thread: enough that uneven ones even out.
 const SUBTREES_A_THREAD: usize = 8;
 /// Below this many cells, a node costs less to split than to share.
-const LEAST_SHARED_CELLS: usize = 1 << 16;
+pub(crate) const LEAST_SHARED_CELLS: usize = 1 << 16;
 
 /// How an algorithm holds a node's rows, chooses a split and divides them.
 pub(crate) trait Strategy: Sync {

@@ -8,11 +8,11 @@ use crate::{Dataset, Error, Labels};
 
 /// The bytes that a thread holds while it works on a chunk, for each byte of the chunk.
 const CHUNK_COPIES: usize = 3;
-/// What a row takes besides its cells while its branch is grown: its route, its place and scratch space.
-const WORK_BYTES_A_ROW: usize = 16;
+/// What a row takes besides its cells while its branch is grown: its place, and scratch space.
+const WORK_BYTES_A_ROW: usize = 8;
 /// And more if its bins may be reopened.
-const REOPENING_BYTES_A_ROW: usize = 16;
-/// The most pairs of a node and a class that rows are sorted into at once.
+const REOPENING_BYTES_A_ROW: usize = 24;
+/// The most pairs of a node and a class that one pass sums up.
 const MOST_GROUPS: usize = 1 << 18;
 /// The most lanes in the parts that one pass counts. More would cost more to clear than they would save.
 const MOST_PART_LANES: usize = 1 << 20;

@@ -1,17 +1,18 @@
 //! The top of a tree, whose nodes have too many rows for memory.
 
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::finish::Finish;
 use super::probes::{Average, Count, Counts, Open};
-use super::sorter::{Destination, Sorter};
+use super::sorter::Sorter;
 use super::weighing::{Summary, Weighing};
 use super::{View, replay};
 use crate::fit::Outline;
 use crate::grow::{Counting, Crew, Hands, Worth, attach, graft};
 use crate::rows::moments::{Averaging, Scale};
 use crate::rows::{Labels, Targets, Workspace};
-use crate::search::{Choice, Decision, Opening, Ruler, Search, Summed};
+use crate::search::{Choice, Decision, Fork, Opening, Ruler, Search, Summed};
 use crate::settings::Settings;
 use crate::{Error, Model, Node, Target, Test, Tree};
 
@@ -39,6 +40,7 @@ struct Spot {
     rows: u64,
     summary: Option<Summary>,
     state: State,
+    fork: Option<Fork>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -150,7 +152,7 @@ impl Crown<'_> {
                 let (features, lanes) = (&self.view.columns.features, self.view.budget().lanes);
                 summed.push((id, Summed::new(features, tables, rows as usize, lanes)));
             }
-            *spot = Spot { scale, rows, summary: Some(summary), ..*spot };
+            (spot.scale, spot.rows, spot.summary) = (scale, rows, Some(summary));
         }
         Ok(summed)
     }
@@ -173,7 +175,7 @@ impl Crown<'_> {
         summed.retain(|&(id, _)| self.spots[id].state == State::Unknown);
         for (id, decision) in self.search(summed, settings, Summed::best)? {
             self.spots[id].state = State::Settled;
-            let Some(Decision { split, worth, shares }) = decision else { continue };
+            let Some(Decision { split, fork, worth, shares }) = decision else { continue };
             let Spot { depth, scale, rows, .. } = self.spots[id];
             let scale = scale.filter(|_| !matches!(split.test, Test::Multiway(_)));
             let child = |share: &f64| {
@@ -182,7 +184,7 @@ impl Crown<'_> {
             };
             self.spots.extend(shares.iter().map(child));
             attach(&mut self.nodes, id, Node { split: Some(split.into()), ..Node::default() }, shares.len());
-            self.worths[id] = Some(worth);
+            (self.worths[id], self.spots[id].fork) = (Some(worth), Some(fork));
             self.worths.resize(self.nodes.len(), None);
         }
         Ok(())
@@ -293,21 +295,16 @@ impl Crown<'_> {
 
     /// The way to some nodes, without the splits that lead to none of them.
     fn sorter(&self, ids: &[usize]) -> Sorter {
-        let mut nodes = vec![Node::default(); self.nodes.len()];
+        let (mut forks, mut is_listed) = (Vec::new(), HashSet::new());
         for &id in ids {
-            for above in std::iter::successors(self.spots[id].parent, |&above| self.spots[above].parent) {
-                if nodes[above].split.is_some() {
-                    break;
-                }
-                nodes[above].split = self.nodes[above].split.clone();
+            let above = std::iter::successors(self.spots[id].parent, |&above| self.spots[above].parent);
+            for id in above.take_while(|&id| is_listed.insert(id)) {
+                forks.extend(
+                    self.spots[id].fork.clone().map(|fork| (id, fork, self.nodes[id].children().start)),
+                );
             }
         }
-        let destination =
-            |&id: &usize| Destination { id, depth: self.spots[id].depth, scale: self.spots[id].scale };
-        Sorter {
-            weighing: self.weighing.clone(),
-            tree: Tree { nodes },
-            nodes: ids.iter().map(destination).collect(),
-        }
+        let nodes = ids.iter().map(|&id| (id, self.spots[id].scale)).collect();
+        Sorter { weighing: self.weighing.clone(), forks, nodes }
     }
 }

@@ -7,9 +7,10 @@ use arrowwood_table::Need;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::sorter::{Sorter, grouping};
+use super::sorter::Sorter;
 use super::{Budget, Chunks};
-use crate::grow::{Counting, grow};
+use crate::grow::{Counting, Crew, Hands, grow};
+use crate::rows::{Rows, group};
 use crate::settings::Settings;
 use crate::{Error, Tree};
 
@@ -66,19 +67,24 @@ impl Finish {
         chunks: Chunks,
         sink: impl Fn(usize, Vec<u8>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let mut piles = vec![self.piles.len() as u32; self.sorter.nodes.len() + 1];
+        let mut piles = vec![0; self.sorter.nodes.len()];
         (0..).zip(&self.piles).for_each(|(index, pile)| piles[pile.nodes.clone()].fill(index));
-        self.sorter.with(chunks.columns(), 0..self.sorter.nodes.len(), |sorting| {
-            chunks.for_each_whole(
-                |feature| sorting.need(feature, Need::Nothing),
-                |part, strips| {
-                    let keys: Vec<_> =
-                        sorting.places(&part.data).iter().map(|&place| piles[place as usize]).collect();
-                    let grouping = grouping(&keys, self.piles.len());
-                    strips.divide(&grouping, self.piles.len()).try_for_each(|(pile, chunk)| sink(pile, chunk))
-                },
-            )
-        })
+        let (sorting, crew) =
+            (self.sorter.prepare(&chunks.columns().features, 0..piles.len()), Crew::default());
+        chunks.for_each_whole(
+            |feature| sorting.need(feature, Need::Nothing),
+            |part, strips| {
+                let mut keys = vec![self.piles.len() as u32; strips.rows()];
+                let (features, mut store) = sorting.store(part.data.into_owned(), true);
+                let arrive =
+                    |place, rows: Rows| rows.ids.iter().for_each(|&row| keys[row as usize] = piles[place]);
+                crew.lend(|workspace| {
+                    sorting.descend(&features, store.root(), &mut Hands::One(workspace), arrive)
+                });
+                let grouping = group(keys.into_iter().map(|key| key as usize), self.piles.len());
+                strips.divide(&grouping, self.piles.len()).try_for_each(|(pile, chunk)| sink(pile, chunk))
+            },
+        )
     }
 
     /// Grows the branches of one pile, from all of its chunks.
@@ -88,16 +94,14 @@ impl Finish {
         if data.labels.len() as u64 != *rows {
             return Err(Error::ChangedRows);
         }
-        let branches = self.sorter.with(chunks.columns(), nodes.clone(), |sorting| {
-            let mut sorted = sorting.sort(data, |_| Need::Values);
-            let (features, roots) = sorted.nodes();
-            let strategy = Counting::new(features, &self.settings, self.sorter.weighing.unit);
-            let branch = |(place, rows): (usize, _)| {
-                let tree = grow(&strategy, rows, self.weight, &self.settings, chunks.progress);
-                (self.sorter.nodes[nodes.start + place].id, tree)
-            };
-            Ok(roots.par_bridge().map(branch).collect())
-        })?;
+        let sorting = self.sorter.prepare(&data.features, nodes.clone());
+        let has_bins = data.features.iter().any(|feature| feature.bins().is_some());
+        let ((features, mut store), mut roots) = (sorting.store(data, has_bins), Vec::new());
+        let arrive = |place: usize, rows| roots.push((self.sorter.nodes[place].0, rows));
+        sorting.descend(&features, store.root(), &mut Hands::All(&Crew::default()), arrive);
+        let strategy = Counting::new(&features, &self.settings, self.sorter.weighing.unit);
+        let branch = |(id, rows)| (id, grow(&strategy, rows, self.weight, &self.settings, chunks.progress));
+        let branches = roots.into_par_iter().with_max_len(1).map(branch).collect();
         if chunks.progress.is_cancelled() { Err(Error::Cancelled) } else { Ok(branches) }
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::sorter::Sorter;
 use super::weighing::Summary;
 use crate::Error;
+use crate::grow::{Crew, Hands};
 use crate::rows::moments::Averaging;
 use crate::rows::{CountBuffers, Rows, Targets};
 use crate::search::{Opening, Parts, Reach, Ruler};
@@ -16,21 +17,22 @@ use crate::task::{Merge, Shard, Task};
 fn probe<A: Merge>(
     sorter: &Sorter,
     shard: Shard,
-    wanted: impl Fn(usize) -> Need + Sync,
+    wanted: &[Need],
     add: impl Fn(usize, Rows, &[Column], &mut A) + Sync,
 ) -> Result<Vec<A>, Error> {
-    sorter.with(shard.columns(), 0..sorter.nodes.len(), |sorting| {
-        shard.fold(
-            |feature| sorting.need(feature, wanted(feature)),
-            |part, answers: &mut Vec<A>| {
-                answers.resize_with(sorter.nodes.len(), A::default);
-                let mut sorted = sorting.sort(part.data.into_owned(), &wanted);
-                let (features, nodes) = sorted.nodes();
-                nodes.for_each(|(place, rows)| add(place, rows, features, &mut answers[place]));
-                Ok(())
-            },
-        )
-    })
+    let (sorting, crew) = (sorter.prepare(&shard.columns().features, 0..sorter.nodes.len()), Crew::default());
+    shard.fold(
+        |feature| sorting.need(feature, wanted.get(feature).copied().unwrap_or(Need::Nothing)),
+        |part, answers: &mut Vec<A>| {
+            answers.resize_with(sorter.nodes.len(), A::default);
+            let (features, mut store) = sorting.store(part.data.into_owned(), wanted.contains(&Need::Values));
+            let arrive = |place, rows| add(place, rows, &features, &mut answers[place]);
+            crew.lend(|workspace| {
+                sorting.descend(&features, store.root(), &mut Hands::One(workspace), arrive)
+            });
+            Ok(())
+        },
+    )
 }
 
 /// Asks for a summary of each node, and the tables of the first few.
@@ -59,8 +61,8 @@ impl Task for Count {
     type Answer = Vec<Counts>;
 
     fn run(&self, shard: Shard) -> Result<Vec<Counts>, Error> {
-        let wanted = |_| if self.counted > 0 { Need::Codes } else { Need::Nothing };
-        probe(&self.sorter, shard, wanted, |place, mut rows, _, Counts { summary, tables }| {
+        let wanted = vec![Need::Codes; if self.counted > 0 { shard.columns().features.len() } else { 0 }];
+        probe(&self.sorter, shard, &wanted, |place, mut rows, _, Counts { summary, tables }| {
             summary.add(&rows.labels);
             if place < self.counted {
                 rows.columns
@@ -92,47 +94,33 @@ impl Task for Open {
             .iter()
             .flatten()
             .for_each(|(opening, _)| needs[opening.feature as usize] = Need::Values);
-        probe(
-            &self.sorter,
-            shard,
-            |feature| needs[feature],
-            |place, rows, features, parts: &mut Vec<Parts>| {
-                let openings = &self.openings[place];
-                if parts.is_empty() {
-                    parts.extend(openings.iter().map(|(opening, ruler)| {
-                        let count = ruler.part(opening.high) + 1;
-                        Parts {
-                            table: vec![0; count * rows.labels.lanes()],
-                            keys: vec![Reach::default(); count],
-                        }
-                    }));
-                }
-                let mut parts = parts.as_mut_slice();
-                for openings in openings.chunk_by(|a, b| a.0.feature == b.0.feature) {
-                    let feature = &features[openings[0].0.feature as usize];
-                    add_to_parts(
-                        &rows,
-                        feature,
-                        openings,
-                        parts.split_off_mut(..openings.len()).unwrap_or_default(),
-                    );
-                }
-            },
-        )
+        probe(&self.sorter, shard, &needs, |place, rows, features, parts: &mut Vec<Parts>| {
+            let openings = &self.openings[place];
+            if parts.is_empty() {
+                parts.extend(openings.iter().map(|(opening, ruler)| {
+                    let count = ruler.part(opening.high) + 1;
+                    Parts { table: vec![0; count * rows.labels.lanes()], keys: vec![Reach::default(); count] }
+                }));
+            }
+            let mut parts = parts.as_mut_slice();
+            for openings in openings.chunk_by(|a, b| a.0.feature == b.0.feature) {
+                let feature = &features[openings[0].0.feature as usize];
+                add_to_parts(
+                    &rows,
+                    feature,
+                    openings,
+                    parts.split_off_mut(..openings.len()).unwrap_or_default(),
+                );
+            }
+        })
     }
 }
 
 /// Adds the rows that fall in some openings of one feature to their parts.
 fn add_to_parts(rows: &Rows, feature: &Column, openings: &[(Opening, Ruler)], parts: &mut [Parts]) {
-    let Some(bins) = feature.bins() else { return };
-    let (codes, lanes) = (rows.column(openings[0].0.feature).codes.bytes(), rows.labels.lanes());
-    let (mut positions, mut keys) = (Vec::new(), Vec::new());
-    let opened = CodeSet::of(256, openings.iter().map(|(opening, _)| opening.bin.into()));
-    Kernel::detect().positions(codes, &opened, &mut positions);
-    bins.gather(
-        &positions.iter().map(|&position| rows.ids[position as usize]).collect::<Vec<_>>(),
-        &mut keys,
-    );
+    let (opened, lanes) =
+        (CodeSet::of(256, openings.iter().map(|(opening, _)| opening.bin.into())), rows.labels.lanes());
+    let (positions, keys): (Vec<_>, Vec<_>) = rows.keys_in(openings[0].0.feature, feature, &opened).unzip();
     for ((position, lane), key) in rows.labels.with_lanes(positions.into_iter()).zip(keys) {
         let index = openings.partition_point(|(opening, _)| opening.high < key);
         let Some((_, ruler)) = openings.get(index).filter(|(opening, _)| opening.low <= key) else {
@@ -160,15 +148,10 @@ impl Task for Average {
     type Answer = Vec<i128>;
 
     fn run(&self, shard: Shard) -> Result<Vec<i128>, Error> {
-        probe(
-            &self.sorter,
-            shard,
-            |_| Need::Nothing,
-            |place, rows, _, sum: &mut i128| {
-                if let Targets::Numbers { values, .. } = &rows.labels.targets {
-                    *sum += self.leaves[place].sum(values, |row| rows.labels.mass_at(row));
-                }
-            },
-        )
+        probe(&self.sorter, shard, &[], |place, rows, _, sum: &mut i128| {
+            if let Targets::Numbers { values, .. } = &rows.labels.targets {
+                *sum += self.leaves[place].sum(values, |row| rows.labels.mass_at(row));
+            }
+        })
     }
 }

@@ -1,182 +1,134 @@
-//! Sorts a chunk's rows by the node of the unfinished tree that they reach.
+//! Sends a chunk's rows down the unfinished tree, by partitioning its columns as growth in memory does.
 
 use std::ops::Range;
 
-use arrowwood_count::Grouping;
-use arrowwood_table::{Codes, Column, Need};
-use rayon::prelude::*;
+use arrowwood_count::{CodeSet, Kernel};
+use arrowwood_table::{Column, Need};
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::weighing::Weighing;
+use crate::Dataset;
+use crate::grow::Hands;
 use crate::rows::moments::Scale;
-use crate::rows::{self, Arranger, Rows, StoredColumn, Targets, parts};
-use crate::{Dataset, Error, Feature, Labels, Model, Router, Tree};
+use crate::rows::{Response, Rows, Store, Workspace, with_codes};
+use crate::search::{Fork, Shape, branches};
 
 /// The way to some nodes.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Sorter {
     pub weighing: Weighing,
-    /// The splits above the nodes, which name columns and levels as the table does.
-    pub tree: Tree,
-    pub nodes: Vec<Destination>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Destination {
-    pub id: usize,
-    pub depth: usize,
-    /// The scale on which to count a numeric target, if it is known.
-    pub scale: Option<Scale>,
+    /// The number, split and first child of each node above them.
+    pub forks: Vec<(usize, Fork, usize)>,
+    /// Each one's number, and the scale on which to count a numeric target there if that is known.
+    pub nodes: Vec<(usize, Option<Scale>)>,
 }
 
 /// A sorter that is ready for rows.
 pub(super) struct Sorting<'a> {
-    weighing: &'a Weighing,
-    nodes: &'a [Destination],
-    router: Router<'a>,
-    /// The features that the router reads, ascending.
-    tested: &'a [usize],
-    /// The position in `nodes` of each node of the tree, or else their number.
-    places: Vec<u32>,
+    sorter: &'a Sorter,
+    ways: HashMap<usize, Way<'a>>,
+    /// What the splits need of each feature.
+    needs: Vec<Need>,
+}
+
+/// What becomes of the rows at a node.
+enum Way<'a> {
+    /// They have reached the sorter's node at this position.
+    End(usize),
+    /// They go on. In a split in two, those with a code in the set take the first child.
+    On { fork: &'a Fork, set: CodeSet, first_child: usize },
 }
 
 impl Sorter {
-    /// Readies it for a range of its nodes, in a table of these columns.
-    pub fn with<T>(
-        &self,
-        columns: &Dataset,
-        nodes: Range<usize>,
-        then: impl FnOnce(&Sorting) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let (mut tree, nodes) = (self.tree.clone(), &self.nodes[nodes]);
-        let mut places = vec![nodes.len() as u32; tree.nodes.len()];
-        (0..).zip(nodes).for_each(|(place, node)| places[node.id] = place);
-        let tested = tree.renumber_features(0..columns.features.len());
-        let features: Vec<_> =
-            tested.iter().map(|&feature| Feature::of(&columns.features[feature])).collect();
-        let types: Vec<_> = features.iter().map(|feature| feature.data_type.clone()).collect();
-        let model = Model::for_routing(features, tree);
-        let router = Router::new(&model, &types)?;
-        then(&Sorting { weighing: &self.weighing, nodes, router, tested: &tested, places })
+    /// Readies it for a range of its nodes, in a table of these features.
+    pub fn prepare(&self, features: &[Column], nodes: Range<usize>) -> Sorting<'_> {
+        let mut ways: HashMap<_, _> = nodes.map(|place| (self.nodes[place].0, Way::End(place))).collect();
+        let mut needs = vec![Need::Nothing; features.len()];
+        for &(id, ref fork, first_child) in &self.forks {
+            let (feature, mut need) = (fork.feature as usize, Need::Codes);
+            let mut set = CodeSet::new(features[feature].cardinality() + 1);
+            if let Shape::Two { below, codes, last_key } = &fork.shape {
+                set.insert_range(0..*below);
+                codes.iter().for_each(|&code| set.insert(code));
+                need = if last_key.is_some() { Need::Values } else { need };
+            }
+            needs[feature] = needs[feature].max(need);
+            ways.insert(id, Way::On { fork, set, first_child });
+        }
+        Sorting { sorter: self, ways, needs }
     }
 }
 
 impl Sorting<'_> {
     /// What it takes of a feature to route rows, and then to have what is `wanted`.
     pub fn need(&self, feature: usize, wanted: Need) -> Need {
-        if self.tested.binary_search(&feature).is_ok() { Need::Values } else { wanted }
+        self.needs[feature].max(wanted)
     }
 
-    /// The position of each row's node, or the number of nodes if it reaches none or doesn't count.
-    pub fn places(&self, data: &Dataset) -> Vec<u32> {
-        let mut places = Vec::with_capacity(data.labels.len());
-        if self.tested.is_empty() {
-            places.resize(data.labels.len(), self.places[0]);
-        } else {
-            for routes in data.route(&self.router, self.tested) {
-                places.extend(routes.nodes.iter().map(|&node| self.places[node as usize]));
+    /// The features, and the rows that count, grouped by class. Those have ids if they are `numbered`, or if
+    /// the splits need them.
+    pub fn store(&self, data: Dataset, is_numbered: bool) -> (Vec<Column>, Store) {
+        let Weighing { factors, grain, .. } = &self.sorter.weighing;
+        let kept = data.kept(factors.as_ref());
+        let Dataset { mut features, labels, weights, .. } = data;
+        let weights = weights.zip(*grain).map(|(weights, grain)| {
+            weights.values.into_iter().map(|weight| grain.mass(weight)).collect::<Vec<_>>()
+        });
+        let is_numbered = is_numbered || self.needs.contains(&Need::Values);
+        let store = Store::of_part(&mut features, Response::of(labels), weights, kept.as_ref(), is_numbered);
+        (features, store)
+    }
+
+    /// Passes on the position and rows of each node that any rows reach.
+    pub fn descend<'r>(
+        &self,
+        features: &[Column],
+        root: Rows<'r>,
+        hands: &mut Hands<Workspace>,
+        mut arrive: impl FnMut(usize, Rows<'r>),
+    ) {
+        let (kernel, mut open) = (Kernel::detect(), vec![(0, root)]);
+        let mut mask = hands.run(|workspace| std::mem::take(&mut workspace.mask));
+        while let Some((id, mut rows)) = open.pop() {
+            let (fork, set, first_child) = match self.ways.get(&id).filter(|_| rows.labels.len() > 0) {
+                Some(Way::On { fork, set, first_child }) => (fork, set, *first_child),
+                Some(&Way::End(place)) => {
+                    self.sorter.weighing.conform(&mut rows.labels, self.sorter.nodes[place].1);
+                    arrive(place, rows);
+                    continue;
+                }
+                None => continue,
+            };
+            let column = rows.column(fork.feature);
+            match &fork.shape {
+                &Shape::Two { below, last_key, .. } => {
+                    with_codes!(&column.codes, codes => kernel.select(codes, set, &mut mask));
+                    if let Some(last_key) = last_key {
+                        let bin = CodeSet::of(256, [below]);
+                        let inside = rows.keys_in(fork.feature, &features[fork.feature as usize], &bin);
+                        inside
+                            .filter(|&(_, key)| key <= last_key)
+                            .for_each(|(position, _)| mask.set(position as usize));
+                    }
+                    open.extend((first_child..).zip(rows.bisect(kernel, &mut mask, |_| true, hands)));
+                }
+                Shape::Many(levels) => {
+                    let mut keys = with_codes!(&column.codes, codes => branches(codes, column.slots, levels));
+                    let mut taken: Vec<u32> = (0..=levels.len().min(keys.len()) as u32).collect();
+                    if levels.len() > keys.len() {
+                        // Work must follow the rows, and not the branches.
+                        taken.clone_from(&keys);
+                        taken.sort_unstable();
+                        taken.dedup();
+                        keys.iter_mut()
+                            .for_each(|key| *key = taken.partition_point(|other| other < key) as u32);
+                    }
+                    let children = taken.iter().map(|&branch| first_child + branch as usize);
+                    open.extend(children.zip(rows.scatter(kernel, &keys, taken.len(), |_| true, hands)));
+                }
             }
         }
-        if let Some(kept) = data.kept(self.weighing.factors.as_ref()) {
-            (!&kept).set_indices().for_each(|row| places[row] = self.nodes.len() as u32);
-        }
-        places
-    }
-
-    /// Groups the rows by node and then by class, with the codes of the features that are `wanted`.
-    pub fn sort(&self, data: Dataset, wanted: impl Fn(usize) -> Need + Sync) -> Sorted<'_> {
-        let (mut keys, classes) = (self.places(&data), self.weighing.class_factors.len().max(1));
-        let groups = self.nodes.len() * classes;
-        if let Labels::Classes(column) = &data.labels {
-            let key = |place: u32, class: usize| (place as usize * classes + class).min(groups) as u32;
-            column.codes().for_each(|row, class| keys[row] = key(keys[row], class));
-        }
-        let (grouping, table_rows) = (grouping(&keys, groups), keys.len());
-        drop(keys);
-        let sizes = grouping.sizes()[..groups].to_vec();
-        let arranger = Arranger::new(Some(&grouping), sizes.iter().map(|&size| size as usize).sum());
-
-        let Dataset { mut features, labels, weights, .. } = data;
-        let has_values =
-            |(index, feature): (usize, &Column)| wanted(index) == Need::Values && feature.bins().is_some();
-        let ids = features
-            .iter()
-            .enumerate()
-            .any(has_values)
-            .then(|| arranger.arrange((0..table_rows as u32).collect()));
-        let arranged = features.par_iter_mut().enumerate().with_min_len(1 + (1 << 20) / table_rows.max(1));
-        let arranged = arranged.filter(|&(index, _)| wanted(index) != Need::Nothing);
-        let columns = arranged.map(|(index, feature)| arranger.column(index, feature)).collect();
-        let masses = self.weighing.grain.zip(weights).map(|(grain, weights)| {
-            arranger.arrange(weights.values).into_iter().map(|weight| grain.mass(weight)).collect()
-        });
-        let values = match labels {
-            Labels::Numbers(numbers) => arranger.arrange(numbers.values),
-            Labels::Classes(_) => Vec::new(),
-        };
-        let (ids, masses) = (ids.unwrap_or_default(), masses.unwrap_or_default());
-        Sorted { sorting: self, features, columns, ids, masses, values, sizes }
-    }
-}
-
-/// Plans to order rows by keys of at most `groups`. Those with that key go last, in a group of their own.
-pub(super) fn grouping(keys: &[u32], groups: usize) -> Grouping {
-    // Narrow keys are planned with vectors, and fewer groups take fewer partitions.
-    let groups = groups + usize::from(keys.contains(&(groups as u32)));
-    match Codes::collect(keys.iter().map(|&key| key as usize), groups - 1) {
-        Codes::U8(keys) => Grouping::new(&keys, groups),
-        Codes::U16(keys) => Grouping::new(&keys, groups),
-        Codes::U32(keys) => Grouping::new(&keys, groups),
-    }
-}
-
-/// Rows in order of their nodes.
-pub(super) struct Sorted<'a> {
-    sorting: &'a Sorting<'a>,
-    /// The features, for their bins' values.
-    features: Vec<Column>,
-    columns: Vec<StoredColumn>,
-    ids: Vec<u32>,
-    masses: Vec<i64>,
-    values: Vec<f64>,
-    /// The rows of each node's each class.
-    sizes: Vec<u32>,
-}
-
-impl Sorted<'_> {
-    /// The features, and the position and rows of each node that has any.
-    pub fn nodes(&mut self) -> (&[Column], impl Iterator<Item = (usize, Rows<'_>)>) {
-        let Sorting { weighing, nodes, .. } = *self.sorting;
-        let by_node = self.sizes.chunks(weighing.class_factors.len().max(1));
-        let lengths: Vec<u32> = by_node.clone().map(|sizes| sizes.iter().sum()).collect();
-        let ids: Vec<_> = parts(&mut self.ids, &lengths).collect();
-        let masses: Vec<_> = parts(&mut self.masses, &lengths).collect();
-        let values: Vec<_> = parts(&mut self.values, &lengths).collect();
-        let mut columns: Vec<_> = self.columns.iter_mut().map(StoredColumn::lend).collect();
-
-        let slices = by_node.zip(lengths).zip(ids.into_iter().zip(masses).zip(values)).enumerate();
-        let rows = slices.filter(|(_, ((_, length), _))| *length > 0).map(
-            move |(place, ((sizes, length), ((ids, masses), values)))| {
-                let mut labels = match values.is_empty() {
-                    true => rows::Labels::classes(
-                        weighing.runs(sizes.iter().map(|&len| (len, 0))).collect(),
-                        masses,
-                    ),
-                    false => rows::Labels::numbers(values, masses, None),
-                };
-                if let (Targets::Numbers { scale, .. }, Some(given)) =
-                    (&mut labels.targets, nodes[place].scale)
-                {
-                    *scale = given;
-                }
-                let take = |column: &mut _| {
-                    let rest = rows::Column::split_off(column, length as usize);
-                    std::mem::replace(column, rest)
-                };
-                let columns = columns.iter_mut().map(take).collect();
-                (place, Rows { depth: nodes[place].depth, labels, ids, columns })
-            },
-        );
-        (&self.features, rows)
+        hands.run(|workspace| workspace.mask = mask);
     }
 }

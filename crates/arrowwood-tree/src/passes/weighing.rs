@@ -50,13 +50,25 @@ impl Weighing {
     }
 
     /// A run for every class code, from its number of rows and its mass.
-    pub fn runs(&self, sizes: impl Iterator<Item = (u32, i64)>) -> impl Iterator<Item = Run> {
+    fn runs(&self, sizes: impl Iterator<Item = (u32, i64)>) -> impl Iterator<Item = Run> {
         (0..).zip(sizes).zip(&self.class_factors).map(|((class, (len, mass)), &factor)| Run {
             class,
             len,
             mass,
             factor,
         })
+    }
+
+    /// Gives some of a node's rows the lanes that all of them have: one for every class, or the node's scale.
+    pub fn conform(&self, labels: &mut Labels, given: Option<Scale>) {
+        match &mut labels.targets {
+            Targets::Numbers { scale, .. } => *scale = given.unwrap_or(*scale),
+            Targets::Classes(runs) => {
+                let mut sizes = vec![(0, 0); self.class_factors.len()];
+                runs.iter().for_each(|run| sizes[run.class as usize] = (run.len, run.mass));
+                *runs = self.runs(sizes.into_iter()).collect();
+            }
+        }
     }
 
     /// The labels of a node whose rows are not at hand, given any scale that it may inherit.

@@ -121,7 +121,7 @@ impl<'a> Rows<'a> {
 
 impl Column<'_> {
     /// Keeps the first `length` rows, and returns the rest, uncounted.
-    pub fn split_off(&mut self, length: usize) -> Self {
+    fn split_off(&mut self, length: usize) -> Self {
         Self { codes: self.codes.split_off(length), table: Vec::new(), ..*self }
     }
 }

@@ -383,7 +383,7 @@ impl<'a> Labels<'a> {
 }
 
 /// Consecutive parts of `values`, of the given sizes.
-pub(crate) fn parts<'a, T>(mut values: &'a mut [T], sizes: &[u32]) -> impl Iterator<Item = &'a mut [T]> {
+pub(super) fn parts<'a, T>(mut values: &'a mut [T], sizes: &[u32]) -> impl Iterator<Item = &'a mut [T]> {
     sizes.iter().map(move |&size| {
         let rest = split_off(&mut values, size as usize);
         std::mem::replace(&mut values, rest)

@@ -17,15 +17,15 @@ mod store;
 mod tally;
 mod weights;
 
-use arrowwood_count::{Kernel, Mask, Scratch};
+use arrowwood_count::{CodeSet, Kernel, Mask, Scratch};
 
 pub(crate) use census::Census;
 pub(crate) use codes::{Codes, with_codes};
 pub(crate) use divide::concatenate;
 pub(crate) use fetch::{fetch, read_codes};
-pub(crate) use labels::{CountBuffers, Labels, Run, Targets, parts};
+pub(crate) use labels::{CountBuffers, Labels, Run, Targets};
 pub(crate) use several::{Responses, Several, runs};
-pub(crate) use store::{Arranger, Draws, Response, Store, StoredCodes, StoredColumn};
+pub(crate) use store::{Draws, Response, Store, StoredCodes, StoredColumn, group};
 pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
 pub(crate) use weights::{Grain, weight_classes};
 
@@ -85,6 +85,20 @@ impl<'a> Rows<'a> {
     pub fn column(&self, feature: u32) -> &Column<'a> {
         &self.columns[self.columns.partition_point(|column| column.feature < feature)]
     }
+    /// The position and order key of each row that lies in some bins of a feature, which is this column.
+    pub fn keys_in(
+        &self,
+        feature: u32,
+        column: &arrowwood_table::Column,
+        bins: &CodeSet,
+    ) -> impl Iterator<Item = (u32, u64)> + use<> {
+        let (mut positions, mut keys) = (Vec::new(), Vec::new());
+        Kernel::detect().positions(self.column(feature).codes.bytes(), bins, &mut positions);
+        let ids: Vec<_> = positions.iter().map(|&position| self.ids[position as usize]).collect();
+        column.bins().inspect(|bins| bins.gather(&ids, &mut keys));
+        positions.into_iter().zip(keys)
+    }
+
     /// Readies the rows for a search: drops absent classes, and counts the tables that were not inherited.
     pub fn count(&mut self, kernel: Kernel, hands: &mut Hands<Workspace>) {
         if let Some(kept) = self.labels.drop_absent_classes() {

@@ -8,7 +8,7 @@ use super::labels::placed;
 use super::weights::quantise;
 use super::{Codes, Column, Labels, Rows, Run};
 use crate::draw;
-use crate::grow::Crew;
+use crate::grow::{Crew, LEAST_SHARED_CELLS};
 
 /// The targets of all of a table's rows.
 #[derive(Clone)]
@@ -58,7 +58,7 @@ pub(crate) enum StoredCodes {
 
 impl StoredColumn {
     /// All the rows, uncounted.
-    pub fn lend(&mut self) -> Column<'_> {
+    fn lend(&mut self) -> Column<'_> {
         let codes = match &mut self.codes {
             StoredCodes::U8(codes) => Codes::U8(codes),
             StoredCodes::U16(codes) => Codes::U16(codes),
@@ -81,6 +81,17 @@ impl StoredColumn {
     }
 }
 
+impl Response {
+    pub fn of(labels: crate::Labels) -> Self {
+        match labels {
+            crate::Labels::Classes(mut column) => {
+                Self::Classes { codes: column.take_codes(), classes: column.cardinality() }
+            }
+            crate::Labels::Numbers(numbers) => Self::Numbers(numbers.values),
+        }
+    }
+}
+
 impl Store {
     /// Takes the features' codes, in place unless they are shared. `kept` must leave out every row that has
     /// no weight or no numeric target. With no features, it is a list of rows to fetch them for.
@@ -90,28 +101,51 @@ impl Store {
         weights: Option<Vec<f64>>,
         kept: Option<&BooleanBuffer>,
     ) -> Self {
-        let (table_rows, grouping, values) = match response {
+        let wants_ids = features.is_empty() || features.iter().any(|feature| feature.bins().is_some());
+        let quantised = |arranger: &Arranger| weights.map(|weights| quantise(&arranger.arrange(weights)));
+        Self::arranged(features, response, quantised, kept, wants_ids)
+    }
+
+    /// Likewise for a part of a table, whose weights are integers already. Features without rows are left out.
+    pub fn of_part(
+        features: &mut [arrowwood_table::Column],
+        response: Response,
+        masses: Option<Vec<i64>>,
+        kept: Option<&BooleanBuffer>,
+        wants_ids: bool,
+    ) -> Self {
+        let masses = |arranger: &Arranger| masses.map(|masses| (arranger.arrange(masses), 1.0));
+        Self::arranged(features, response, masses, kept, wants_ids)
+    }
+
+    fn arranged(
+        features: &mut [arrowwood_table::Column],
+        response: Response,
+        masses_and_unit: impl FnOnce(&Arranger) -> Option<(Vec<i64>, f64)>,
+        kept: Option<&BooleanBuffer>,
+        wants_ids: bool,
+    ) -> Self {
+        let (table_rows, groups, grouping, values) = match response {
             Response::Classes { codes, classes } => {
-                (codes.len(), Some(by_class(&codes, classes, kept)), None)
+                (codes.len(), classes, Some(by_class(&codes, classes, kept)), None)
             }
             Response::Numbers(values) => {
-                let left_out =
-                    |kept: &BooleanBuffer| kept.iter().map(|is_kept| u8::from(!is_kept)).collect::<Vec<_>>();
-                (values.len(), kept.map(|kept| Grouping::new(&left_out(kept), 1)), Some(values))
+                let left_out = kept.map(|kept| group(kept.iter().map(|is_kept| usize::from(!is_kept)), 1));
+                (values.len(), 1, left_out, Some(values))
             }
         };
-        let sizes = grouping.as_ref().map(Grouping::sizes);
+        let sizes = grouping.as_ref().map(|grouping| &grouping.sizes()[..groups]);
         let rows = sizes.map_or(table_rows, |sizes| sizes.iter().map(|&size| size as usize).sum());
-        let arranger = Arranger::new(grouping.as_ref(), rows);
+        let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: Crew::default() };
 
-        let wants_ids = features.is_empty() || features.iter().any(|feature| feature.bins().is_some());
-        let arrange = |(index, feature)| arranger.column(index, feature);
+        let features =
+            features.par_iter_mut().enumerate().with_min_len(LEAST_SHARED_CELLS / table_rows.max(1));
+        let features = features.filter(|(_, feature)| feature.len() == table_rows);
         let (ids, columns) = rayon::join(
             || if wants_ids { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
-            || features.par_iter_mut().enumerate().map(arrange).collect(),
+            || features.map(|(index, feature)| arranger.column(index, feature)).collect(),
         );
-        let (masses, unit) =
-            weights.map_or((Vec::new(), 1.0), |weights| quantise(&arranger.arrange(weights)));
+        let (masses, unit) = masses_and_unit(&arranger).unwrap_or((Vec::new(), 1.0));
         let classes = (0..).zip(sizes.filter(|_| values.is_none()).unwrap_or_default());
         let runs = classes.filter(|&(_, &len)| len > 0).map(|(class, &len)| Run {
             class,
@@ -192,20 +226,15 @@ impl Store {
 }
 
 /// Puts a column's rows in the store's order, and drops those that are left out.
-pub(crate) struct Arranger<'a> {
+struct Arranger<'a> {
     grouping: Option<&'a Grouping>,
     rows: usize,
     scratch: Crew<Scratch>,
 }
 
-impl<'a> Arranger<'a> {
-    /// Keeps the first `rows` rows of the grouping's order.
-    pub fn new(grouping: Option<&'a Grouping>, rows: usize) -> Self {
-        Self { grouping, rows, scratch: Crew::default() }
-    }
-
+impl Arranger<'_> {
     /// Takes a feature's codes, in place unless they are shared.
-    pub fn column(&self, index: usize, feature: &mut arrowwood_table::Column) -> StoredColumn {
+    fn column(&self, index: usize, feature: &mut arrowwood_table::Column) -> StoredColumn {
         let codes = match feature.take_codes() {
             arrowwood_table::Codes::U8(codes) => StoredCodes::U8(self.arrange(codes.into())),
             arrowwood_table::Codes::U16(codes) => StoredCodes::U16(self.arrange(codes.into())),
@@ -220,7 +249,7 @@ impl<'a> Arranger<'a> {
         }
     }
 
-    pub fn arrange<T: Element>(&self, mut values: Vec<T>) -> Vec<T> {
+    fn arrange<T: Element>(&self, mut values: Vec<T>) -> Vec<T> {
         if let Some(grouping) = self.grouping {
             self.scratch.lend(|scratch| grouping.apply(Kernel::detect(), &mut values, scratch));
         }
@@ -229,13 +258,29 @@ impl<'a> Arranger<'a> {
     }
 }
 
+/// Groups the rows that are kept by class. Any others come last.
 fn by_class(codes: &arrowwood_table::Codes, classes: usize, kept: Option<&BooleanBuffer>) -> Grouping {
     match (codes, kept) {
         (arrowwood_table::Codes::U8(codes), None) => Grouping::new(codes, classes),
+        (arrowwood_table::Codes::U8(codes), Some(kept)) => group(
+            codes.iter().zip(kept).map(|(&code, is_kept)| if is_kept { code.into() } else { classes }),
+            classes,
+        ),
         _ => {
             let is_kept = |row| kept.is_none_or(|kept| kept.value(row));
-            let key = |row| if is_kept(row) { codes.get(row) } else { classes as u32 };
-            Grouping::new(&(0..codes.len()).map(key).collect::<Vec<_>>(), classes)
+            group(
+                (0..codes.len()).map(|row| if is_kept(row) { codes.get(row) as usize } else { classes }),
+                classes,
+            )
         }
+    }
+}
+
+/// Plans to order rows by keys of at most `last`, each key being a group. Narrow keys are planned with vectors.
+pub(crate) fn group(keys: impl Iterator<Item = usize>, last: usize) -> Grouping {
+    match arrowwood_table::Codes::collect(keys, last) {
+        arrowwood_table::Codes::U8(keys) => Grouping::new(&keys, last + 1),
+        arrowwood_table::Codes::U16(keys) => Grouping::new(&keys, last + 1),
+        arrowwood_table::Codes::U32(keys) => Grouping::new(&keys, last + 1),
     }
 }

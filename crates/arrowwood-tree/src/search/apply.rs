@@ -47,7 +47,7 @@ pub(super) fn split(feature: u32, test: Test, missing: Option<usize>, branch_wei
 }
 
 /// Each row's position in `levels`. Missing rows, whose code is above them all, get the next.
-fn branches<C: Code>(codes: &[C], slots: u32, levels: &[u32]) -> Vec<u32> {
+pub(crate) fn branches<C: Code>(codes: &[C], slots: u32, levels: &[u32]) -> Vec<u32> {
     let branch = |code: u32| levels.partition_point(|&level| level < code) as u32;
     if codes.len() < slots as usize {
         return codes.iter().map(|&code| branch(code.into())).collect();

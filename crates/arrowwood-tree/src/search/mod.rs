@@ -22,11 +22,11 @@ mod variance;
 use arrowwood_count::Kernel;
 use smallvec::SmallVec;
 
-pub(crate) use apply::apply;
+pub(crate) use apply::{apply, branches};
 pub(crate) use draw::{Draw, Drawing};
 pub(crate) use ordered::Buffers;
 pub(crate) use refine::Ruler;
-pub(crate) use summed::{Decision, Opening, Parts, Reach, Summed};
+pub(crate) use summed::{Decision, Fork, Opening, Parts, Reach, Shape, Summed};
 pub(crate) use twig::{Neighbours, TwigBuffers};
 
 use self::choose::{Best, EachBest};

@@ -83,9 +83,26 @@ impl Merge for Parts {
 /// A node's best split.
 pub(crate) struct Decision {
     pub split: Split,
+    pub fork: Fork,
     pub worth: Worth,
     /// Each branch's share of the node's weight.
     pub shares: Vec<f64>,
+}
+
+/// A split in terms of a column's codes, which is how a pass sends rows through it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Fork {
+    pub feature: u32,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Shape {
+    /// The first child takes the codes under `below`, the other `codes`, and any keys up to `last_key` in the
+    /// bin `below`.
+    Two { below: u32, codes: Vec<u32>, last_key: Option<u64> },
+    /// A child for each of these codes, and a last for missing rows.
+    Many(Vec<u32>),
 }
 
 /// One round of the search.
@@ -142,25 +159,35 @@ impl Summed {
         let inquiry = Inquiry { node: self, put_off: Mutex::default() };
         let best = Search { inquiry: Some(&inquiry), ..*search }.best(&mut rows, hands);
         let decide = |(Choice { feature, rule, missing, branch_weights }, fall)| {
-            let test = match rule {
+            let source = &search.features[feature as usize];
+            let missing_code = source.cardinality() as u32;
+            let two = |below, codes: &[u32], last_key| {
+                let codes = codes.iter().copied().chain((missing == Some(0)).then_some(missing_code));
+                Shape::Two { below, codes: codes.collect(), last_key }
+            };
+            let (shape, test) = match rule {
                 Rule::Cut(cut) => {
-                    let cells = self.neighbours(feature, cut.code);
-                    let ranges = &self.columns[feature as usize].ranges;
-                    let [below, above] = match cells.map(|cell| ranges.get(cell as usize)) {
-                        [Some(below), Some(above)] => [below.high, above.low],
-                        _ => cells.map(u64::from),
-                    };
+                    let (cells, ranges) =
+                        (self.neighbours(feature, cut.code), &self.columns[feature as usize].ranges);
                     // The threshold lies midway between two values, which only opening their bins can show.
                     let is_loose = |cell: &u32| ranges.get(*cell as usize).is_some_and(|keys| !keys.is_tight);
                     inquiry.put_off(cells.into_iter().filter(is_loose).map(|cell| (feature, cell)));
-                    Test::Threshold(search.features[feature as usize].threshold(below, above))
+                    let (shape, [below, above]) = match cells.map(|cell| ranges.get(cell as usize)) {
+                        [Some(below), Some(above)] => {
+                            let last_key = (below.bin == above.bin).then_some(below.high);
+                            (two(above.bin.into(), &[], last_key), [below.high, above.low])
+                        }
+                        _ => (two(cells[1], &[], None), cells.map(u64::from)),
+                    };
+                    (shape, Test::Threshold(source.threshold(below, above)))
                 }
-                Rule::IsKnown => Test::IsKnown,
-                Rule::Subset(sides) => Test::Subset(sides),
-                Rule::Multiway(levels) => Test::Multiway(levels),
+                Rule::IsKnown => (two(missing_code, &[], None), Test::IsKnown),
+                Rule::Subset(sides) => (two(0, &sides[0], None), Test::Subset(sides)),
+                Rule::Multiway(levels) => (Shape::Many(levels.clone()), Test::Multiway(levels)),
             };
             Decision {
                 split: split(feature, test, missing, &branch_weights),
+                fork: Fork { feature, shape },
                 worth: Worth { gain: fall * weight, branches: branch_weights.len() },
                 shares: branch_weights.iter().map(|branch| branch / weight).collect(),
             }

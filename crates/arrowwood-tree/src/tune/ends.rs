@@ -5,18 +5,21 @@
 use std::cmp::Ordering;
 
 use arrow::datatypes::DataType;
-use arrowwood_table::{Need, Progress, Value};
+use arrowwood_table::{Block, Need, Progress, Value};
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::Audit;
 use crate::float::{bits, power_of_two};
 use crate::rows::moments::Extent;
 use crate::task::{Merge, Part, Shard, Task};
-use crate::{Dataset, Error, Labels, Model, Node, Outcome, Pick, Router, TrainingSet, TypeMismatch};
+use crate::{Dataset, Error, Labels, Model, Node, Outcome, Pick, Router, Routes, TrainingSet, TypeMismatch};
 
 /// Stands for 1. Terms are no larger, so there is room to add 2^47 of them.
 const FIXED_POINT: f64 = (1_u128 << 80) as f64;
+
+const BLOCK_ROWS: usize = 64 * 1024;
 
 /// Asks where some rows end.
 #[derive(Serialize, Deserialize)]
@@ -149,7 +152,7 @@ impl Task for Ends {
             let picked = self.rows.as_ref().map(|rows| rows.among(first_row, data.labels.len()));
             let kept = [picked, data.kept(None)].into_iter().flatten().reduce(|a, b| &a & &b);
             let mut rows = 0..;
-            for routes in data.route(&router, &tested) {
+            for routes in route(&data, &router, &tested) {
                 let mut blends = routes.blends.iter().peekable();
                 for ((offset, &node), row) in routes.nodes.iter().enumerate().zip(&mut rows) {
                     let blend = blends.next_if(|blend| blend.row == offset);
@@ -163,6 +166,16 @@ impl Task for Ends {
             Ok(())
         })
     }
+}
+
+/// Where the rows end, block by block, in a tree that tests the features at some positions.
+fn route(data: &Dataset, router: &Router, tested: &[usize]) -> Vec<Routes> {
+    let columns: Vec<_> = tested.iter().map(|&feature| data.features[feature].clone()).collect();
+    let blocks = match columns.is_empty() {
+        true => vec![Block { first_row: 0, rows: data.labels.len(), pieces: Vec::new() }],
+        false => Block::cut(&columns, BLOCK_ROWS),
+    };
+    blocks.par_iter().map(|block| router.route(block)).collect()
 }
 
 fn mean(node: &Node) -> Option<f64> {
