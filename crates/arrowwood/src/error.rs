@@ -24,7 +24,7 @@ pub enum Error {
     #[error("{}: {cause}", shown(file))]
     Mismatch { file: String, cause: Box<TypeMismatch> },
     #[error("{}: {cause}", shown(file))]
-    Ranking { file: String, cause: arrowwood_rank::Error },
+    Ranking { file: String, cause: Box<arrowwood_rank::Error> },
     #[error("name at least one column to measure, with --of")]
     NothingToMeasure,
     #[error("the model needs a column: {cause}")]
@@ -145,7 +145,7 @@ impl Error {
         match cause {
             arrowwood_rank::Error::Read(cause) => Self::Read(cause),
             arrowwood_rank::Error::Rows(cause) => Self::training(file, cause),
-            cause => Self::Ranking { file: file.to_owned(), cause },
+            cause => Self::Ranking { file: file.to_owned(), cause: cause.into() },
         }
     }
 

@@ -1,5 +1,6 @@
 """Commands that stream keep within a memory limit, and give what they give without one."""
 
+import json
 import os
 import subprocess
 import sys
@@ -78,3 +79,22 @@ def test_peak_memory(shape: str, file: str, threads: int) -> None:
             assert within_limit(*before, "-", *after, stdin=file) == expected
     message = refusal("rank", file, "--target", "y", "--select", "mrmr", "--memory-limit", LIMIT)
     assert "--select needs the rows in memory, which may take up to" in message
+
+
+@pytest.mark.parametrize(("shape", "threads"), [("long", 2), ("long", 16), ("wide", 2)])
+def test_training(shape: str, threads: int) -> None:
+    pq.write_table(table_of(shape), "t.parquet")
+    train = (*CART, "--max-depth", 6, "--exclude", "id", "--threads", threads)
+    expected = run("train", "t.parquet", *train, "-o", "memory.json", "--json")
+    within_limit("train", "-", *train, "-o", "passes.json", stdin="t.parquet")
+    assert Path("passes.json").read_bytes() == Path("memory.json").read_bytes()
+    assert json.loads(expected)["depth"] == 6
+    message = refusal("train", "t.parquet", "--target", "y", "--algorithm", "c45", "--memory-limit", LIMIT)
+    assert "--algorithm c45 needs the rows in memory, which takes about" in message
+
+
+def test_text_that_never_repeats_is_refused() -> None:
+    words = pa.array([f"{row:0300}" for row in range(200_000)])
+    pq.write_table(pa.table({"text": words, "y": ["a", "b"] * 100_000}), "t.parquet", compression="zstd")
+    message = refusal("train", "t.parquet", *CART, "--memory-limit", LIMIT)
+    assert '"text"' in message and "--exclude" in message

@@ -39,7 +39,7 @@ type Outcome<T> = Result<T, Box<dyn StdError>>;
 
 #[derive(Clone)]
 pub(super) struct IpcFile {
-    object: Arc<Object>,
+    pub(super) object: Arc<Object>,
     nested: SchemaRef,
     flat: Arc<Flat>,
     /// Each dictionary comes before the batches that use it.

@@ -36,6 +36,18 @@ impl Source {
         self.parts.iter().try_fold(0_u64, |sum, part| Some(sum.saturating_add(part.rows()?)))
     }
 
+    /// About the bytes that a settled source's rows take where they are, with Parquet's pages decompressed.
+    pub fn stored_bytes(&self) -> u64 {
+        let bytes = |part: &Part| match &part.format {
+            Format::Parquet(file) => file.page_bytes(),
+            Format::Ipc(file) => file.object.len(),
+            Format::Csv(file) => file.object.len(),
+            Format::Stash(stash) => stash.bytes as u64,
+            Format::Stream(..) => 0,
+        };
+        self.parts.iter().filter(|part| !part.is_skipped).map(bytes).fold(0, u64::saturating_add)
+    }
+
     /// A cheap copy for another pass, unless this is a stream that is not settled. Reading it fails if a
     /// file has changed since it was opened.
     pub fn try_clone(&self) -> Option<Self> {

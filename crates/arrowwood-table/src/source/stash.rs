@@ -22,6 +22,7 @@ pub(super) struct Stash {
     /// The columns that were kept, in order.
     positions: Arc<[usize]>,
     pub(super) rows: u64,
+    pub(super) bytes: usize,
     store: Store,
 }
 
@@ -70,7 +71,7 @@ impl Stash {
             Some(spool) => Store::File(Arc::new(spool.finish()?)),
             None => Store::Memory(held.into_iter().map(Arc::new).collect()),
         };
-        Ok(Self { schema, positions: positions.collect(), rows, store })
+        Ok(Self { schema, positions: positions.collect(), rows, bytes: own_bytes, store })
     }
 
     /// Where a column is among those that were kept.

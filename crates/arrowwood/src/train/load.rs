@@ -1,5 +1,6 @@
 //! Getting a table's rows ready for training: in memory if they fit, and otherwise as chunks on disk.
 
+use arrow::datatypes::{DataType, FieldRef};
 use arrowwood_table::{Condition, Kind, Progress, Request, Scheme, Source, Survey, value_type};
 use arrowwood_tree::{Algorithm, Chunked, Dataset, Numbers, Options, TrainingSet};
 
@@ -21,7 +22,11 @@ pub(crate) fn load(
     progress: &Progress,
 ) -> Result<TrainingSet, Error> {
     let (requests, rows) = (plan.requests(), source.most_rows().unwrap_or(u64::MAX));
-    if rows <= MAX_ROWS_IN_MEMORY && bytes_in_memory(rows, widest(source, &requests)?, options) <= memory {
+    // Any of what is stored could be text that never repeats, and merging dictionaries copies it.
+    let dictionaries = if source.schema().fields().iter().any(is_text) { source.stored_bytes() } else { 0 };
+    let most = bytes_in_memory(rows, widest(source, &requests)?, options)
+        .saturating_add(dictionaries.saturating_mul(3));
+    if rows <= MAX_ROWS_IN_MEMORY && most <= memory {
         return read(again(source), plan, progress);
     }
     let scheme = scheme(plan, |requests, filter| survey(again(source), requests, filter, memory, progress))?;
@@ -62,6 +67,10 @@ fn bytes_in_memory(rows: u64, [codes, values]: [usize; 2], options: &Options) ->
 
 pub(crate) fn again(source: &Source) -> Source {
     source.try_clone().expect("a settled source can be read again")
+}
+
+fn is_text(field: &FieldRef) -> bool {
+    matches!(value_type(field.data_type()), DataType::Utf8 | DataType::Binary)
 }
 
 /// The most bytes that a row's codes could take, and its values, to judge by their types.

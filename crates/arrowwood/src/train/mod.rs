@@ -57,7 +57,7 @@ pub struct TrainOptions {
     /// Rows on which to choose whatever validation chooses, in place of folds of the training table. They
     /// are weighted if they have the training table's weight column.
     pub validation: Option<Data>,
-    /// Whether to rank the features first, for [`TrainReport::noted`].
+    /// Whether to rank the features first, for [`TrainReport::noted`], if the table fits in memory.
     pub screen: bool,
     /// Whether to spare the time of judging a forest on the rows that each tree did without.
     pub skip_out_of_bag: bool,
@@ -144,6 +144,7 @@ pub fn train(
 
     let mut rows = load(&source, &plan, &options.tree, memory, progress)?;
     let Dataset { features, labels, weights, .. } = rows.columns();
+    // Beyond memory, ranking would take as long as growing the tree.
     let noted = match options.screen && rows.is_in_memory() {
         true => screen(features, labels, weights.as_ref(), progress),
         false => Vec::new(),

@@ -54,7 +54,7 @@ pub(super) struct Survey<'a> {
 
 #[derive(Clone)]
 pub(super) struct CsvFile {
-    object: Arc<Object>,
+    pub(super) object: Arc<Object>,
     codec: Option<Codec>,
     layout: Arc<Layout>,
     grammar: Arc<Grammar>,

@@ -63,6 +63,13 @@ impl ParquetFile {
         self.footer.metadata.row_groups()[self.groups.clone()].iter().map(|group| group.num_rows() as u64)
     }
 
+    /// The bytes of its pages once they are decompressed, if the footer is to be believed.
+    pub(super) fn page_bytes(&self) -> u64 {
+        let chunks =
+            self.footer.metadata.row_groups()[self.groups.clone()].iter().flat_map(|group| group.columns());
+        chunks.map(|chunk| chunk.uncompressed_size().max(0) as u64).fold(0, u64::saturating_add)
+    }
+
     /// Leaves out all but some of the row groups that were to be read.
     pub(super) fn narrow(&mut self, kept: Range<usize>) {
         self.groups = self.groups.start + kept.start..self.groups.start + kept.end;
