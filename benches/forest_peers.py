@@ -12,7 +12,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from peers import THREADS, as_matrix, is_categorical, read_frame
+from peers import as_matrix, is_categorical, read_frame
 
 MODULES = {"sklearn": "sklearn.ensemble", "onedal": "sklearnex.ensemble"}
 
@@ -56,7 +56,7 @@ def main() -> None:
 
     name = "RandomForestClassifier" if args.classify else "RandomForestRegressor"
     forest = getattr(importlib.import_module(MODULES[args.peer]), name)(
-        args.trees, n_jobs=THREADS, random_state=args.seed
+        args.trees, n_jobs=-1, random_state=args.seed
     )
     start = time.perf_counter()
     forest.fit(x, y)

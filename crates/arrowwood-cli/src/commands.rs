@@ -1,6 +1,7 @@
 //! Each command as a call of the library.
 
 use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
 
 use arrowwood::{
     Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, PruneOptions, TableFormat,
@@ -47,7 +48,9 @@ pub fn train(args: args::Train) -> Result<(), Error> {
         skip_out_of_bag: forest.no_out_of_bag,
         save_to: out,
     };
-    let trained = watch(|progress| arrowwood::train(reading.data(&data), options, progress))?;
+    // The process is about to end, and freeing a large tree node by node takes a twentieth of its time.
+    let trained =
+        ManuallyDrop::new(watch(|progress| arrowwood::train(reading.data(&data), options, progress))?);
     note_all("note", &trained.report.notes);
     if let Some(test) = &trained.report.test {
         note_all("note on the test rows", &test.notes);

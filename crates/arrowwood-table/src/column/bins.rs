@@ -81,6 +81,7 @@ impl Bins {
     }
 
     /// Whether a bin can hold only one value.
+    #[inline]
     pub fn is_single(&self, code: u8) -> bool {
         usize::from(code) < self.count() && self.keys(code).start() >= self.keys(code).end()
     }
@@ -107,7 +108,10 @@ impl Bins {
         while let Some(&first) = rows.first() {
             let index = self.piece_of(first as usize);
             let (start, end) = (self.starts[index], self.starts[index + 1]);
-            let inside = rows.iter().take_while(|&&row| (start..end).contains(&(row as usize))).count();
+            let inside = match self.pieces.len() {
+                1 => rows.len(),
+                _ => rows.iter().take_while(|&&row| (start..end).contains(&(row as usize))).count(),
+            };
             let run = rows[..inside].iter().map(|&row| row as usize - start);
             let numbers = self.numbers[index].typed_data::<T>();
             match &self.pieces[index] {

@@ -15,7 +15,7 @@ pub use out_of_bag::{Bags, OutOfBag};
 use self::assemble::Grown;
 use self::population::Population;
 use crate::grow::{Crew, Sampled, Sampling, grow_nodes};
-use crate::rows::{Draws, Workspace};
+use crate::rows::{Draws, Stock, Workspace};
 use crate::search::{Drawing, Search};
 use crate::settings::Settings;
 use crate::train::timestamp_notes;
@@ -48,13 +48,15 @@ pub(crate) fn train(
     progress.begin("growing", (rows * trees) as u64);
     let (crew, search) =
         (Crew::<Workspace>::default(), Search::new(features, &settings, population.store.unit));
+    let stock = Stock::new(features);
     let grow_tree = |tree: usize| {
         crew.lend(|workspace| {
             let mut bag = population.store.bag(draws(tree));
             progress.advance((rows - bag.rows) as u64);
             let drawing = drawn.map_or(Drawing::ALL, |count| Drawing { count, seed: Some(seed(tree, 1)) });
             let root = Sampled { rows: bag.root(), features: (0..features.len() as u32).collect(), drawing };
-            let (strategy, weight) = (Sampling::new(search, population.several()), root.rows.labels.weight());
+            let (strategy, weight) =
+                (Sampling::new(search, &stock, population.several()), root.rows.labels.weight());
             // With trees enough for every thread, each has one to itself.
             let alone = (trees >= rayon::current_num_threads()).then_some(workspace);
             let buds = grow_nodes(&strategy, (root, weight), &settings, alone, progress);
@@ -65,7 +67,7 @@ pub(crate) fn train(
         |tree| (!progress.is_cancelled()).then(|| grow_tree(tree)).filter(|_| !progress.is_cancelled());
     let grown: Option<Vec<_>> = (0..trees).into_par_iter().with_max_len(1).map(tree).collect();
     let grown = grown.ok_or(Error::Cancelled)?;
-    drop(crew);
+    drop((crew, stock));
 
     let (model, tested) = assemble::model(grown, &population, features, &settings, options.alpha);
     notes.extend(timestamp_notes(&model));

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::population::Population;
 use crate::model::{Forest, PackedTree, Place, class_ranges};
 use crate::rows::{Draws, Responses, Store};
-use crate::{Error, Estimates, Model, Router, TrainingSet, draw};
+use crate::{Error, Estimates, Model, Router, Target, TrainingSet, draw};
 
 const BLOCK_ROWS: usize = 64 * 1024;
 /// Features are shuffled among a pool of up to about this many rows, or this many cells ...
@@ -24,6 +24,7 @@ const TRIED_ROWS_A_TREE: usize = 100;
 pub struct Bags {
     /// The model's features.
     columns: Vec<Column>,
+    targets: Vec<Target>,
     responses: Responses,
     weights: Option<Vec<f64>>,
     /// The rows that could be drawn, of so many in the table.
@@ -74,6 +75,7 @@ impl Bags {
         let weights = table.data.weights.map(|weights| weights.values);
         Self {
             columns,
+            targets: population.targets,
             responses: population.responses,
             weights,
             store: population.store.into(),
@@ -87,7 +89,13 @@ impl Bags {
     /// the forest that these bags came with.
     pub fn assess(&self, model: &Model, progress: &Progress) -> Result<Option<OutOfBag>, Error> {
         let is_own = |forest: &&Forest| {
-            forest.trees.len() == self.draws.len() && forest.thresholds.len() == self.columns.len()
+            forest.trees.len() == self.draws.len()
+                && forest.thresholds.len() == self.columns.len()
+                && forest
+                    .targets
+                    .iter()
+                    .map(|own| &own.classes)
+                    .eq(self.targets.iter().map(|own| &own.classes))
         };
         let Some(forest) = model.forest.as_deref().filter(is_own) else { return Ok(None) };
         let types: Vec<_> = self.columns.iter().map(|column| column.data_type().clone()).collect();
@@ -112,7 +120,9 @@ impl Bags {
                 }
                 (
                     keyed.estimate(forest, |tree, chosen| {
-                        chosen.extend(left_out[tree].slice(first, count).set_indices_u32())
+                        chosen.extend(
+                            left_out[tree].slice(first, count).set_indices().map(|offset| offset as u16),
+                        )
                     }),
                     pool,
                 )

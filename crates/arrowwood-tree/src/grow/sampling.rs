@@ -7,11 +7,12 @@ use arrowwood_count::Mask;
 
 use super::{Hands, Strategy, Worth};
 use crate::model::{Bud, Fork, Leaf};
-use crate::rows::{Labels, Responses, Rows, Workspace, fetch, read_codes};
+use crate::rows::{Labels, Responses, Rows, Stock, Workspace};
 use crate::search::{Draw, Drawing, Neighbours, Search};
 
 pub(crate) struct Sampling<'a, 'rows> {
     search: Search<'a>,
+    stock: &'a Stock<'a>,
     /// The targets, if there are several. The rows' own labels then carry only their weights.
     several: Option<&'a Responses>,
     rows: PhantomData<Rows<'rows>>,
@@ -26,8 +27,8 @@ pub(crate) struct Sampled<'a> {
 }
 
 impl<'a> Sampling<'a, '_> {
-    pub fn new(search: Search<'a>, several: Option<&'a Responses>) -> Self {
-        Self { search, several, rows: PhantomData }
+    pub fn new(search: Search<'a>, stock: &'a Stock<'a>, several: Option<&'a Responses>) -> Self {
+        Self { search, stock, several, rows: PhantomData }
     }
 
     fn is_open(&self, labels: &Labels, depth: usize) -> bool {
@@ -47,7 +48,7 @@ impl<'a> Sampling<'a, '_> {
         let mut fetched = 0;
         while let Some(feature) = (fetched < count).then(|| draw.take()).flatten() {
             buffers.resize_with(buffers.len().max(fetched + 1), Vec::new);
-            if fetch(&features[feature as usize], rows.ids, &mut buffers[fetched]) {
+            if self.stock.fetch(feature, rows.ids, &mut buffers[fetched]) {
                 draw.keep(feature);
                 fetched += 1;
             }
@@ -134,9 +135,7 @@ impl<'rows> Strategy for Sampling<'_, 'rows> {
     ) -> bool {
         let is_twig = self.several.is_none() && self.search.is_twig(&node.rows.labels);
         if is_twig {
-            let read = |feature: u32, codes: &mut [u32]| {
-                read_codes(&self.search.features[feature as usize], node.rows.ids, codes)
-            };
+            let read = |feature, codes: &mut [u32]| self.stock.read(feature, node.rows.ids, codes);
             workspace.twig.features.clone_from(&node.features);
             self.search.grow_twig((&node.rows, &read, node.drawing), &mut workspace.twig, buds, id);
         }

@@ -1,6 +1,8 @@
 //! A forest as its file holds it. As JSON it would take longer to save than to grow, so each tree is one
 //! string: arrays of variable-length integers, in Base64.
 
+use std::borrow::Cow;
+
 use arrowwood_table::{Kind, Value, array_of};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
@@ -19,11 +21,16 @@ const SHORT: Flaw = "a tree's arrays end early";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct StoredForest {
+pub(super) struct StoredForest<'a> {
     commonest: Vec<u32>,
     thresholds: Vec<Vec<Scalar>>,
-    trees: Vec<String>,
+    #[serde(borrow)]
+    trees: Vec<Text<'a>>,
 }
+
+/// A string that stays in the file's bytes.
+#[derive(Serialize, Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// One tree's nodes, in breadth-first order. Each takes what it needs from the front of every array.
 #[derive(Default, Serialize, Deserialize)]
@@ -41,7 +48,7 @@ mod flag {
     pub const BITS: u32 = 2;
 }
 
-impl StoredForest {
+impl StoredForest<'_> {
     pub(super) fn new(forest: &Forest, features: &[Feature]) -> Self {
         let thresholds = forest.thresholds.par_iter().zip(features).map(|(thresholds, feature)| {
             let values = (0..thresholds.len()).filter_map(|at| Value::at(thresholds, at));
@@ -49,7 +56,7 @@ impl StoredForest {
         });
         let trees = forest.trees.par_iter().map(|tree| {
             let bytes = postcard::to_stdvec(&Arrays::new(tree)).expect("plain data can be written to memory");
-            BASE64_STANDARD.encode(bytes)
+            Text(BASE64_STANDARD.encode(bytes).into())
         });
         Self { commonest: forest.commonest.clone(), thresholds: thresholds.collect(), trees: trees.collect() }
     }
@@ -57,7 +64,7 @@ impl StoredForest {
     /// A little more than the length of its JSON.
     pub(super) fn likely_size(&self) -> usize {
         let thresholds: usize = self.thresholds.iter().map(Vec::len).sum();
-        24 * thresholds + self.trees.iter().map(|tree| tree.len() + 3).sum::<usize>()
+        24 * thresholds + self.trees.iter().map(|tree| tree.0.len() + 3).sum::<usize>()
     }
 
     pub(super) fn into_forest(self, targets: Vec<Target>, features: &[Feature]) -> Result<Forest, Flaw> {
@@ -77,9 +84,9 @@ impl StoredForest {
         // Errors are picked in order, so that threads can't change the message.
         let thresholds: Vec<_> = thresholds.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
         let forest = Forest { targets, commonest: self.commonest, thresholds, trees: Vec::new() };
-        let trees = self.trees.into_par_iter().map(|text| {
+        let trees = self.trees.into_par_iter().map(|Text(text)| {
             const FLAW: Flaw = "a tree is malformed";
-            let bytes = BASE64_STANDARD.decode(text).map_err(|_| FLAW)?;
+            let bytes = BASE64_STANDARD.decode(&*text).map_err(|_| FLAW)?;
             let arrays: Arrays = postcard::from_bytes(&bytes).map_err(|_| FLAW)?;
             Reader::new(&arrays, &forest, features).tree()
         });
@@ -176,8 +183,8 @@ impl<'a> Reader<'a> {
     }
 
     fn tree(mut self) -> Result<PackedTree, Flaw> {
-        // A split and a leaf take about six numbers between them.
-        let mut tree = PackedTree::with_capacity(self.numbers.len() / 6);
+        // A split and a leaf take at least five numbers between them.
+        let mut tree = PackedTree::with_capacity(self.numbers.len() / 5);
         while !tree.is_complete() {
             let head = self.number()?;
             let Some(position) = (head >> flag::BITS).checked_sub(1) else {
@@ -223,6 +230,7 @@ impl<'a> Reader<'a> {
         self.numbers.split_off(..count).ok_or(SHORT)?.iter().map(level).collect()
     }
 
+    #[inline]
     fn classes(&mut self) -> Result<Leaf, Flaw> {
         let mut weights = SmallVec::<[(u32, f64); 2]>::new();
         for _ in 0..self.number()? {
@@ -240,13 +248,16 @@ impl<'a> Reader<'a> {
         require(rest.is_empty(), "a class is absent").map(|()| Leaf::Classes(weights))
     }
 
+    #[inline]
     fn figures(&mut self) -> Result<Leaf, Flaw> {
-        let mut figures = SmallVec::from_slice(&[self.weight()?]);
+        let mut figures = SmallVec::new();
+        figures.push(self.weight()?);
         let varies = self.number()? != 0;
         for _ in &self.forest.targets {
             let (mean, deviation) = (self.real()?, if varies { self.real()? } else { 0.0 });
             require(deviation >= 0.0, "a deviation is negative")?;
-            figures.extend([mean, deviation]);
+            figures.push(mean);
+            figures.push(deviation);
         }
         Ok(Leaf::Numbers(figures))
     }

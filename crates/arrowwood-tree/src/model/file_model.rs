@@ -30,15 +30,15 @@ pub(super) fn only<T>(items: Vec<T>) -> Result<T, Flaw> {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct StoredModel {
+pub(super) struct StoredModel<'a> {
     algorithm: Algorithm,
     criterion: Criterion,
     targets: Vec<StoredTarget>,
     features: Vec<StoredFeature>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trees: Vec<StoredTree>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) forest: Option<StoredForest>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub(super) forest: Option<StoredForest<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     shrinkage: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +76,7 @@ enum StoredKind {
     Ordinal,
 }
 
-impl StoredModel {
+impl StoredModel<'_> {
     pub(super) fn new(model: &Model) -> Self {
         Self {
             algorithm: model.algorithm,

@@ -2,7 +2,8 @@
 
 use arrow::datatypes::DataType;
 use arrowwood_table::Value;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::de::{Error, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Every whole number smaller than this is an `f64`, and so survives any JSON reader.
 const EXACT_BELOW: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
@@ -25,7 +26,7 @@ impl Serialize for Number {
 }
 
 /// A [`Value`] as JSON holds it: a boolean or a number if that is exact, and otherwise text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Scalar {
     /// Text, or what [`Value::display`] makes of any other value.
@@ -34,6 +35,43 @@ pub enum Scalar {
     Number(Number),
     /// A boolean.
     Bool(bool),
+}
+
+/// The derived code would try each variant in turn, and make an error message for each that fails.
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Any;
+
+        impl Visitor<'_> for Any {
+            type Value = Scalar;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("text, a number or a boolean")
+            }
+
+            fn visit_str<E: Error>(self, text: &str) -> Result<Scalar, E> {
+                Ok(Scalar::Text(text.to_owned()))
+            }
+
+            fn visit_f64<E: Error>(self, number: f64) -> Result<Scalar, E> {
+                Ok(Scalar::Number(Number(number)))
+            }
+
+            fn visit_i64<E: Error>(self, number: i64) -> Result<Scalar, E> {
+                self.visit_f64(number as f64)
+            }
+
+            fn visit_u64<E: Error>(self, number: u64) -> Result<Scalar, E> {
+                self.visit_f64(number as f64)
+            }
+
+            fn visit_bool<E: Error>(self, flag: bool) -> Result<Scalar, E> {
+                Ok(Scalar::Bool(flag))
+            }
+        }
+
+        deserializer.deserialize_any(Any)
+    }
 }
 
 impl Scalar {

@@ -46,6 +46,16 @@ struct Remark {
     is_subset: bool,
 }
 
+/// The keys that take the first of two places.
+pub(crate) enum Sieve<'a> {
+    /// Those for which `key & mask > bound`.
+    Above {
+        mask: u32,
+        bound: u32,
+    },
+    Listed(&'a [u32]),
+}
+
 /// A class's weight in a leaf.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Share {
@@ -127,7 +137,7 @@ impl PackedTree {
         match leaf {
             Leaf::Classes(weights) => {
                 self.attach(Place(Place::LEAF | self.shares.len() as u32));
-                self.shares.reserve(if self.shares.is_empty() { leaves } else { 0 });
+                self.shares.reserve(if self.shares.is_empty() { leaves + leaves / 4 } else { 0 });
                 let shares = weights.iter().zip((0..weights.len() as u32).rev());
                 self.shares.extend(shares.map(|(&(class, weight), more)| Share { class, more, weight }));
             }
@@ -216,17 +226,29 @@ impl PackedTree {
     #[inline]
     pub fn child(&self, split: Place, key: u32) -> Place {
         let gate = &self.gates[split.0 as usize];
-        let goes_second =
-            if gate.mask << 1 == 0 { self.looks_up(gate, key) } else { key & gate.mask > gate.bound };
-        gate.children[usize::from(goes_second)]
+        if gate.mask << 1 == 0 {
+            return self.child_by_list(split, key);
+        }
+        let [first, second] = gate.children;
+        std::hint::select_unpredictable(key & gate.mask > gate.bound, second, first)
     }
 
-    /// Whether a level goes second. Only the side that missing values avoid need be searched.
+    /// The split at a place, for sending many keys through it.
+    #[inline]
+    pub fn sieve(&self, split: Place) -> (Sieve<'_>, [Place; 2]) {
+        let Gate { mask, bound, children, .. } = self.gates[split.0 as usize];
+        if mask << 1 != 0 {
+            return (Sieve::Above { mask, bound }, [children[1], children[0]]);
+        }
+        // Only the side that missing values avoid need be searched.
+        let side = usize::from(mask < MISSING_KEY);
+        (Sieve::Listed(self.sides(bound as usize)[side]), [children[side], children[1 - side]])
+    }
+
     #[inline(never)]
-    fn looks_up(&self, gate: &Gate, level: u32) -> bool {
-        let missing_goes_second = gate.mask >= MISSING_KEY;
-        let avoided = self.sides(gate.bound as usize)[usize::from(!missing_goes_second)];
-        avoided.binary_search(&level).is_ok() != missing_goes_second
+    fn child_by_list(&self, split: Place, level: u32) -> Place {
+        let (sieve, children) = self.sieve(split);
+        children[usize::from(!matches!(sieve, Sieve::Listed(levels) if levels.binary_search(&level).is_ok()))]
     }
 
     fn sides(&self, start: usize) -> [&[u32]; 2] {

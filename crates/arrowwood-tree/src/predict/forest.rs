@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef};
+use arrowwood_count::{CodeSet, Kernel, Mask, Scratch};
 use arrowwood_table::{Block, Kind};
 use rayon::prelude::*;
 
@@ -10,11 +11,13 @@ use super::input::{Cells, Input, UNSEEN};
 use super::{Router, Routes, Tally};
 use crate::Feature;
 use crate::float::{bits, power_of_two};
-use crate::model::{Forest, MASKED_LEVELS, MISSING_KEY, PackedTree, Place, class_ranges, likeliest};
+use crate::model::{Forest, MASKED_LEVELS, MISSING_KEY, PackedTree, Place, Sieve, class_ranges, likeliest};
 
-/// A run's keys and sums should stay in the cache beside a tree, but be rows enough to pay for fetching it.
-const RUN_CELLS: usize = 1 << 17;
-const RUN_ROWS: Range<usize> = 256..4096;
+/// The more rows a run has, the more of them share each node; but its keys and sums should stay in a cache.
+const RUN_CELLS: usize = 1 << 20;
+const RUN_ROWS: Range<usize> = 256..32 * 1024;
+/// Fewer rows than this are not worth a loop of their own.
+const FEW_ROWS: usize = 32;
 
 /// What a forest, or a tree of several targets, predicts of one target for some rows.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -101,19 +104,21 @@ impl KeyedRows {
     }
 
     /// Each target's mean over the trees. `choose` lists the offsets of the rows to send down a tree.
-    pub fn estimate(&self, forest: &Forest, choose: impl Fn(usize, &mut Vec<u32>)) -> Vec<Estimates> {
+    pub fn estimate(&self, forest: &Forest, choose: impl Fn(usize, &mut Vec<u16>)) -> Vec<Estimates> {
         let (ranges, targets) = (class_ranges(&forest.targets), forest.targets.len());
         let (is_classes, width) = (forest.targets[0].is_classes(), width(forest));
         // No sum of means this small can overflow.
         let small = power_of_two(-bits(forest.trees.len() as f64));
         let (mut sums, mut votes) = (vec![0.0; self.rows.len() * width], vec![0_u32; self.rows.len()]);
-        let (mut chosen, mut moving, mut ends) =
-            (Vec::new(), Vec::new(), vec![Place::default(); self.rows.len()]);
+        let ends = vec![Place::default(); self.rows.len()];
+        let (mut chosen, mut descent) = (Vec::new(), Descent { ends, ..Descent::default() });
         for (position, tree) in forest.trees.iter().enumerate() {
             chosen.clear();
             choose(position, &mut chosen);
-            self.descend(tree, &chosen, &mut moving, &mut ends);
-            for offset in chosen.iter().map(|&offset| offset as usize) {
+            descent.order.clone_from(&chosen);
+            self.descend(tree, &mut descent);
+            let (ends, sums, votes) = (descent.ends.as_slice(), sums.as_mut_slice(), votes.as_mut_slice());
+            for offset in chosen.iter().map(|&offset| usize::from(offset)) {
                 let sums = &mut sums[offset * width..][..width];
                 votes[offset] += 1;
                 if !is_classes {
@@ -150,18 +155,42 @@ impl KeyedRows {
         (0..targets).map(of_target).collect()
     }
 
-    /// Finds the leaves of the `chosen` rows. All take one step, then all that are left take another, so
-    /// that no step waits for the one before and none can be mispredicted.
-    fn descend(&self, tree: &PackedTree, chosen: &[u32], moving: &mut Vec<(u32, Place)>, ends: &mut [Place]) {
-        if tree.root().is_leaf() {
-            return ends.fill(tree.root());
-        }
+    /// Finds the leaves of the rows in `descent.order`, which it reorders.
+    ///
+    /// While a node has many rows, they are divided in one loop that holds one test. The rest then all take
+    /// one step, and all that are left take another, so that no step waits for the one before.
+    #[inline(never)]
+    fn descend(&self, tree: &PackedTree, descent: &mut Descent) {
+        let Descent { order, divider, open, moving, ends } = descent;
+        let (rows, ends, kernel) = (self.rows.len(), ends.as_mut_slice(), Kernel::detect());
         moving.clear();
-        moving.extend(chosen.iter().map(|&offset| (offset, tree.root())));
-        let mut moving = moving.as_mut_slice();
+        open.push((tree.root(), 0..order.len()));
+        while let Some((place, stretch)) = open.pop() {
+            let own = &mut order[stretch.clone()];
+            if place.is_leaf() {
+                own.iter().for_each(|&offset| ends[usize::from(offset)] = place);
+            } else if own.len() < FEW_ROWS {
+                moving.extend(own.iter().map(|&offset| (u32::from(offset), place)));
+            } else {
+                let (keys, (sieve, children)) =
+                    (&self.keys[tree.feature(place) * rows..][..rows], tree.sieve(place));
+                let middle = stretch.start
+                    + match sieve {
+                        Sieve::Above { mask, bound } => {
+                            divider.divide(kernel, own, keys, |key| key & mask > bound)
+                        }
+                        Sieve::Listed(levels) => {
+                            divider.divide(kernel, own, keys, |key| levels.binary_search(&key).is_ok())
+                        }
+                    };
+                open.extend([(children[0], stretch.start..middle), (children[1], middle..stretch.end)]);
+            }
+        }
+
+        let (keys, mut moving) = (self.keys.as_slice(), moving.as_mut_slice());
         while !moving.is_empty() {
             for (offset, place) in moving.iter_mut() {
-                *place = tree.child(*place, self.key(tree.feature(*place), *offset as usize));
+                *place = tree.child(*place, keys[tree.feature(*place) * rows + *offset as usize]);
             }
             let mut left = 0;
             for index in 0..moving.len() {
@@ -171,6 +200,55 @@ impl KeyedRows {
             }
             moving = &mut moving[..left];
         }
+    }
+}
+
+/// The buffers for sending a run's rows down one tree after another.
+#[derive(Default)]
+struct Descent {
+    /// The offsets of the rows to send.
+    order: Vec<u16>,
+    divider: Divider,
+    /// Nodes that are yet to be visited, each with its stretch of `order`.
+    open: Vec<(Place, Range<usize>)>,
+    /// Rows that go on alone, each with the place that it has reached.
+    moving: Vec<(u32, Place)>,
+    /// Each row's leaf.
+    ends: Vec<Place>,
+}
+
+/// Divides rows by their keys. Those are far apart in memory, so all are tested before any row moves, and
+/// no load waits for another.
+#[derive(Default)]
+struct Divider {
+    flags: Vec<u8>,
+    mask: Mask,
+    scratch: Scratch,
+}
+
+impl Divider {
+    /// Moves to the front the rows whose keys pass, and returns how many did.
+    #[inline]
+    fn divide(
+        &mut self,
+        kernel: Kernel,
+        rows: &mut [u16],
+        keys: &[u32],
+        passes: impl Fn(u32) -> bool,
+    ) -> usize {
+        const WAYS: usize = 8;
+        self.flags.resize(self.flags.len().max(rows.len()), 0);
+        let (flags, flag) =
+            (&mut self.flags[..rows.len()], |row: u16| u8::from(passes(keys[usize::from(row)])));
+        let ((flag_blocks, last_flags), (blocks, last_rows)) =
+            (flags.as_chunks_mut::<WAYS>(), rows.as_chunks::<WAYS>());
+        for (flags, rows) in flag_blocks.iter_mut().zip(blocks) {
+            (0..WAYS).for_each(|way| flags[way] = flag(rows[way]));
+        }
+        last_flags.iter_mut().zip(last_rows).for_each(|(own, &row)| *own = flag(row));
+        kernel.select(flags, &CodeSet::of(2, [1]), &mut self.mask);
+        kernel.partition(rows, &self.mask, &mut self.scratch);
+        self.mask.count()
     }
 }
 
@@ -184,7 +262,7 @@ impl Router<'_> {
         let runs = self.for_runs(forest, block, |keyed, keys, tally| {
             let mut nodes = vec![0; keyed.rows.len()];
             self.descend(keys, &mut nodes);
-            (nodes, keyed.estimate(forest, |_, chosen| chosen.extend(0..keyed.rows.len() as u32)), tally)
+            (nodes, keyed.estimate(forest, |_, chosen| chosen.extend(0..keyed.rows.len() as u16)), tally)
         });
         let mut routes = Routes::empty(self.model);
         Estimates::extend_all(&mut routes.estimates, vec![Estimates::default(); forest.targets.len()]);
@@ -216,12 +294,19 @@ impl Router<'_> {
         let length = block.rows.div_ceil(runs.max(1)).max(1);
         let run = |run: usize| {
             let rows = run * length..block.rows.min((run + 1) * length);
-            let (mut tally, mut wide) = (Tally::new(self.model), vec![Vec::new(); columns.len()]);
+            // Only a single tree's own steps need the wide keys afterwards.
+            let kept = if forest.trees.len() == 1 { columns.len() } else { 1 };
+            let (mut tally, mut wide) = (Tally::new(self.model), vec![Vec::new(); kept]);
             let mut keys = Vec::with_capacity(columns.len() * rows.len());
             tally.rows = rows.len() as u64;
             for (feature, column) in columns.iter().enumerate() {
-                column.read(rows.clone(), block.first_row, &mut wide[feature], &mut tally.features[feature]);
-                self.narrowings[feature].apply(&wide[feature], &mut keys);
+                column.read(
+                    rows.clone(),
+                    block.first_row,
+                    &mut wide[feature % kept],
+                    &mut tally.features[feature],
+                );
+                self.narrowings[feature].apply(&wide[feature % kept], &mut keys);
             }
             task(KeyedRows { rows, keys }, &wide, tally)
         };

@@ -3,7 +3,8 @@
 use arrowwood_count::Code;
 use arrowwood_table::{Column as TableColumn, Kind};
 
-use super::{Column, Labels, Rows, read_codes, with_codes};
+use super::fetch::read_codes;
+use super::{Column, Labels, Rows, with_codes};
 
 /// What one column holds among the training rows.
 pub(crate) struct Census {

@@ -22,7 +22,7 @@ use arrowwood_count::{CodeSet, Kernel, Mask, Scratch};
 pub(crate) use census::Census;
 pub(crate) use codes::{Codes, with_codes};
 pub(crate) use divide::concatenate;
-pub(crate) use fetch::{fetch, read_codes};
+pub(crate) use fetch::Stock;
 pub(crate) use labels::{CountBuffers, Labels, Run, Targets};
 pub(crate) use several::{Responses, Several, runs};
 pub(crate) use store::{Draws, Response, Store, StoredCodes, StoredColumn, group};

@@ -119,7 +119,7 @@ impl Scale {
     pub fn moments(&self, value: f64, weight: i64) -> Moments {
         let sum = ((value - self.centre) * self.normaliser * self.factor * weight as f64) as i64;
         let square = sum as f64 * sum as f64 * self.step;
-        [weight, sum, (if weight == 1 { square } else { square / weight as f64 }) as i64 + 1, 0]
+        [weight, sum, (square / weight as f64) as i64 + 1, 0]
     }
 
     /// How many times wider its unit is than that of another scale for the same mass.

@@ -3,8 +3,6 @@
 //! Where a column tells little, as most do in a small node, bounds rule out no half of a range and halving
 //! it again and again is slow. The estimates only shortlist: each cut that might win is then scored as ever.
 
-use std::array::from_fn;
-
 /// The most groups in a sweep, which is a word's bits.
 pub(super) const GROUPS: usize = u64::BITS as usize;
 /// The most lanes.
@@ -45,8 +43,18 @@ impl Default for Sweep {
     }
 }
 
+/// As [`std::array::from_fn`], which is not always inlined, and would then lack the instruction set.
 #[inline(always)]
-fn block<T: Copy>(values: &[T; EDGES], start: usize) -> [T; BLOCK] {
+fn from_fn<T: Copy + Default, const N: usize>(element: impl Fn(usize) -> T) -> [T; N] {
+    let mut array = [T::default(); N];
+    for (at, slot) in array.iter_mut().enumerate() {
+        *slot = element(at);
+    }
+    array
+}
+
+#[inline(always)]
+fn block<T: Copy + Default>(values: &[T; EDGES], start: usize) -> [T; BLOCK] {
     let start = start.min(EDGES - BLOCK);
     from_fn(|at| values[start + at])
 }
@@ -54,6 +62,11 @@ fn block<T: Copy>(values: &[T; EDGES], start: usize) -> [T; BLOCK] {
 #[inline(always)]
 fn store(values: &mut [f64; EDGES], start: usize, block: Block) {
     values[start.min(EDGES - BLOCK)..][..BLOCK].copy_from_slice(&block);
+}
+
+#[inline(always)]
+fn reciprocals(weights: Block) -> Block {
+    from_fn(|at| 1.0 / greater(weights[at], f64::MIN_POSITIVE))
 }
 
 #[inline(always)]
@@ -117,6 +130,14 @@ impl Sweep {
         [from_fn(|at| lefts[at] as f64), from_fn(|at| total.wrapping_sub(lefts[at]) as f64)]
     }
 
+    /// A lane's sums in a block of groups.
+    #[inline(always)]
+    fn within(&self, lane: usize, start: usize) -> Block {
+        let (low, high) =
+            (block(&self.lefts[lane % LANES], start), block(&self.lefts[lane % LANES], start + 1));
+        from_fn(|at| high[at].wrapping_sub(low[at]) as f64)
+    }
+
     /// Estimates by Gini, for classes with these `totals` and `factors`. `offset` is added to each figure:
     /// a margin for rounding, less the node's own purity. A side's *purity* is its Σ weight² over its weight.
     #[inline(always)]
@@ -129,8 +150,7 @@ impl Sweep {
                     squares[side] = from_fn(|at| squares[side][at] + (sums[at] * factor).powi(2));
                 }
             }
-            let [left, right]: [Block; 2] =
-                from_fn(|side| from_fn(|at| 1.0 / greater(weights[side][at], f64::MIN_POSITIVE)));
+            let (left, right) = (reciprocals(weights[0]), reciprocals(weights[1]));
             let purities: [Block; 2] =
                 [from_fn(|at| squares[0][at] * left[at]), from_fn(|at| squares[1][at] * right[at])];
             store(&mut self.gains, start, from_fn(|at| purities[0][at] + purities[1][at] + offset));
@@ -143,27 +163,27 @@ impl Sweep {
         for start in (0..if is_binned { self.groups } else { 0 }).step_by(BLOCK) {
             let (before, after) = (block(&self.terms[0], start), block(&self.terms[1], start + 1));
             let (per_left, per_right) = (block(&self.terms[2], start + 1), block(&self.terms[3], start));
-            let within = |lane: usize, factor: f64| -> Block {
-                let [low, high] = [start, start + 1].map(|start| block(&self.lefts[lane % LANES], start));
-                from_fn(|at| high[at].wrapping_sub(low[at]) as f64 * factor)
-            };
+
             let mut moved = [0.0; BLOCK];
             for (lane, &factor) in factors.iter().enumerate() {
-                let own = within(lane, factor);
-                moved = from_fn(|at| moved[at] + own[at]);
+                let own = self.within(lane, start);
+                moved = from_fn(|at| moved[at] + own[at] * factor);
             }
             let mut bounds: Block = from_fn(|at| before[at] + after[at] + offset);
             for (lane, (&total, &factor)) in totals.iter().zip(factors).enumerate() {
                 let ([left, _], [_, right], own) = (
                     self.sides(lane, total, start),
                     self.sides(lane, total, start + 1),
-                    within(lane, factor),
+                    self.within(lane, start),
                 );
-                bounds = from_fn(|at| {
-                    let to_left = (2.0 * factor * left[at] + moved[at] - before[at]) * per_left[at];
-                    let to_right = (2.0 * factor * right[at] + moved[at] - after[at]) * per_right[at];
-                    bounds[at] + own[at] * greater(to_left, to_right)
-                });
+                bounds = from_fn(
+                    #[inline(always)]
+                    |at| {
+                        let to_left = (2.0 * factor * left[at] + moved[at] - before[at]) * per_left[at];
+                        let to_right = (2.0 * factor * right[at] + moved[at] - after[at]) * per_right[at];
+                        bounds[at] + own[at] * factor * greater(to_left, to_right)
+                    },
+                );
             }
             store(&mut self.bounds, start, bounds);
         }
@@ -184,19 +204,16 @@ impl Sweep {
         }
         // The bound by Cauchy-Schwarz. At either end of the node it is infinite, or NaN.
         for start in (0..if is_binned { self.groups } else { 0 }).step_by(BLOCK) {
-            let [mass, sum, squares]: [Block; 3] = from_fn(|lane| {
-                let [low, high] = [start, start + 1].map(|start| block(&self.lefts[lane], start));
-                from_fn(|at| high[at].wrapping_sub(low[at]) as f64)
-            });
+            let (mass, sum, squares) = (self.within(0, start), self.within(1, start), self.within(2, start));
             let reach: Block = from_fn(|at| {
                 0.5 * weight * (mass[at] * squares[at] * squares_unit - sum[at] * sum[at]).sqrt()
             });
-            let [low, high]: [Block; 2] = from_fn(|end| {
-                let (imbalance, leverage) =
-                    (block(&self.terms[0], start + end), block(&self.terms[1], start + end));
-                from_fn(|at| (imbalance[at] + reach[at]).powi(2) * leverage[at])
-            });
-            store(&mut self.bounds, start, from_fn(|at| greater(low[at], high[at])));
+            let mut ends = [[0.0; BLOCK]; 2];
+            for (edge, end) in (start..).zip(&mut ends) {
+                let (imbalance, leverage) = (block(&self.terms[0], edge), block(&self.terms[1], edge));
+                *end = from_fn(|at| (imbalance[at] + reach[at]).powi(2) * leverage[at]);
+            }
+            store(&mut self.bounds, start, from_fn(|at| greater(ends[0][at], ends[1][at])));
         }
     }
 }

@@ -24,7 +24,7 @@ from arrowwood.sklearn._tree import Tree, positions_of, tested_columns, with_all
 Self = TypeVar("Self", bound="_Forest")
 
 # What each tree has in common with its forest.
-SHARED_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_")
+SHARED_ATTRIBUTES = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
 
 
 class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
@@ -41,13 +41,11 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
         if self.n_estimators > 1 and not all(map(pa.types.is_primitive, features)):
             # Only levels need the correction for chance.
             job["algorithm"] = "auto"
-        share = (
-            self.max_samples / rows if isinstance(self.max_samples, numbers.Integral) else self.max_samples
-        )
+        share = float(self.max_samples or 1) / (rows if isinstance(self.max_samples, numbers.Integral) else 1)
         job.update(
             trees=self.n_estimators,
             max_features=self._drawn_features(),
-            bootstrap=float(share or 1) if self.bootstrap else "none",
+            bootstrap=share if self.bootstrap else "none",
             seed=self._seed(),
             out_of_bag=bool(self.oob_score),
             out_of_bag_rows=True,
@@ -108,7 +106,8 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
     def _tree(self, position: int) -> Any:
         parameters = {name: getattr(self, name) for name in self.estimator_params}
         tree, targets = self._tree_class(**parameters), members(self.model_._native, position)
-        vars(tree).update({name: value for name, value in vars(self).items() if name in SHARED_ATTRIBUTES})
+        for name in SHARED_ATTRIBUTES & vars(self).keys():
+            setattr(tree, name, getattr(self, name))
         tree.model_, tree.tree_ = Model(targets[0]), Tree(targets, self._names(), self._all_classes())
         tree.max_features_ = self._drawn_features()
         return tree

@@ -235,7 +235,7 @@ impl Twig<'_> {
             (rankings, self.read),
             sheet,
         );
-        let (fork, first) = best?.into_fork(objective, rankings, node.rows, sheet, first_child);
+        let (fork, first) = best?.into_fork(&search, rankings, node.rows, sheet, first_child);
         for (id, rows) in [(first_child + 1, node.rows & !first), (first_child, first)] {
             let features = node.features.end..node.features.end + varying;
             open.push(Open { id, rows, depth: node.depth + 1, features, basis: node.basis });

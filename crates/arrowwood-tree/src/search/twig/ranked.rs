@@ -1,12 +1,11 @@
 //! A twig's columns, with each value replaced by a rank below 64.
 
-use arrowwood_table::Kind;
+use std::ops::Add;
 
-use super::{ROWS, ReadCodes};
+use arrowwood_table::{Bins, Kind};
+
+use super::{Neighbours, ROWS, ReadCodes, lowest, members};
 use crate::search::Search;
-
-/// Ranks are counted for this many rows at a time, which fill a vector or two.
-const BLOCK: usize = 16;
 
 /// One feature in one twig. Ranks keep the values' order, but need not be consecutive.
 #[derive(Clone)]
@@ -16,9 +15,8 @@ pub(super) struct Ranked {
     /// The bit of the missing rows' rank, which is the highest; 0 if there can be none.
     pub missing: u64,
     pub ranks: [u8; ROWS],
-    /// The key or code that each rank stands for, unless the ranks are the codes.
-    keys: [u64; ROWS],
-    is_coded: bool,
+    /// What each rank stands for: a code or, if the column is binned, a row of the table.
+    meanings: [u32; ROWS],
 }
 
 /// The features that a twig has looked at so far.
@@ -33,10 +31,10 @@ pub(super) struct Rankings {
 }
 
 impl Ranked {
-    /// The key or code of a rank.
+    /// The code of a rank, if the column is not binned.
     #[inline]
-    pub fn key(&self, rank: usize) -> u64 {
-        if self.is_coded { rank as u64 } else { self.keys[rank % ROWS] }
+    pub fn code(&self, rank: usize) -> u32 {
+        self.meanings[rank % ROWS]
     }
 }
 
@@ -51,6 +49,16 @@ impl Rankings {
     #[inline]
     pub fn known(&self, feature: u32) -> &Ranked {
         &self.all[self.positions[feature as usize] as usize]
+    }
+
+    /// The values of two of its ranks.
+    #[inline]
+    pub fn neighbours(&mut self, feature: u32, search: &Search, ranks: [usize; 2]) -> Neighbours {
+        let meanings = ranks.map(|rank| self.known(feature).meanings[rank % ROWS]);
+        let Some(bins) = search.features[feature as usize].bins() else { return meanings.map(u64::from) };
+        self.keys.clear();
+        bins.gather(&meanings, &mut self.keys);
+        [self.keys[0], self.keys[1]]
     }
 
     /// A feature of the twig that has so many `rows`, which are these `ids` in the table.
@@ -78,8 +86,7 @@ impl Rankings {
                 is_categorical: false,
                 missing: 0,
                 ranks: [0; ROWS],
-                keys: [0; ROWS],
-                is_coded: false,
+                meanings: [0; ROWS],
             });
         }
         let (source, ranked) = (&search.features[feature as usize], &mut self.all[self.used]);
@@ -87,40 +94,83 @@ impl Rankings {
         self.used += 1;
 
         let (mut codes, missing) = ([0; ROWS], source.cardinality() as u32);
-        if source.bins().is_none() || source.has_missing() {
-            read(feature, &mut codes[..rows]);
-        }
+        read(feature, &mut codes[..rows]);
         (ranked.feature, ranked.is_categorical) = (feature, source.kind() == Kind::Categorical);
-        ranked.is_coded = source.bins().is_none() && (missing as usize) < ROWS;
-        if ranked.is_coded {
-            (ranked.missing, ranked.ranks) = (1 << missing, codes.map(|code| code as u8));
-            return;
-        }
-
-        let mut keys = codes.map(u64::from);
-        if let Some(bins) = source.bins() {
-            self.keys.clear();
-            bins.gather(ids, &mut self.keys);
-            keys[..rows].copy_from_slice(&self.keys);
-        }
-        let absent = || (0..if source.has_missing() { rows } else { 0 }).filter(|&row| codes[row] == missing);
-        absent().for_each(|row| keys[row] = u64::MAX);
-        ranked.ranks = search.kernel.vectorise(
+        search.kernel.vectorise(
             #[inline(always)]
-            || if source.bins().is_some() { ranks(&keys, rows) } else { ranks(&codes, rows) },
+            || {
+                let mut bytes = [0; ROWS];
+                bytes.iter_mut().zip(&codes).for_each(|(byte, &code)| *byte = code as u8);
+                if source.bins().is_none() && (missing as usize) < ROWS {
+                    (0..).zip(&mut ranked.meanings).for_each(|(code, meaning)| *meaning = code);
+                    (ranked.missing, ranked.ranks) = (1 << missing, bytes);
+                    return;
+                }
+                ranked.ranks = match source.bins() {
+                    Some(bins) => binned_ranks(&bytes, missing, (bins, ids), &mut self.keys),
+                    None if missing <= u8::MAX.into() => ranks::<_, ROWS>(&bytes, rows),
+                    None => ranks::<_, 16>(&codes, rows),
+                };
+                let absent = where_is(&codes, rows, |code| code == missing);
+                ranked.missing = members(absent).next().map_or(0, |row| 1 << ranked.ranks[row]);
+                let meanings = if source.bins().is_some() { ids } else { &codes[..rows] };
+                for (&rank, &meaning) in ranked.ranks.iter().zip(meanings) {
+                    ranked.meanings[usize::from(rank) % ROWS] = meaning;
+                }
+            },
         );
-        let known = rows - absent().count();
-        absent().for_each(|row| ranked.ranks[row] = known as u8);
-        ranked.missing = if known < rows { 1 << known } else { 0 };
-        (0..rows).for_each(|row| ranked.keys[usize::from(ranked.ranks[row]) % ROWS] = keys[row]);
     }
 }
 
-/// For each of the first `rows` keys, how many of them are less. For so few, that beats any sort.
+/// The ranks of the rows of a binned column. Values are far away in memory, so they are fetched only for
+/// the rows that share a bin.
 #[inline(always)]
-fn ranks<K>(keys: &[K; ROWS], rows: usize) -> [u8; ROWS]
+fn binned_ranks(
+    codes: &[u8; ROWS],
+    missing: u32,
+    (bins, ids): (&Bins, &[u32]),
+    keys: &mut Vec<u64>,
+) -> [u8; ROWS] {
+    let (mut all, mut alike) = (ranks::<_, ROWS>(codes, ids.len()), [0_u8; ROWS]);
+    for &other in &codes[..ids.len()] {
+        alike.iter_mut().zip(codes).for_each(|(alike, &code)| *alike += u8::from(code == other));
+    }
+    let sharing = where_is(&alike, ids.len(), |alike| alike > 1)
+        & where_is(codes, ids.len(), |code| u32::from(code) != missing);
+    if sharing == 0 {
+        return all;
+    }
+    let (mut own_ids, mut own_codes, mut own_keys, count) =
+        ([0; ROWS], [0; ROWS], [0; ROWS], sharing.count_ones() as usize);
+    for (at, row) in members(sharing).enumerate() {
+        (own_ids[at % ROWS], own_codes[at % ROWS]) = (ids[row], codes[row]);
+    }
+    keys.clear();
+    bins.gather(&own_ids[..count], keys);
+    own_keys[..count].copy_from_slice(keys);
+    let (by_code, by_key) = (ranks::<_, ROWS>(&own_codes, count), ranks::<_, 16>(&own_keys, count));
+    for (at, row) in members(sharing).enumerate() {
+        all[row] += by_key[at % ROWS] - by_code[at % ROWS];
+    }
+    all
+}
+
+/// A bit for each of the first `rows` values that passes a test.
+#[inline(always)]
+fn where_is<T: Copy>(values: &[T; ROWS], rows: usize, passes: impl Fn(T) -> bool) -> u64 {
+    let mut bits = 0;
+    for (row, &value) in values.iter().enumerate() {
+        bits |= u64::from(passes(value)) << row;
+    }
+    bits & lowest(rows)
+}
+
+/// For each of the first `rows` keys, how many of them are less, counted for a `BLOCK` at a time in a vector
+/// or two. For so few, that beats any sort.
+#[inline(always)]
+fn ranks<K, const BLOCK: usize>(keys: &[K; ROWS], rows: usize) -> [u8; ROWS]
 where
-    K: Copy + Ord + Default + From<bool> + Into<u64> + std::ops::Add<Output = K>,
+    K: Copy + Ord + Default + From<bool> + Into<u64> + Add<Output = K>,
 {
     let mut ranks = [0; ROWS];
     let blocks = keys.as_chunks::<BLOCK>().0.iter().zip(ranks.as_chunks_mut::<BLOCK>().0);

@@ -272,13 +272,13 @@ impl Parting {
     #[inline(always)]
     pub(super) fn into_fork<O: Objective>(
         self,
-        objective: &O,
-        rankings: &Rankings,
+        node: &NodeSearch<O>,
+        rankings: &mut Rankings,
         rows: u64,
         sheet: &Sheet,
         first_child: usize,
     ) -> (Fork<Neighbours>, u64) {
-        let Self { feature, present, first } = self;
+        let (Self { feature, present, first }, objective) = (self, node.objective);
         let (column, lanes) = (rankings.known(feature), lanes(objective));
         let (mut chosen, mut left) = (0, O::Sums::zeroed(lanes));
         for row in members(rows) {
@@ -287,18 +287,23 @@ impl Parting {
             Group::Dense(&sheet.rows[row][..lanes]).add_to(&mut left, is_first as i64);
         }
         let sides = [first, present & !first].map(|side| side & !column.missing);
+        let learned = (present & column.missing != 0).then_some(usize::from(first & column.missing == 0));
         let question = if column.is_categorical {
             let mut levels = [SmallVec::new(), SmallVec::new()];
             for (levels, side) in levels.iter_mut().zip(sides) {
-                members(side).for_each(|rank| levels.push(column.key(rank) as u32));
+                members(side).for_each(|rank| levels.push(column.code(rank)));
             }
             Question::Subset(levels)
         } else if sides[1] == 0 {
             Question::IsKnown
         } else {
-            Question::AtMost([column.key(highest(sides[0])), column.key(sides[1].trailing_zeros() as usize)])
+            Question::AtMost(rankings.neighbours(
+                feature,
+                node.search,
+                [highest(sides[0]), sides[1].trailing_zeros() as usize],
+            ))
         };
-        let learned = (present & column.missing != 0).then_some(usize::from(first & column.missing == 0));
+
         (Fork { feature, question, route: Route::new(learned, &objective.sides(&left)), first_child }, chosen)
     }
 }
