@@ -7,6 +7,7 @@ mod help;
 mod input;
 mod measures;
 mod progress;
+mod reclaim;
 mod scores;
 mod summary;
 mod terminal;

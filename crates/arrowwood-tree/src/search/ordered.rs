@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use arrowwood_count::CodeSet;
 use arrowwood_table::Bins;
 use smallvec::{SmallVec, smallvec};
 
 use super::cuts::{Cuts, Sequence, Stretch, passes};
 use super::objective::Objective;
+use super::refine::Stream;
 use super::sweep::{self, Sweep};
 use super::twig::members;
 use super::unsorted::{Contents, Unsorted};
@@ -303,27 +303,27 @@ impl<O: Objective> NodeSearch<'_, O> {
         let Buffers { positions, lookup, items, buckets, ordered, .. } = buffers;
         let mut rows = Reopened { items, buckets, codes: SmallVec::new(), stretches: SmallVec::new() };
 
-        let (mut wanted, mut bucket_of) = (CodeSet::new(256), [0_u8; 256]);
+        let (mut bucket_of, mut mass) = ([None; 256], 0);
         for Deferred { code, stretch, .. } in deferred {
-            if !wanted.contains(*code) {
-                wanted.insert(*code);
-                bucket_of[*code as usize] = rows.codes.len() as u8;
+            let bucket = *bucket_of[*code as usize].get_or_insert_with(|| {
                 rows.codes.push(*code as u8);
-            }
-            rows.stretches.push((bucket_of[*code as usize].into(), stretch.clone()));
+                mass += self.objective.mass(&stretch.high) - self.objective.mass(&stretch.low);
+                (rows.codes.len() - 1) as u8
+            });
+            rows.stretches.push((bucket.into(), stretch.clone()));
         }
-        let codes = column.codes.bytes();
-        positions.clear();
-        self.search.kernel.positions(codes, &wanted, positions);
-        let keys = lookup.keys(bins, self.ids, positions);
+        let (codes, mut cuts) = (column.codes.bytes(), self.cuts(candidates.heat()));
+        let likely_rows =
+            codes.len() as f64 * mass as f64 / self.objective.mass(self.objective.total()) as f64;
+        let mut stream = Stream { bins, codes, positions, lookup };
         rows.items.clear();
-        rows.items.extend(keys.iter().copied().zip(self.labels.with_lanes(positions.iter().copied())));
         rows.buckets.clear();
-        rows.buckets.extend(
-            positions.iter().map(|&position| u32::from(bucket_of[usize::from(codes[position as usize])])),
-        );
-
-        let mut cuts = self.cuts(candidates.heat());
+        if !rows.sift(&mut cuts, self, likely_rows as usize, &mut stream) {
+            stream.visit(self, &rows.codes, |code, key, row| {
+                rows.items.push((key, row));
+                rows.buckets.push(bucket_of[usize::from(code)].unwrap_or_default().into());
+            });
+        }
         // Parts of unequal rows may need refining again, but each round has far fewer bits of key to tell apart.
         while !rows.stretches.is_empty() && rows.refine(&mut cuts, self) {}
         let starts = rows.order_by_bucket(ordered);

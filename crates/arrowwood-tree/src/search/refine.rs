@@ -2,17 +2,22 @@
 
 use std::ops::Range;
 
+use arrowwood_count::CodeSet;
+use arrowwood_table::Bins;
 use serde::{Deserialize, Serialize};
 
 use super::NodeSearch;
 use super::cuts::{Cuts, Sequence, Stretch};
 use super::objective::Objective;
-use super::ordered::{Cut, Reopened};
+use super::ordered::{Cut, Lookup, Reopened, Row};
 use super::unsorted::Contents;
 use crate::rows::{Group, Lanes};
 
 /// Fewer rows than this are simply sorted.
 const LEAST_ROWS: usize = 1024;
+/// Fewer than this stay in cache, so they are fetched before they are refined.
+const LEAST_SIFTED_ROWS: usize = 16 * 1024;
+const BLOCK_ROWS: usize = 16 * 1024;
 /// The rows to aim at for each cell of the finer histogram, and the most parts of one bucket.
 const ROWS_A_CELL: usize = 8;
 const MOST_PARTS: usize = 64;
@@ -70,6 +75,9 @@ impl<S: Lanes> Sequence<S> for Parts<'_, S> {
     }
 }
 
+/// The new bucket of a part that can't hide a winner.
+const DROPPED: u32 = u32::MAX;
+
 impl<S: Lanes> Reopened<'_, S> {
     /// Cuts every bucket into parts, offers the cuts between them, and makes buckets of the parts that may
     /// still hide a winner. Returns `false`, having done nothing, if that would not pay.
@@ -79,11 +87,7 @@ impl<S: Lanes> Reopened<'_, S> {
         node: &NodeSearch<O>,
     ) -> bool {
         let lanes = S::FIXED.unwrap_or(node.labels.lanes());
-        let parts = (self.items.len() / (self.codes.len() * lanes * ROWS_A_CELL)).min(MOST_PARTS);
-        if self.items.len() < LEAST_ROWS || parts < LEAST_PARTS {
-            return false;
-        }
-        let bits = parts.ilog2();
+        let Some(bits) = self.bits(self.items.len(), lanes) else { return false };
         let mut extents = vec![(u64::MAX, u64::MIN); self.codes.len()];
         for (&(key, _), &bucket) in self.items.iter().zip(self.buckets.iter()) {
             let (low, high) = &mut extents[bucket as usize];
@@ -94,27 +98,81 @@ impl<S: Lanes> Reopened<'_, S> {
         let mut cells = vec![0; (rulers.len() << bits) * lanes];
         for (&(key, row), bucket) in self.items.iter().zip(self.buckets.iter_mut()) {
             *bucket = (*bucket << bits) + rulers[*bucket as usize].part(key) as u32;
-            let cells = &mut cells[*bucket as usize * lanes..][..lanes];
-            node.with_group(row, |group| group.entries().for_each(|(lane, sum)| cells[lane] += sum));
+            add(node, row, &mut cells[*bucket as usize * lanes..][..lanes]);
         }
 
-        let mut hopeful = Vec::new();
+        let (buckets, mut kept) = (self.narrow(cuts, &cells, &rulers, bits), 0);
+        for index in 0..self.items.len() {
+            let bucket = buckets[self.buckets[index] as usize];
+            (self.items[kept], self.buckets[kept]) = (self.items[index], bucket);
+            kept += usize::from(bucket != DROPPED);
+        }
+        self.items.truncate(kept);
+        self.buckets.truncate(kept);
+        true
+    }
+
+    /// Fetches the rows of bins that hold about so many, refining them on the way, so that only those that may
+    /// still matter are ever held. Returns `false`, having done nothing, if that would not pay.
+    pub(super) fn sift<O: Objective<Sums = S>>(
+        &mut self,
+        cuts: &mut Cuts<O, Cut>,
+        node: &NodeSearch<O>,
+        rows: usize,
+        stream: &mut Stream,
+    ) -> bool {
+        let lanes = S::FIXED.unwrap_or(node.labels.lanes());
+        let Some(bits) = self.bits(rows, lanes).filter(|_| rows >= LEAST_SIFTED_ROWS) else { return false };
+        let ruler =
+            |&code: &u8| Ruler::new(*stream.bins.keys(code).start(), *stream.bins.keys(code).end(), bits);
+        let rulers: Vec<_> = self.codes.iter().map(ruler).collect();
+        let mut by_code = [(0, rulers[0]); 256];
+        (0..)
+            .zip(&self.codes)
+            .for_each(|(bucket, &code)| by_code[usize::from(code)] = (bucket << bits, rulers[bucket]));
+        let part = |code: u8, key| by_code[usize::from(code)].0 + by_code[usize::from(code)].1.part(key);
+
+        let mut cells = vec![0; (rulers.len() << bits) * lanes];
+        stream.visit(node, &self.codes, |code, key, row| {
+            add(node, row, &mut cells[part(code, key) * lanes..][..lanes])
+        });
+        let buckets = self.narrow(cuts, &cells, &rulers, bits);
+        stream.visit(node, &self.codes, |code, key, row| {
+            let bucket = buckets[part(code, key)];
+            if bucket != DROPPED {
+                self.items.push((key, row));
+                self.buckets.push(bucket);
+            }
+        });
+        true
+    }
+
+    /// The logarithm of the number of parts for each bucket, if so many rows are worth cutting at all.
+    fn bits(&self, rows: usize, lanes: usize) -> Option<u32> {
+        let parts = (rows / (self.codes.len() * lanes * ROWS_A_CELL)).min(MOST_PARTS);
+        (rows >= LEAST_ROWS && parts >= LEAST_PARTS).then(|| parts.ilog2())
+    }
+
+    /// Offers the cuts between the parts, and makes buckets of those that may still hide a winner. Returns the
+    /// new bucket of each part.
+    fn narrow<O: Objective<Sums = S>>(
+        &mut self,
+        cuts: &mut Cuts<O, Cut>,
+        cells: &[i64],
+        rulers: &[Ruler],
+        bits: u32,
+    ) -> Vec<u32> {
+        let (lanes, mut hopeful) = (S::FIXED.unwrap_or(cells.len() / (rulers.len() << bits)), Vec::new());
         for (bucket, stretch) in self.stretches.drain(..) {
             if cuts.contest.could_admit(stretch.bound) {
                 let (first, code, ruler) = (bucket << bits, self.codes[bucket], rulers[bucket]);
-                let mut parts = Parts { cells: &cells, lanes, first, code, ruler, hopeful: &mut hopeful };
+                let mut parts = Parts { cells, lanes, first, code, ruler, hopeful: &mut hopeful };
                 cuts.search(&mut parts, first..first + (1 << bits), stretch);
             }
         }
         hopeful.retain(|(_, stretch)| cuts.contest.could_admit(stretch.bound));
         hopeful.sort_unstable_by(|a, b| b.1.bound.total_cmp(&a.1.bound));
-        self.narrow(hopeful, bits);
-        true
-    }
 
-    /// Keeps the rows of the `hopeful` parts, which become the buckets.
-    fn narrow(&mut self, mut hopeful: Vec<(usize, Stretch<S>)>, bits: u32) {
-        const DROPPED: u32 = u32::MAX;
         let (mut buckets, mut codes) = (vec![DROPPED; self.codes.len() << bits], Vec::new());
         for (part, _) in &mut hopeful {
             if buckets[*part] == DROPPED {
@@ -123,14 +181,37 @@ impl<S: Lanes> Reopened<'_, S> {
             }
             *part = buckets[*part] as usize;
         }
-        let mut kept = 0;
-        for index in 0..self.items.len() {
-            let bucket = buckets[self.buckets[index] as usize];
-            (self.items[kept], self.buckets[kept]) = (self.items[index], bucket);
-            kept += usize::from(bucket != DROPPED);
-        }
-        self.items.truncate(kept);
-        self.buckets.truncate(kept);
         (self.codes, self.stretches) = (codes.into(), hopeful.into());
+        buckets
+    }
+}
+
+#[inline]
+fn add<O: Objective>(node: &NodeSearch<O>, row: Row, cells: &mut [i64]) {
+    node.with_group(row, |group| group.entries().for_each(|(lane, sum)| cells[lane] += sum));
+}
+
+/// One column's rows at a node, fetched a block at a time.
+pub(super) struct Stream<'a> {
+    pub bins: &'a Bins,
+    pub codes: &'a [u8],
+    pub positions: &'a mut Vec<u32>,
+    pub lookup: &'a mut Lookup,
+}
+
+impl Stream<'_> {
+    /// Passes on the bin, key and place of each row in some bins.
+    #[inline]
+    pub fn visit<O>(&mut self, node: &NodeSearch<O>, bins: &[u8], mut visit: impl FnMut(u8, u64, Row)) {
+        let wanted = CodeSet::of(256, bins.iter().map(|&bin| bin.into()));
+        for (start, block) in (0..).step_by(BLOCK_ROWS).zip(self.codes.chunks(BLOCK_ROWS)) {
+            self.positions.clear();
+            node.search.kernel.positions(block, &wanted, self.positions);
+            self.positions.iter_mut().for_each(|position| *position += start as u32);
+            let keys = self.lookup.keys(self.bins, node.ids, self.positions);
+            for (row, &key) in node.labels.with_lanes(self.positions.iter().copied()).zip(keys) {
+                visit(self.codes[row.0 as usize], key, row);
+            }
+        }
     }
 }

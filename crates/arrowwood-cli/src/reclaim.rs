@@ -1,0 +1,35 @@
+//! Keeps the allocator from holding on to freed memory past a limit.
+//!
+//! It keeps what each thread has freed, of each size, for a second or so. That is much of its speed, but can
+//! double what a job under a small limit appears to use.
+
+use std::sync::Once;
+use std::thread;
+use std::time::Duration;
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// Threads can't touch more than a few megabytes each in this time.
+const INTERVAL: Duration = Duration::from_millis(2);
+
+/// About what the program itself takes, before it has any rows.
+const OWN_BYTES: u64 = 16 << 20;
+
+/// From now on, gives freed memory back to the system whenever the process holds more than `limit` bytes.
+pub fn above(limit: u64) {
+    static STARTED: Once = Once::new();
+    // Without a thread the job merely holds more, which is no reason to stop it.
+    STARTED.call_once(|| _ = thread::Builder::new().spawn(move || watch(limit)));
+}
+
+fn watch(limit: u64) -> Option<()> {
+    let (mut system, id) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    loop {
+        thread::sleep(INTERVAL);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
+        if system.process(id)?.memory() > limit.saturating_add(OWN_BYTES) {
+            mimalloc::collect(true);
+        }
+    }
+}
