@@ -10,7 +10,7 @@ default:
 test:
     .ci/test
 
-# Run the exports in DuckDB, SQLite, PostgreSQL, Chromium and Graphviz; docs/exports.md says what to install.
+# Run the exports in DuckDB, SQLite, PostgreSQL, Spark, Chromium and Graphviz; docs/exports.md says what to install.
 test-exports *options: (install "--requirement" "crates/arrowwood-export/tests/requirements.txt")
     cargo test --workspace --test cli --no-run
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-export/tests "$@"

@@ -17,6 +17,7 @@ from command import BINARY, FLIGHTS, Arrowwood, Refused, awkward_table
 from databases import Database, Sqlite
 
 RULES_IN_A_QUERY = 100
+SPARK_RULES = 12
 
 
 def assert_agree(arrowwood: Arrowwood, database: Database, rows: pa.Table, with_rules: bool = True) -> None:
@@ -35,12 +36,18 @@ def assert_agree(arrowwood: Arrowwood, database: Database, rows: pa.Table, with_
         assert computed(name.replace("_", ":", 1)) == pytest.approx(expected[name], rel=1e-12, abs=0)
 
     rules = arrowwood.rules("--dialect", database.dialect) if with_rules else []
-    fitted = []
+    # Spark takes seconds to compile each query, so it is given only a spread of the rules.
+    if database.dialect == "spark":
+        rules = rules[:: 1 + len(rules) // SPARK_RULES]
+    fitted, leaves = [], {rule["leaf"] for rule in rules}
     for start in range(0, len(rules), RULES_IN_A_QUERY):
         some = list(enumerate(rules))[start : start + RULES_IN_A_QUERY]
         query = " UNION ALL ".join(f"SELECT row_id, {at} FROM t WHERE {rule['sql']}" for at, rule in some)
         fitted += [(row, rules[at]["leaf"]) for row, at in database.rows(query)]
-    assert not with_rules or sorted(fitted) == list(enumerate(expected["leaf"]))
+    is_checked = {leaf: leaf in leaves or database.dialect != "spark" for leaf in expected["leaf"]}
+    assert not with_rules or sorted(fitted) == [
+        row for row in enumerate(expected["leaf"]) if is_checked[row[1]]
+    ]
 
 
 def random_table(seed: int, rows: int, classes: int, is_later: bool) -> pa.Table:
@@ -122,8 +129,14 @@ def test_reference_tables(arrowwood: Arrowwood, database: Database, name: str, a
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3"])
 def test_awkward_text_stays_text(arrowwood: Arrowwood, database: Database, algorithm: str) -> None:
-    arrowwood.train(awkward_table(), f"--algorithm {algorithm}")
-    assert_agree(arrowwood, database, awkward_table())
+    table = awkward_table()
+    if database.dialect == "spark":
+        arrowwood.train(table)
+        with pytest.raises(Refused, match="taken for a variable"):
+            arrowwood.export("sql", "--dialect", "spark")
+        table = table.rename_columns([name.replace("${", "$ {") for name in table.column_names])
+    arrowwood.train(table, f"--algorithm {algorithm}")
+    assert_agree(arrowwood, database, table)
 
 
 def test_a_name_cannot_steer_the_terminal(arrowwood: Arrowwood) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark import Broadcast, TaskContext
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from arrowwood import _native
@@ -42,7 +42,7 @@ def predict(
     # Spark loses count of rows that have no columns.
     frame = frame.select(*("`{}`".format(name.replace("`", "``")) for name in names or frame.columns[:1]))
 
-    schema = to_arrow_schema(frame.schema)
+    schema = frame.limit(0).toArrow().schema
     added = predictions(model, schema.empty_table(), options).schema
     if clash := {name.lower() for name in kept} & {name.lower() for name in added.names}:
         raise _native.ArrowwoodError(
@@ -52,10 +52,9 @@ def predict(
     output = StructType([*frame.schema.fields[: len(kept)], *fields])
     # mapInArrow takes a dot or a backtick in a name for syntax.
     frame = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+    types = frame.sparkSession.createDataFrame([], output).limit(0).toArrow().schema
     shared = frame.sparkSession.sparkContext.broadcast(model)
-    return frame.mapInArrow(
-        partial(extend, shared, options, schema, len(kept), to_arrow_schema(output)), output
-    )
+    return frame.mapInArrow(partial(extend, shared, options, schema, len(kept), types), output)
 
 
 def spark_type(arrow: pa.DataType) -> Any:
