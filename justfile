@@ -34,10 +34,11 @@ fuzz rounds="10000":
     cargo test --workspace --test table --test api --no-run
     ulimit -d 1048576 && ARROWWOOD_FUZZ_ROUNDS={{ rounds }} timeout 600 cargo test --workspace --test table --test api damaged_
 
-# Check formatting, lints and types.
+# Check formatting, lints, types and the API reference.
 lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy")
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- --deny warnings
+    RUSTDOCFLAGS="--deny warnings" cargo doc --workspace --no-deps
     "{{ venv }}/ruff" format --check
     "{{ venv }}/ruff" check
     "{{ venv }}/mypy" --strict --ignore-missing-imports crates/arrowwood-python/python benches testdata

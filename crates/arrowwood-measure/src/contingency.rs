@@ -47,11 +47,6 @@ impl Contingency {
         self.total
     }
 
-    /// The weight of each value, up to the last that occurs.
-    pub fn value_totals(&self) -> &[f64] {
-        &self.by_value
-    }
-
     /// The weight of each class, up to the last that occurs.
     pub fn class_totals(&self) -> &[f64] {
         &self.by_class

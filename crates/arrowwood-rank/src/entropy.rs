@@ -2,12 +2,12 @@
 
 use arrowwood_measure::{Unit, self_information};
 use arrowwood_table::{Block, Piece};
-use arrowwood_tree::{Number, Scalar};
+use arrowwood_tree::{Number, Scalar, check_weights};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::population::{Population, check_weights};
+use crate::population::Population;
 use crate::report::as_text;
 use crate::stream::{CELL_BYTES, Dictionary};
 use crate::table::MISSING;

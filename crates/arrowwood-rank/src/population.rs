@@ -1,7 +1,7 @@
 //! The target over all the rows that count.
 
 use arrowwood_measure::Sample;
-use arrowwood_tree::Error::{BadWeight, InfiniteTarget, WeightOverflow};
+use arrowwood_tree::Error::WeightOverflow;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -140,21 +140,4 @@ pub(crate) fn samples(table: &Table, has_copies: bool) -> Vec<Sample> {
         Sample { weight, draws: if draws.is_finite() { draws.max(1.0) } else { 1.0 } }
     };
     table.levels().map(sample).collect()
-}
-
-/// Refuses weights that are not weights. The first is that of the row after `rows_before`.
-pub(crate) fn check_weights(column: &str, weights: &[f64], rows_before: usize) -> Result<(), Error> {
-    let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) else {
-        return Ok(());
-    };
-    let value = if weights[row].is_nan() { "missing".to_owned() } else { weights[row].to_string() };
-    Err(BadWeight { column: column.to_owned(), row: rows_before + row + 1, value }.into())
-}
-
-/// Refuses infinite targets.
-pub(crate) fn check_targets(column: &str, values: &[f64], rows_before: usize) -> Result<(), Error> {
-    match values.iter().position(|value| value.is_infinite()) {
-        Some(row) => Err(InfiniteTarget { column: column.to_owned(), row: rows_before + row + 1 }.into()),
-        None => Ok(()),
-    }
 }

@@ -52,26 +52,23 @@ pub(crate) enum ClassFactors {
     Given(Vec<f64>),
 }
 
-impl Numbers {
-    /// Refuses an infinite target, where `first_row` rows come before these.
-    pub(crate) fn check_targets(&self, first_row: u64) -> Result<(), Error> {
-        match self.values.iter().position(|value| value.is_infinite()) {
-            Some(row) => {
-                Err(Error::InfiniteTarget { column: self.name.clone(), row: first_row as usize + row + 1 })
-            }
-            None => Ok(()),
-        }
+/// Refuses an infinite target, where so many rows come before these.
+#[inline]
+pub fn check_targets(column: &str, values: &[f64], rows_before: usize) -> Result<(), Error> {
+    match values.iter().position(|value| value.is_infinite()) {
+        Some(row) => Err(Error::InfiniteTarget { column: column.to_owned(), row: rows_before + row + 1 }),
+        None => Ok(()),
     }
+}
 
-    /// Refuses a weight that is missing, negative or infinite.
-    pub(crate) fn check_weights(&self, first_row: u64) -> Result<(), Error> {
-        let Self { name, values } = self;
-        let Some(row) = values.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) else {
-            return Ok(());
-        };
-        let value = if values[row].is_nan() { "missing".to_owned() } else { values[row].to_string() };
-        Err(Error::BadWeight { column: name.clone(), row: first_row as usize + row + 1, value })
-    }
+/// Refuses a weight that is missing, negative or infinite, where so many rows come before these.
+#[inline]
+pub fn check_weights(column: &str, weights: &[f64], rows_before: usize) -> Result<(), Error> {
+    let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) else {
+        return Ok(());
+    };
+    let value = if weights[row].is_nan() { "missing".to_owned() } else { weights[row].to_string() };
+    Err(Error::BadWeight { column: column.to_owned(), row: rows_before + row + 1, value })
 }
 
 impl Labels {
@@ -160,19 +157,14 @@ impl Dataset {
                 return Err(Error::UnevenColumns { column: column.to_owned(), found, expected });
             }
         }
-        self.check_numbers(0)?;
+        if let Labels::Numbers(Numbers { name, values }) = &self.labels {
+            check_targets(name, values, 0)?;
+        }
+        self.weights.iter().try_for_each(|Numbers { name, values }| check_weights(name, values, 0))?;
         if let Labels::Classes(column) = self.labels {
             self.labels = Labels::Classes(column.into_levels());
         }
         Ok(self)
-    }
-
-    /// Refuses infinite targets and weights that are not weights, where `first_row` rows come before these.
-    pub(crate) fn check_numbers(&self, first_row: u64) -> Result<(), Error> {
-        if let Labels::Numbers(numbers) = &self.labels {
-            numbers.check_targets(first_row)?;
-        }
-        self.weights.iter().try_for_each(|weights| weights.check_weights(first_row))
     }
 
     /// Leaves out some more rows.

@@ -23,7 +23,7 @@ mod train;
 mod training_set;
 mod tune;
 
-pub use dataset::{Dataset, Labels, MAX_CLASSES, Numbers};
+pub use dataset::{Dataset, Labels, MAX_CLASSES, Numbers, check_targets, check_weights};
 pub use error::Error;
 pub use fit::{Cut, best_cuts};
 pub use forest::{Bags, Bootstrap, Departure, MaxFeatures, OutOfBag};

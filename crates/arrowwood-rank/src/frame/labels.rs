@@ -5,12 +5,11 @@ use std::sync::Arc;
 use arrow::array::StringArray;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Piece};
-use arrowwood_tree::Numbers;
+use arrowwood_tree::{Numbers, check_weights};
 use rayon::prelude::*;
 
 use super::{Frame, Levels, RUN_ROWS};
 use crate::binning::label;
-use crate::population::check_weights;
 use crate::{Binning, Error};
 
 /// Replaces each ordered feature with an ordinal column of the names of its bins, such as `[1.5, 4]`.

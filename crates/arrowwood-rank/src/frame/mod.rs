@@ -7,7 +7,7 @@ mod pairs;
 mod select;
 
 use arrowwood_table::{Codes, Column, Kind, Progress, Value, has_order_keys};
-use arrowwood_tree::{Dataset, Labels, Numbers};
+use arrowwood_tree::{Dataset, Labels, Numbers, check_targets, check_weights};
 use rayon::prelude::*;
 
 pub use self::labels::binned;
@@ -15,7 +15,7 @@ use self::levels::Levels;
 use crate::binning::Quantiles;
 use crate::notes::mark_dominant;
 use crate::outcomes::{Coded, Outcomes, in_order};
-use crate::population::{Population, check_targets, check_weights};
+use crate::population::Population;
 use crate::score::{Evidence, Judge, Strength};
 use crate::table::Table;
 use crate::{Binning, ColumnSpec, Error, FeatureScore, Note, Ranking, Scoring};

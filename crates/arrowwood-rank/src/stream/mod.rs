@@ -8,6 +8,7 @@ mod long;
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, Column, Kind, Place, Shipped, Value, limits, value_type};
+use arrowwood_tree::{check_targets, check_weights};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ use self::contents::Contents;
 pub(crate) use self::dictionary::Dictionary;
 use self::dictionary::places;
 use crate::outcomes::{Coded, Outcomes};
-use crate::population::{Population, check_targets, check_weights};
+use crate::population::Population;
 
 use crate::table::Table;
 use crate::tally::Tally;

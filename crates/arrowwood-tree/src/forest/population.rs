@@ -41,7 +41,7 @@ pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> Result<usize, Err
         }
         match labels {
             Labels::Classes(column) => *column = column.clone().into_levels(),
-            Labels::Numbers(numbers) => numbers.check_targets(0)?,
+            Labels::Numbers(numbers) => crate::check_targets(&numbers.name, &numbers.values, 0)?,
         }
     }
     let labelled = table.all_labels().filter_map(Labels::labelled).reduce(|a, b| &a & &b);

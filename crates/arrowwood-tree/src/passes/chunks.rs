@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Budget;
 use crate::task::{Merge, Part};
-use crate::{Dataset, Error, Labels, Numbers, Pick};
+use crate::{Dataset, Error, Labels, Numbers, Pick, check_targets, check_weights};
 
 /// The chunks of one pass.
 pub(super) type Items<'a> = dyn Iterator<Item = Result<Chunk, arrowwood_table::Error>> + Send + 'a;
@@ -25,12 +25,12 @@ pub fn encode(
     mut sink: impl FnMut(Vec<u8>) -> Result<(), Error> + Send,
 ) -> Result<u64, Error> {
     let check = |strips: &Strips| {
-        let numbers =
-            |column| Numbers { name: scheme.name(column).to_owned(), values: strips.numbers(column) };
+        let before = strips.first_row() as usize;
         if scheme.is_numbers(TARGET) {
-            numbers(TARGET).check_targets(strips.first_row())?;
+            check_targets(scheme.name(TARGET), &strips.numbers(TARGET), before)?;
         }
-        weight(scheme).into_iter().try_for_each(|weight| numbers(weight).check_weights(strips.first_row()))
+        weight(scheme)
+            .map_or(Ok(()), |column| check_weights(scheme.name(column), &strips.numbers(column), before))
     };
     scheme.encode(source, first_row, progress, check, |chunk| {
         if progress.is_cancelled() { Err(Error::Cancelled) } else { sink(chunk) }

@@ -4,7 +4,9 @@ use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
-use arrowwood_tree::{Blend, Estimates, Model, Pick, Router, Routes, Tally, Target};
+use arrowwood_tree::{
+    Blend, Estimates, Model, Pick, Router, Routes, Tally, Target, check_targets, check_weights,
+};
 
 use super::classification::{Arrivals, ClassSums};
 use super::regression::Residuals;
@@ -171,12 +173,10 @@ impl<'a> Scorer<'a> {
     }
 
     fn add_row(&mut self, seen: &Observed, index: usize) -> Result<(), arrowwood_tree::Error> {
-        let (row, node) = (seen.first_row as usize + index + 1, seen.nodes[index]);
+        let (before, node) = (seen.first_row as usize + index, seen.nodes[index]);
         let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
-        if !(weight.is_finite() && weight >= 0.0) {
-            let value = if weight.is_nan() { "missing".to_owned() } else { weight.to_string() };
-            return Err(arrowwood_tree::Error::BadWeight { column: self.weight_column.clone(), row, value });
-        } else if weight == 0.0 {
+        check_weights(&self.weight_column, &[weight], before)?;
+        if weight == 0.0 {
             return Ok(());
         }
         let mut is_labelled = false;
@@ -184,12 +184,8 @@ impl<'a> Scorer<'a> {
             let target = seen.targets[position][index];
             if target.is_nan() {
                 continue;
-            } else if target.is_infinite() {
-                return Err(arrowwood_tree::Error::InfiniteTarget {
-                    column: scorer.target.name.clone(),
-                    row,
-                });
             }
+            check_targets(&scorer.target.name, &[target], before)?;
             match (&mut scorer.sums, seen.estimates.get(position)) {
                 (Sums::Classes(arrivals, _), None) => arrivals.add(node, target as u32, weight),
                 (Sums::Classes(_, sums), Some(estimates)) => {
