@@ -46,6 +46,7 @@ JOBS = (
     Job("`auto`", "train", {}, BOOSTERS),
     Job("`cart`, fully grown", "train", {"algorithm": "cart"}, ("sklearn",), UNLIMITED, HEAVY_ROWS),
     Job("`c45`", "train", {"algorithm": "c45"}, ("sklearn",), UNLIMITED, HEAVY_ROWS),
+    Job("A forest of 10", "train", {"trees": 10}, ("sklearn",), (*UNLIMITED, "--trees", "10"), HEAVY_ROWS),
     Job("`rank`", "rank", {}, COUNTERS),
     Job("`counts`", "counts", {"features": TEXTS}, COUNTERS, ("--features", TEXTS)),
     Job("`entropy`", "entropy", {"of": "y", "given": "c7"}, COUNTERS, ("--features", "c7")),
@@ -148,7 +149,8 @@ class Matrix:
             if job.rows < USUAL_ROWS
             else copies(usual, 10)
         )
-        peer, theirs, ours = "", None, []
+        ours: list[Run] = []
+        peer, theirs = "", None
         for rows, table in ((SMALL_ROWS, small), (job.rows, usual), (10 * job.rows, large)):
             before, ours = ours, [best(partial(self.command, job, table))]
             ours += [best(partial(self.library, program, job, table)) for program in programs]
@@ -223,14 +225,14 @@ class Matrix:
             rows = (self.on_real(real / f"{name}.parquet", target) for name, target in REAL.items())
             print_table(("Table", "Fastest peer", "Seconds", "Peak MB"), rows)
         if "threads" in parts:
-            columns = (
+            phases = (
                 "Table",
                 "Two threads over one",
                 "Serial share of reading, s",
                 "Of growth",
                 "Of the rest",
             )
-            print_table(columns, map(self.on_threads, shapes))
+            print_table(phases, map(self.on_threads, shapes))
 
 
 def beside(ours: Run, theirs: Run | None) -> str:

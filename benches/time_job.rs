@@ -22,6 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 algorithm: options.get("algorithm").unwrap_or(&"auto").parse()?,
                 max_depth: number("max_depth")?,
                 min_leaf: number("min_leaf")?.map(|rows| rows as f64),
+                trees: number("trees")?,
                 ..Options::default()
             };
             let options = TrainOptions { tree, save_to: Some(model.into()), ..TrainOptions::new("y") };
