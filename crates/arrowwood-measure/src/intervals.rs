@@ -10,6 +10,11 @@ use crate::impurity::entropy;
 /// Cuts within this share of the uncut cost are tied, and the lowest wins.
 const TIE: f64 = 1e-12;
 
+/// The cells of a run, which is searched whole or not at all.
+const RUN_CELLS: usize = 256;
+/// A run is searched if its floor is this near the best cost known, which is far more than any rounding or tie.
+const MARGIN: f64 = 1e-9;
+
 type Cell = (u32, u32, f64);
 
 /// The cut of greatest information gain, unless there are fewer than two values.
@@ -27,61 +32,127 @@ pub fn best_cut(cells: &[Cell]) -> Option<u32> {
 /// assert_eq!(arrowwood_measure::mdl_cuts(&cells), [2, 3]);
 /// ```
 pub fn mdl_cuts(cells: &[Cell]) -> Vec<u32> {
-    let (mut cuts, mut open) = (Vec::new(), vec![cells]);
-    while let Some(cells) = open.pop() {
-        let totals = class_totals(cells);
-        if let Some((below, above)) = search(cells, &totals).map(|at| cells.split_at(at))
-            && pays(&totals, [below, above], cells.chunk_by(|a, b| a.0 == b.0).count() - 1)
-        {
+    let (mut cuts, mut open) = (Vec::new(), vec![(cells, class_totals(cells))]);
+    while let Some((cells, totals)) = open.pop() {
+        let Some((below, above)) = search(cells, &totals).map(|at| cells.split_at(at)) else { continue };
+        let sides = [below, above].map(|side| (side, class_totals(side)));
+        let gaps = cells.array_windows().filter(|[a, b]| a.0 != b.0).count();
+        if pays(&totals, [&sides[0].1, &sides[1].1], gaps) {
             cuts.push(above[0].0);
-            open.extend([below, above]);
+            open.extend(sides);
         }
     }
     cuts.sort_unstable();
     cuts
 }
 
-/// The number of cells below the best cut.
-fn search(cells: &[Cell], totals: &[f64]) -> Option<usize> {
-    let x_log_x = |x: f64| if x > 0.0 { x * libm::log(x) } else { 0.0 };
-    let total: f64 = totals.iter().sum();
-    // Costs are in shares of the whole, so that no weight is too large for them.
-    let both_sides = |below: f64, all: f64| x_log_x(below / total) + x_log_x((all - below) / total);
-    let mut terms: Vec<_> = totals.iter().map(|&all| both_sides(0.0, all)).collect();
-    let tolerance = TIE * entropy(totals) / LOG2_E;
+/// The cells below some cut.
+#[derive(Clone)]
+struct Below {
+    cells: usize,
+    weight: f64,
+    classes: Vec<f64>,
+}
 
-    let (mut below, mut weight_below) = (vec![0.0; totals.len()], 0.0);
-    let mut values = cells.chunk_by(|a, b| a.0 == b.0).peekable();
-    let (mut at, mut best) = (0, None);
-    while let (Some(value), Some(next)) = (values.next(), values.peek()) {
-        for &(_, class, weight) in value {
-            below[class as usize] += weight;
-            weight_below += weight;
+impl Below {
+    fn extend(&mut self, cells: &[Cell]) {
+        for &(_, class, weight) in cells {
+            self.classes[class as usize] += weight;
+            self.weight += weight;
         }
-        at += value.len();
-        // The cost is concave along a run of one class, so no cut inside one beats both of its ends.
-        if best.is_some() && matches!((value, next), ([a], [b]) if a.1 == b.1) {
+        self.cells += cells.len();
+    }
+}
+
+/// The entropy that cuts leave, in nats. It is in shares of the whole, so that no weight is too large for it.
+struct Costs<'a> {
+    totals: &'a [f64],
+    total: f64,
+}
+
+impl Costs<'_> {
+    fn x_log_x(&self, weight: f64) -> f64 {
+        let share = weight / self.total;
+        if share > 0.0 { share * libm::log(share) } else { 0.0 }
+    }
+
+    fn both_sides(&self, below: f64, all: f64) -> f64 {
+        self.x_log_x(below) + self.x_log_x(all - below)
+    }
+
+    /// What each class takes off the cost of a cut.
+    fn terms(&self, below: &Below) -> impl Iterator<Item = f64> {
+        below.classes.iter().zip(self.totals).map(|(&below, &all)| self.both_sides(below, all))
+    }
+
+    fn of(&self, below: &Below) -> f64 {
+        self.both_sides(below.weight, self.total) - self.terms(below).sum::<f64>()
+    }
+
+    /// No cut between two others costs less than this. Each side's cost is concave, so it rises at least as
+    /// fast as the chord to where all the weight between the two is of one class.
+    fn floor(&self, start: &Below, end: &Below) -> f64 {
+        let between = end.weight - start.weight;
+        let rise = |weight: f64| self.x_log_x(weight + between) - self.x_log_x(weight);
+        let sides = [start.weight, self.total - end.weight];
+        let rises = sides.map(rise);
+        let class = |((&before, &through), &all): ((&f64, &f64), &f64)| {
+            let least_rise = (rises[0] - rise(before)).min(rises[1] - rise(all - through));
+            (through - before) / between * least_rise - self.x_log_x(before) - self.x_log_x(all - through)
+        };
+        let classes = start.classes.iter().zip(&end.classes).zip(self.totals).map(class);
+        sides.map(|weight| self.x_log_x(weight)).iter().sum::<f64>() + classes.sum::<f64>()
+    }
+}
+
+/// The number of cells below the best cut. Runs of cells in which no cut could compete are passed over.
+fn search(cells: &[Cell], totals: &[f64]) -> Option<usize> {
+    let costs = Costs { totals, total: totals.iter().sum() };
+    let tolerance = TIE * entropy(totals) / LOG2_E;
+    let mut ends = vec![Below { cells: 0, weight: 0.0, classes: vec![0.0; totals.len()] }];
+    while let Some(mut below) = ends.last().filter(|below| below.cells < cells.len()).cloned() {
+        let end = cells.len().min(below.cells + RUN_CELLS.max(4 * totals.len()));
+        let same = cells[end..].iter().take_while(|cell| cell.0 == cells[end - 1].0).count();
+        below.extend(&cells[below.cells..end + same]);
+        ends.push(below);
+    }
+    let to_beat = ends.iter().map(|below| costs.of(below)).fold(f64::INFINITY, f64::min) + MARGIN;
+
+    let mut best = None;
+    for [start, end] in ends.array_windows() {
+        if costs.floor(start, end) > to_beat {
             continue;
         }
-        for &(_, class, _) in value {
-            terms[class as usize] = both_sides(below[class as usize], totals[class as usize]);
-        }
-        let cost = both_sides(weight_below, total) - terms.iter().sum::<f64>();
-        if best.is_none_or(|(least, _)| cost < least - tolerance) {
-            best = Some((cost, at));
+        let (mut below, mut terms) = (start.clone(), costs.terms(start).collect::<Vec<_>>());
+        let mut values = cells[start.cells..].chunk_by(|a, b| a.0 == b.0).peekable();
+        while below.cells < end.cells
+            && let (Some(value), Some(next)) = (values.next(), values.peek())
+        {
+            below.extend(value);
+            // The cost is concave along a run of one class, so no cut inside one beats both of its ends.
+            if best.is_some() && matches!((value, next), ([a], [b]) if a.1 == b.1) {
+                continue;
+            }
+            for class in value.iter().map(|cell| cell.1 as usize) {
+                terms[class] = costs.both_sides(below.classes[class], totals[class]);
+            }
+            let cost = costs.both_sides(below.weight, costs.total) - terms.iter().sum::<f64>();
+            if best.is_none_or(|(least, _)| cost < least - tolerance) {
+                best = Some((cost, below.cells));
+            }
         }
     }
     best.map(|(_, at)| at)
 }
 
 /// Whether a cut, which is one of `gaps`, shortens the description of the classes.
-fn pays(totals: &[f64], sides: [&[Cell]; 2], gaps: usize) -> bool {
+fn pays(totals: &[f64], sides: [&[f64]; 2], gaps: usize) -> bool {
     let describe = |totals: &[f64]| {
         let classes = totals.iter().filter(|&&weight| weight > 0.0).count() as f64;
         (totals.iter().sum::<f64>(), classes, entropy(totals))
     };
     let (weight, classes, before) = describe(totals);
-    let sides = sides.map(|side| describe(&class_totals(side)));
+    let sides = sides.map(describe);
     let saved = weight * before - sides.iter().map(|(weight, _, after)| weight * after).sum::<f64>();
     // log₂(3ᵏ − 2), in a form that can't overflow.
     let subsets = classes * libm::log2(3.0) + libm::log2(1.0 - 2.0 * libm::pow(3.0, -classes));
@@ -90,7 +161,12 @@ fn pays(totals: &[f64], sides: [&[Cell]; 2], gaps: usize) -> bool {
 }
 
 fn class_totals(cells: &[Cell]) -> Vec<f64> {
-    let mut totals = vec![0.0; cells.iter().map(|cell| cell.1 as usize + 1).max().unwrap_or(0)];
-    cells.iter().for_each(|&(_, class, weight)| totals[class as usize] += weight);
+    let mut totals = Vec::new();
+    for &(_, class, weight) in cells {
+        if class as usize >= totals.len() {
+            totals.resize(class as usize + 1, 0.0);
+        }
+        totals[class as usize] += weight;
+    }
     totals
 }

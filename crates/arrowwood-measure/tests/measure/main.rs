@@ -121,3 +121,23 @@ fn random_tables_match_the_definitions() {
         assert!(table.information_gain() <= table.entropy() && table.gain_ratio() <= 1.0);
     }
 }
+
+#[test]
+fn the_best_cut_of_many_values_is_that_of_trying_them_all() {
+    let rng = &mut fastrand::Rng::with_seed(9);
+    for case in 0..40 {
+        let (classes, step, signal) = (2 + case % 4, rng.u32(..3000), [0.0, 0.1, 1.0][case as usize % 3]);
+        let mut cell = |row: u32| {
+            let class = if row > step && rng.f64() < signal { 0 } else { rng.u32(..classes) };
+            (row / (1 + case % 2 * 2), class, 0.5 + rng.f64())
+        };
+        let cells: Vec<_> = (0..3000).map(&mut cell).collect();
+        let cost = |cut: u32| {
+            let mut sides = [[0.0; 5]; 2];
+            cells.iter().for_each(|cell| sides[usize::from(cell.0 >= cut)][cell.1 as usize] += cell.2);
+            sides.iter().map(|side| side.iter().sum::<f64>() * arrowwood_measure::entropy(side)).sum::<f64>()
+        };
+        let least = (1..=cells[2999].0).map(cost).fold(f64::INFINITY, f64::min);
+        assert!(cost(arrowwood_measure::best_cut(&cells).unwrap()) <= least + 1e-7, "{case}");
+    }
+}

@@ -30,11 +30,11 @@ impl Pass {
                 let rows = Rows::new(outcomes, block.rows, None);
                 piles.par_chunks_mut(piles_each).zip(&block.pieces[first_probed..]).for_each(
                     |(piles, piece)| {
-                        rows.for_each_key(piece, &mut Vec::new(), |key, _| {
+                        for key in rows.keys(piece).0 {
                             let pile =
                                 (u128::from(key.wrapping_mul(SCRAMBLER)) * piles_each as u128) >> u64::BITS;
                             piles[pile as usize].extend_from_slice(&key.to_le_bytes());
-                        });
+                        }
                     },
                 );
             })?;

@@ -22,8 +22,8 @@ use crate::score::Evidence;
 use crate::table::Table;
 use crate::{Binning, ColumnSpec, Error, FeatureScore, Overflow, Ranking, Scoring, Subject};
 
-/// What probing a column takes: its parts, and the set of its keys.
-const PROBE_BYTES: usize = 2 << 20;
+/// What probing a column takes: its parts, and the set of its keys at each size that it grows through.
+const PROBE_BYTES: usize = 4 << 20;
 /// What a key takes while its pile is counted.
 const PILED_KEY_BYTES: u64 = 24;
 

@@ -1,5 +1,6 @@
 //! One pass over some rows, whose answer merges with that of any others.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, UInt32Array};
@@ -11,7 +12,7 @@ use hashbrown::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ruler::Ruler;
+use super::ruler::positions;
 use super::spans::{Part, Scale, tidy};
 use crate::binning::Quantiles;
 use crate::outcomes::Outcomes;
@@ -84,7 +85,7 @@ impl Pass {
                 if !probers.is_empty() {
                     let rows = Rows::new(outcomes, block.rows, self.quantiles);
                     let probed = probers.par_iter_mut().zip(&block.pieces[first_probed..]);
-                    probed.for_each_init(Vec::new, |keys, (prober, piece)| prober.add(piece, &rows, keys));
+                    probed.for_each(|(prober, piece)| prober.add(piece, &rows));
                 }
             })?;
             counter.check(&file, self.room, block.share_of(most_rows))
@@ -146,14 +147,17 @@ impl Rows {
         Self { counted: Some(counted).filter(|counted| counted.null_count() > 0), units }
     }
 
-    /// Visits the key and the units of each row that counts and has a value. `keys` is only scratch space.
-    #[inline]
-    pub fn for_each_key(&self, piece: &Piece, keys: &mut Vec<u64>, mut visit: impl FnMut(u64, u64)) {
-        let known = NullBuffer::union(piece.order_keys(keys).as_ref(), self.counted.as_ref());
-        let known = known.unwrap_or_else(|| NullBuffer::new_valid(keys.len()));
-        for (start, end) in known.valid_slices() {
-            (start..end).for_each(|row| visit(keys[row], self.units.as_ref().map_or(1, |units| units[row])));
-        }
+    /// The keys of the rows that count and have a value, and their units unless each is one.
+    pub fn keys(&self, piece: &Piece) -> (Vec<u64>, Option<Cow<'_, [u64]>>) {
+        let mut keys = Vec::new();
+        let known = NullBuffer::union(piece.order_keys(&mut keys).as_ref(), self.counted.as_ref());
+        let Some(known) = known else { return (keys, self.units.as_deref().map(Cow::from)) };
+        let kept = |all: &[u64]| {
+            let mut kept = Vec::with_capacity(known.len() - known.null_count());
+            kept.extend(known.valid_indices().map(|row| all[row]));
+            kept
+        };
+        (kept(&keys), self.units.as_deref().map(kept).map(Cow::from))
     }
 }
 
@@ -168,16 +172,10 @@ impl<'a> Prober<'a> {
         Self { scale: Scale::new(&probe.spans), keys: probe.wants_keys.then(HashSet::new) }
     }
 
-    fn add(&mut self, piece: &Piece, rows: &Rows, keys: &mut Vec<u64>) {
-        rows.for_each_key(piece, keys, |key, units| {
-            self.scale.add(key, units);
-            if let Some(seen) = &mut self.keys
-                && seen.insert(key)
-                && seen.len() > MAX_COUNTED_VALUES
-            {
-                self.keys = None;
-            }
-        });
+    fn add(&mut self, piece: &Piece, rows: &Rows) {
+        let (keys, units) = rows.keys(piece);
+        self.scale.add(&keys, units.as_deref());
+        self.keys.take_if(|seen| keys.iter().any(|&key| seen.insert(key) && seen.len() > MAX_COUNTED_VALUES));
     }
 
     fn finish(self) -> Finding {
@@ -189,27 +187,41 @@ impl<'a> Prober<'a> {
 }
 
 /// Turns an ordered column's pieces into the numbers of their bins.
-struct Binner {
-    ruler: Ruler,
+struct Binner<'a> {
+    /// The first key of each bin but the lowest.
+    marks: &'a [u64],
     numbers: ArrayRef,
 }
 
-impl Binner {
-    fn new(firsts: &[u64]) -> Self {
-        let ruler = Ruler::new(firsts.iter().copied().skip(1));
-        Self { ruler, numbers: Arc::new(UInt32Array::from_iter_values(0..firsts.len().max(1) as u32)) }
+impl<'a> Binner<'a> {
+    fn new(firsts: &'a [u64]) -> Self {
+        let marks = firsts.get(1..).unwrap_or_default();
+        Self { marks, numbers: Arc::new(UInt32Array::from_iter_values(0..=marks.len() as u32)) }
     }
 
     fn bin(&self, piece: &Piece) -> Piece {
-        let (mut keys, missing) = (Vec::new(), self.numbers.len());
-        let nulls = piece.order_keys(&mut keys);
-        let bin = |(row, &key)| match &nulls {
-            Some(nulls) if nulls.is_null(row) => missing,
-            _ => self.ruler.position(key),
+        let bins = match piece {
+            Piece::Coded { codes, values } if values.len() < codes.len() => {
+                let mut entries = self.bins(&Piece::Plain(values.clone()));
+                entries.push(self.numbers.len() as u32);
+                let mut bins = vec![0; codes.len()];
+                codes.for_each(|row, code| bins[row] = entries[code]);
+                bins
+            }
+            _ => self.bins(piece),
         };
-        Piece::Coded {
-            codes: Codes::collect(keys.iter().enumerate().map(bin), missing),
-            values: self.numbers.clone(),
+        let codes = Codes::collect(bins.into_iter().map(|bin| bin as usize), self.numbers.len());
+        Piece::Coded { codes, values: self.numbers.clone() }
+    }
+
+    /// Each row's bin, or their number if it is missing.
+    fn bins(&self, piece: &Piece) -> Vec<u32> {
+        let mut keys = Vec::new();
+        let nulls = piece.order_keys(&mut keys);
+        let mut bins = positions(self.marks, &keys);
+        if let Some(nulls) = nulls {
+            (!nulls.inner()).set_indices().for_each(|row| bins[row] = self.numbers.len() as u32);
         }
+        bins
     }
 }

@@ -1,45 +1,51 @@
-//! Finding where keys fall among some sorted ones.
+//! Finding where keys fall among some sorted ones, with no branch that depends on a key.
 
-/// The fewest cells for each mark, which leaves most marks a cell of their own.
-const CELLS_PER_MARK: usize = 64;
-const MOST_CELLS: usize = 1 << 16;
+use arrowwood_count::Kernel;
 
-/// Ascending marks, with an even grid over them that leaves little to search.
-pub(super) struct Ruler {
-    /// The marks, and then one that no search passes.
-    marks: Vec<u64>,
-    shift: u32,
-    /// The number of marks before each cell, and then before the cell after the last.
-    before: Vec<u32>,
+/// Up to this many marks are each compared with every key, which vectors do faster than a search.
+const FEW_MARKS: usize = 64;
+/// Keys are taken in runs that stay in registers.
+const RUN: usize = 32;
+
+/// The number of ascending `marks` that are at most each key.
+pub(super) fn positions(marks: &[u64], keys: &[u64]) -> Vec<u32> {
+    let mut positions = Vec::with_capacity(keys.len() + RUN);
+    let (runs, rest) = keys.as_chunks::<RUN>();
+    let last: [u64; RUN] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+    Kernel::detect().vectorise(
+        #[inline(always)]
+        || {
+            for run in runs.iter().chain([&last]) {
+                let found = if marks.len() <= FEW_MARKS { compare(marks, run) } else { search(marks, run) };
+                positions.extend(found.map(|position| position as u32));
+            }
+        },
+    );
+    positions.truncate(keys.len());
+    positions
 }
 
-impl Ruler {
-    pub fn new(marks: impl Iterator<Item = u64>) -> Self {
-        let mut marks: Vec<_> = marks.collect();
-        let (first, last) = (marks.first().copied().unwrap_or(0), marks.last().copied().unwrap_or(0));
-        let shift = shift_for(last - first, (marks.len() * CELLS_PER_MARK).clamp(2, MOST_CELLS));
-        let mut before = vec![0; ((last - first) >> shift) as usize + 2];
-        marks.iter().for_each(|mark| before[((mark - first) >> shift) as usize + 1] += 1);
-        (1..before.len()).for_each(|cell| before[cell] += before[cell - 1]);
-        marks.push(u64::MAX);
-        Self { marks, shift, before }
-    }
-
-    /// The number of marks that are at most `key`.
-    #[inline]
-    pub fn position(&self, key: u64) -> usize {
-        let cell =
-            (key.saturating_sub(self.marks[0]) >> self.shift).min(self.before.len() as u64 - 2) as usize;
-        let (start, end) = (self.before[cell] as usize, self.before[cell + 1] as usize);
-        if end - start <= 1 {
-            start + usize::from((start < end) & (self.marks[start] <= key))
-        } else {
-            start + self.marks[start..end].partition_point(|&mark| mark <= key)
+#[inline(always)]
+fn compare(marks: &[u64], keys: &[u64; RUN]) -> [usize; RUN] {
+    let mut found = [0; RUN];
+    for &mark in marks {
+        for (found, &key) in found.iter_mut().zip(keys) {
+            *found += usize::from(mark <= key);
         }
     }
+    found
 }
 
-/// The least shift that brings every offset up to `width` below `cells`, of which there are at least two.
-pub(super) fn shift_for(width: u64, cells: usize) -> u32 {
-    (u64::BITS - width.leading_zeros()).saturating_sub(cells.ilog2())
+/// Binary searches in step, so that their loads overlap.
+#[inline(always)]
+fn search(marks: &[u64], keys: &[u64; RUN]) -> [usize; RUN] {
+    let (mut found, mut size) = ([0; RUN], marks.len() + 1);
+    while size > 1 {
+        let half = size / 2;
+        for (found, &key) in found.iter_mut().zip(keys) {
+            *found = std::hint::select_unpredictable(marks[*found + half - 1] <= key, *found + half, *found);
+        }
+        size -= half;
+    }
+    found
 }

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ruler::{Ruler, shift_for};
+use super::ruler::positions;
 use crate::binning::Quantiles;
 
 /// The parts that one pass cuts a column's spans into, in all.
@@ -28,6 +28,11 @@ impl Part {
     /// Stands for all of a column's rows, before anything is known of them.
     pub const WHOLE: Self = Self { label: 0, least: 0, greatest: u64::MAX, rows: u64::MAX, units: 0 };
 
+    /// The least shift that brings the offset of each of its keys below `parts`, a power of two above 1.
+    fn shift(&self, parts: usize) -> u32 {
+        (u64::BITS - (self.greatest - self.least).leading_zeros()).saturating_sub(parts.ilog2())
+    }
+
     #[inline]
     fn add(&mut self, other: Self) {
         (self.least, self.greatest) = (self.least.min(other.least), self.greatest.max(other.greatest));
@@ -45,7 +50,8 @@ pub(super) fn tidy(parts: &mut Vec<Part>) {
 /// Weighs the parts of some spans, which are in order.
 pub(super) struct Scale<'a> {
     spans: &'a [Part],
-    ruler: Ruler,
+    /// Where each span starts and ends, so that a key is inside one if it has passed an odd number.
+    marks: Vec<u64>,
     parts_each: usize,
     /// Each span's parts in turn.
     parts: Vec<Part>,
@@ -56,28 +62,42 @@ pub(super) struct Scale<'a> {
 impl<'a> Scale<'a> {
     pub fn new(spans: &'a [Part]) -> Self {
         let parts_each = 1 << (PARTS / spans.len().max(1)).ilog2();
-        let (ruler, parts) =
-            (Ruler::new(spans.iter().map(|span| span.least)), vec![Part::EMPTY; spans.len() * parts_each]);
-        Self { spans, ruler, parts_each, parts, rows: Vec::new() }
+        let marks = spans
+            .iter()
+            .flat_map(|span| [Some(span.least), span.greatest.checked_add(1)])
+            .flatten()
+            .collect();
+        Self { spans, marks, parts_each, parts: Vec::new(), rows: Vec::new() }
     }
 
-    #[inline]
-    pub fn add(&mut self, key: u64, units: u64) {
-        let index = self.ruler.position(key).wrapping_sub(1);
-        let Some(span) = self.spans.get(index).filter(|span| key <= span.greatest) else { return };
-        let row = Part { label: key, least: key, greatest: key, rows: 1, units };
-        if span.rows <= self.parts_each as u64 {
-            self.rows.push(row);
-        } else {
-            let part = (key - span.least) >> shift_for(span.greatest - span.least, self.parts_each);
-            self.parts[index * self.parts_each + part as usize].add(row);
+    /// Adds some rows, which are one unit each unless `units` says otherwise.
+    pub fn add(&mut self, keys: &[u64], units: Option<&[u64]>) {
+        let passed = positions(&self.marks, keys);
+        let (mut inside, mut count) = (vec![0; keys.len()], 0);
+        for (row, passed) in (0_u32..).zip(&passed) {
+            inside[count] = row;
+            count += *passed as usize % 2;
+        }
+        let shifts: Vec<_> = self.spans.iter().map(|span| span.shift(self.parts_each)).collect();
+        if self.spans.iter().any(|span| span.rows > self.parts_each as u64) {
+            self.parts.resize(self.spans.len() * self.parts_each, Part::EMPTY);
+        }
+        for row in inside[..count].iter().map(|&row| row as usize) {
+            let (key, index) = (keys[row], passed[row] as usize / 2);
+            let (span, units) = (&self.spans[index], units.map_or(1, |units| units[row]));
+            let row = Part { label: key, least: key, greatest: key, rows: 1, units };
+            if span.rows <= self.parts_each as u64 {
+                self.rows.push(row);
+            } else {
+                self.parts[index * self.parts_each + ((key - span.least) >> shifts[index]) as usize].add(row);
+            }
         }
     }
 
     /// The parts that have rows, in order.
     pub fn finish(mut self) -> Vec<Part> {
         for (span, parts) in self.spans.iter().zip(self.parts.chunks(self.parts_each)) {
-            let shift = shift_for(span.greatest - span.least, self.parts_each);
+            let shift = span.shift(self.parts_each);
             let held = parts.iter().zip(0_u64..).filter(|(part, _)| part.rows > 0);
             self.rows
                 .extend(held.map(|(part, index)| Part { label: span.least + (index << shift), ..*part }));

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrowwood_table::{Kind, Value};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
@@ -26,7 +26,8 @@ pub(crate) struct Dictionary {
     values: Vec<Value>,
     /// The bytes of their text.
     text_bytes: usize,
-    index: HashTable<u32>,
+    /// Each level, after some of its hash, so that neither a miss nor growth need look at a value.
+    index: HashTable<[u32; 2]>,
     hasher: DefaultHashBuilder,
     /// The levels of an ordinal column's longest dictionary, whose order is the column's.
     declared: Vec<u32>,
@@ -58,15 +59,29 @@ impl Dictionary {
     pub fn levels(&mut self, entries: &ArrayRef) -> &[u32] {
         let latest =
             self.latest.take().filter(|(known, _)| Arc::ptr_eq(known, entries)).unwrap_or_else(|| {
-                let values = (0..entries.len()).map(|entry| Value::at(entries, entry));
-                (entries.clone(), self.learn(values.chain([None])))
+                let levels = match entries.as_string_opt::<i32>() {
+                    Some(texts) => texts
+                        .iter()
+                        .chain([None])
+                        .map(|text| text.map_or(MISSING, |text| self.level_of_text(text)))
+                        .collect(),
+                    None => (0..=entries.len())
+                        .map(|entry| Value::at(entries, entry).map_or(MISSING, |value| self.level(value)))
+                        .collect(),
+                };
+                (entries.clone(), self.declare(levels))
             });
         &self.latest.insert(latest).1
     }
 
     /// The level of each value of a dictionary.
     pub fn learn(&mut self, values: impl Iterator<Item = Option<Value>>) -> Vec<u32> {
-        let levels: Vec<_> = values.map(|value| value.map_or(MISSING, |value| self.level(value))).collect();
+        let levels = values.map(|value| value.map_or(MISSING, |value| self.level(value))).collect();
+        self.declare(levels)
+    }
+
+    /// Notes the order of a dictionary's levels.
+    fn declare(&mut self, levels: Vec<u32>) -> Vec<u32> {
         let known = levels.iter().copied().filter(|&level| level != MISSING);
         if self.column.kind == Kind::Ordinal && known.clone().count() > self.declared.len() {
             self.declared = known.collect();
@@ -75,20 +90,33 @@ impl Dictionary {
     }
 
     fn level(&mut self, value: Value) -> u32 {
-        let Self { values, text_bytes, index, hasher, .. } = self;
-        let hash = |value: &Value| match value {
-            Value::Bool(flag) => hasher.hash_one(flag),
-            Value::Exact { units, .. } => hasher.hash_one(units),
-            Value::Float(number) => hasher.hash_one(number.to_bits()),
-            Value::Text(_) | Value::Bytes(_) => hasher.hash_one(value.as_bytes()),
-        };
-        let of = |level: &u32| &values[*level as usize - 1];
-        let entry = index.entry(hash(&value), |level| *of(level) == value, |level| hash(of(level)));
-        let level = *entry.or_insert(values.len() as u32 + 1).get();
-        if level as usize > values.len() {
-            *text_bytes += value.as_bytes().map_or(0, <[u8]>::len);
-            values.push(value);
-        }
+        let hash = match &value {
+            Value::Bool(flag) => self.hasher.hash_one(flag),
+            Value::Exact { units, .. } => self.hasher.hash_one(units),
+            Value::Float(number) => self.hasher.hash_one(number.to_bits()),
+            Value::Text(_) | Value::Bytes(_) => self.hasher.hash_one(value.as_bytes()),
+        } as u32;
+        self.find(hash, |known| *known == value).unwrap_or_else(|| self.insert(hash, value))
+    }
+
+    /// The same for text, which is copied only if it is new.
+    fn level_of_text(&mut self, text: &str) -> u32 {
+        let bytes = Some(text.as_bytes());
+        let hash = self.hasher.hash_one(bytes) as u32;
+        self.find(hash, |known| known.as_bytes() == bytes)
+            .unwrap_or_else(|| self.insert(hash, Value::Text(text.to_owned())))
+    }
+
+    fn find(&self, hash: u32, is_it: impl Fn(&Value) -> bool) -> Option<u32> {
+        let found = self.index.find(widened(hash), |&[own, level]| own == hash && is_it(self.value(level)));
+        found.map(|&[_, level]| level)
+    }
+
+    fn insert(&mut self, hash: u32, value: Value) -> u32 {
+        self.text_bytes += value.as_bytes().map_or(0, <[u8]>::len);
+        self.values.push(value);
+        let level = self.values.len() as u32;
+        self.index.insert_unique(widened(hash), [hash, level], |&[hash, _]| widened(hash));
         level
     }
 
@@ -100,15 +128,34 @@ impl Dictionary {
 
     /// Every known level, in the column's order.
     pub fn ordered(&self) -> Vec<u32> {
-        let mut places = vec![usize::MAX; self.values.len() + 1];
-        self.declared.iter().enumerate().rev().for_each(|(place, &level)| places[level as usize] = place);
-        let mut levels: Vec<_> = (1..=self.values.len() as u32).collect();
-        levels.par_sort_unstable_by(|&a, &b| {
-            let by_value = || self.value(a).compare(self.value(b)).unwrap_or(Ordering::Equal);
-            places[a as usize].cmp(&places[b as usize]).then_with(by_value)
+        let mut places = vec![u32::MAX; self.values.len() + 1];
+        self.declared
+            .iter()
+            .enumerate()
+            .rev()
+            .for_each(|(place, &level)| places[level as usize] = place as u32);
+        // The first bytes in which text differs mostly decide, with no need to fetch it again.
+        let first = self.values.first().and_then(Value::as_bytes).unwrap_or_default();
+        let shared = self.values.iter().filter_map(Value::as_bytes).fold(first.len(), |shared, text| {
+            first[..shared].iter().zip(text).take_while(|(a, b)| a == b).count()
         });
-        levels
+        let entry = |(value, level): (&Value, u32)| {
+            let (text, mut start) = (value.as_bytes().map_or(&[][..], |text| &text[shared..]), [0; 8]);
+            start.iter_mut().zip(text).for_each(|(out, &byte)| *out = byte);
+            (places[level as usize], u64::from_be_bytes(start), level)
+        };
+        let mut entries: Vec<_> = self.values.iter().zip(1..).map(entry).collect();
+        entries.par_sort_unstable_by(|a, b| {
+            let by_value = || self.value(a.2).compare(self.value(b.2)).unwrap_or(Ordering::Equal);
+            (a.0, a.1).cmp(&(b.0, b.1)).then_with(by_value)
+        });
+        entries.into_iter().map(|entry| entry.2).collect()
     }
+}
+
+/// A hash table takes its slots from the low bits and its tags from the high ones.
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << u32::BITS | u64::from(hash)
 }
 
 /// Each level's place in `ordered`, numbered as levels are.

@@ -247,7 +247,14 @@ fn by_key(mut pieces: Vec<Piece>, data_type: &DataType, storage: Storage) -> Res
         _ => hash::encode_keys(piece, storage, MAX_ORDERED_CODES)
             .map(|(codes, values)| Piece::Coded { codes, values }),
     };
-    if let Some(coded) = pieces.par_iter().map(few_values).collect::<Option<Vec<_>>>() {
+    // Small row groups each have few values whatever the column has, which a few of them together will show.
+    const PEEKED_PIECES: usize = 8;
+    const PEEKED_ROWS: usize = 1024;
+    let peek = |piece: &Piece| held_values(&piece.slice(0, piece.len().min(PEEKED_ROWS)), storage);
+    let peeked = || pieces[..PEEKED_PIECES].iter().map(peek).collect::<Option<Vec<_>>>();
+    let may_be_few = pieces.len() <= PEEKED_PIECES
+        || peeked().is_some_and(|held| distinct(&held).is_ok_and(|values| values.len() <= MAX_ORDERED_CODES));
+    if may_be_few && let Some(coded) = pieces.par_iter().map(few_values).collect::<Option<Vec<_>>>() {
         let merger = levels::Merger::by_value(&coded, data_type)?;
         if merger.cardinality() <= MAX_ORDERED_CODES {
             return Ok(by_level(merger.recode(coded)));
@@ -281,11 +288,11 @@ pub(crate) fn held_values(piece: &Piece, storage: Storage) -> Option<ArrayRef> {
     }
 }
 
-/// Joins the plain pieces of many small files, among which finding a row would cost more than reading it.
+/// Joins the pieces of many small files, among which finding a row would cost more than reading it.
 fn join_short(pieces: Vec<Piece>) -> Vec<Piece> {
     const SHORT_ROWS: usize = 4096;
     const JOINED_ROWS: usize = 256 * 1024;
-    let is_short = |piece: &Piece| matches!(piece, Piece::Plain(array) if array.len() < SHORT_ROWS);
+    let is_short = |piece: &Piece| piece.len() < SHORT_ROWS;
     let (mut runs, mut rows) = (Vec::<Vec<Piece>>::new(), 0);
     for piece in pieces {
         rows += piece.len();

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array};
 use arrow::datatypes::DataType;
+use arrowwood_count::Kernel;
+use rayon::prelude::*;
 
-use super::{Column, Meaning};
-use crate::{Codes, Error, Kind, Piece, Place, limits, value_type};
+use super::{Bins, Column, Meaning};
+use crate::key::Storage;
+use crate::{Codes, Error, Kind, Piece, Place, hash, limits, value_type};
 
 impl Column {
     /// Merges the pieces that a scan of `file` gave for a column.
@@ -34,7 +37,51 @@ impl Column {
         match &self.meaning {
             Meaning::Levels(levels) => (self.codes.clone(), levels.clone()),
             Meaning::RankBins { ranks, levels, .. } => (ranks.clone(), levels.clone()),
-            Meaning::Bins(..) => self.clone().into_levels().ranks(),
+            Meaning::Bins(bins, storage) => match &self.codes {
+                Codes::U8(codes) if codes.len() == self.len && !repeats(bins, *storage) => {
+                    let (ranks, keys) = sorted(codes, bins);
+                    (ranks, storage.array_of(&keys, &self.data_type))
+                }
+                _ => self.clone().into_levels().ranks(),
+            },
         }
     }
+}
+
+/// Whether a column's first rows hold so few values that hashing them all is likely to beat sorting.
+fn repeats(bins: &Bins, storage: Storage) -> bool {
+    const PEEKED_ROWS: usize = 32 * 1024;
+    bins.pieces().first().is_none_or(|piece| {
+        let first = piece.slice(0, piece.len().min(PEEKED_ROWS));
+        hash::encode_keys(&first, storage, first.len() / 2).is_some()
+    })
+}
+
+/// Each row's rank, and the distinct keys. The rows of one bin are sorted at a time, which fit in the cache.
+fn sorted(codes: &[u8], bins: &Bins) -> (Codes, Vec<u64>) {
+    const RUN_ROWS: usize = 4096;
+    let mut sizes = vec![0; bins.count()];
+    Kernel::detect().histogram(codes, &mut sizes);
+    let mut by_bin: Vec<Vec<(u64, u32)>> =
+        sizes.iter().map(|&size| Vec::with_capacity(size as usize)).collect();
+    let (mut rows, mut keys) = (Vec::new(), Vec::new());
+    for (start, codes) in (0..).step_by(RUN_ROWS).zip(codes.chunks(RUN_ROWS)) {
+        rows.clear();
+        rows.extend((start..).take(codes.len()));
+        bins.gather(&rows, &mut keys);
+        for ((&code, &row), key) in codes.iter().zip(&rows).zip(keys.drain(..)) {
+            by_bin.get_mut(usize::from(code)).into_iter().for_each(|bin| bin.push((key, row)));
+        }
+    }
+    by_bin.par_iter_mut().for_each(|bin| bin.sort_unstable_by_key(|row| row.0));
+
+    let mut ranks = vec![u32::MAX; codes.len()];
+    keys.reserve(codes.len());
+    for (key, row) in by_bin.into_iter().flatten() {
+        if keys.last() != Some(&key) {
+            keys.push(key);
+        }
+        ranks[row as usize] = keys.len() as u32 - 1;
+    }
+    (Codes::collect(ranks.into_iter().map(|rank| keys.len().min(rank as usize)), keys.len()), keys)
 }

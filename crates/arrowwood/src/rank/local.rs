@@ -1,7 +1,8 @@
 //! Ranking on this machine: in memory as far as that goes, and otherwise in passes.
 
 use arrowwood_rank::{
-    Answer, ColumnSpec, Counter, Pass, Ranking, Scoring, Shares, Subject, count_keys, rank_in_passes,
+    Answer, ColumnSpec, Counter, Overflow, Pass, Ranking, Scoring, Shares, Subject, count_keys,
+    rank_in_passes,
 };
 use arrowwood_table::{Chunk, Kind, Progress, Source, Spill};
 
@@ -34,9 +35,9 @@ pub(super) fn rank_source(
     let source = plan.settle(source, progress)?;
     let subject =
         subject(plan, target, |requests, filter| survey(again(&source), requests, filter, limit, progress))?;
-    let job = Local { source, subject, scoring, room, progress };
+    let job = Local { source, features: &features, subject, scoring, room, progress };
     if let Some(option) = scoring.option_needing_rows() {
-        return job.rank_together(plan, &features, option);
+        return job.rank_together(plan, option);
     }
 
     let (mut counted, ordered): (Vec<_>, Vec<_>) =
@@ -83,6 +84,7 @@ pub(super) fn count(
 
 struct Local<'a> {
     source: Source,
+    features: &'a [ColumnSpec],
     subject: Subject,
     scoring: &'a Scoring,
     room: Room,
@@ -99,7 +101,8 @@ impl Local<'_> {
     }
 
     /// Holds every feature at once, or says why it can't.
-    fn rank_together(self, plan: &Plan, features: &[ColumnSpec], option: &str) -> Result<Ranking, Error> {
+    fn rank_together(self, plan: &Plan, option: &str) -> Result<Ranking, Error> {
+        let features = self.features;
         let work = work_bytes(&self.subject, features.len(), self.scoring.bins);
         if !self.room.holds(self.rows(), work + features.iter().map(cell_bytes).sum::<u64>()) {
             // Filters may leave far fewer rows, and most codes are narrower than they might be.
@@ -137,6 +140,17 @@ impl Shares for Local<'_> {
     }
 
     fn refuse(&self, cause: arrowwood_rank::Error) -> Error {
+        // An ordered column is counted by its values only for want of room to hold it, which may take less.
+        if let arrowwood_rank::Error::Overflow(Overflow { column, bytes, .. }) = &cause
+            && let Some(column) =
+                self.features.iter().find(|feature| feature.name == *column && feature.kind == Kind::Ordered)
+            && let held = self
+                .rows()
+                .saturating_mul(cell_bytes(column) + work_bytes(&self.subject, 1, self.scoring.bins))
+            && (self.room.limit + 1..*bytes).contains(&held)
+        {
+            return self.room.refusal(format!("binning {:?}", column.name), held, Room::RANKING_CURE);
+        }
         self.room.failure(cause, Room::RANKING_CURE)
     }
 }

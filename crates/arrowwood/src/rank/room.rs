@@ -83,7 +83,12 @@ pub(super) fn cell_bytes(column: &ColumnSpec) -> u64 {
 /// which each thread works on a column.
 pub(super) fn work_bytes(subject: &Subject, features: usize, binning: Binning) -> u64 {
     let target = if subject.is_numeric { 40 } else { 8 } + if subject.weight.is_some() { 24 } else { 0 };
-    // Other bins come from a table of every value.
-    let scratch = if binning.works_in_passes() || binning == Binning::Threshold { 12 } else { 80 };
+    let scratch = match binning {
+        _ if binning.works_in_passes() => 12,
+        // Nearly every row of a column of noise is looked at again.
+        Binning::Threshold => 44,
+        // These come from a table of every value.
+        _ => 120,
+    };
     target + scratch * features.min(rayon::current_num_threads()) as u64
 }

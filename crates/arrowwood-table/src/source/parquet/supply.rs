@@ -32,13 +32,17 @@ struct Order {
 impl Supply {
     pub(super) fn new(file: &ParquetFile, columns: &[Selected], budget: Budget) -> io::Result<Self> {
         let (bytes, Range { start, end }) = (FileRange::of(&file.object)?, file.groups.clone());
-        let current =
-            if file.object.remote().is_some() { (start, bytes) } else { (end, bytes.prefetched()?) };
+        let leaves: Vec<_> = columns.iter().map(|column| file.footer.shape.leaves[column.position]).collect();
+        let wants_most = 2 * leaves.len() > file.footer.shape.leaves.len();
+        let current = match file.object.remote() {
+            Some(_) => (start, bytes),
+            None => (end, if wants_most { bytes.prefetched()? } else { bytes }),
+        };
         let mut supply = Self {
             unordered: current.0..end,
             current,
             coming: VecDeque::new(),
-            leaves: columns.iter().map(|column| file.footer.shape.leaves[column.position]).collect(),
+            leaves,
             room: budget.wave().min(MOST_BYTES_AHEAD) as u64,
         };
         supply.order(file);

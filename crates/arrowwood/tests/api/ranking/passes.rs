@@ -90,7 +90,7 @@ fn a_cluster_gives_the_same_scores() {
 fn other_bins_take_a_few_columns_at_a_time() {
     let data = awkward(7, 2);
     let limited = |bytes| Data::from(data.clone()).with_memory_limit(bytes);
-    for (bins, bytes) in [(Binning::Threshold, 4_000_000), (Binning::Mdl, 10_000_000)] {
+    for (bins, bytes) in [(Binning::Threshold, 10_000_000), (Binning::Mdl, 14_000_000)] {
         let rank = |data| rank_with(data, |options| options.scoring.bins = bins);
         assert_eq!(rank(limited(bytes)), rank(limited(u64::MAX)));
     }
