@@ -56,10 +56,7 @@ impl Reading {
             missing: self.missing.clone(),
             raw: self.raw_csv,
         });
-        let data = self.memory_limit.iter().fold(data, |data, &Size(limit)| {
-            crate::reclaim::above(limit);
-            data.with_memory_limit(limit)
-        });
+        let data = self.memory_limit.iter().fold(data, |data, limit| data.with_memory_limit(limit.0));
         self.condition.iter().fold(data, Data::filter)
     }
 

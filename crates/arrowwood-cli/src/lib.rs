@@ -1,5 +1,6 @@
 //! The arrowwood command: arguments in, results out.
 
+mod allocator;
 mod args;
 mod commands;
 mod exports;
@@ -7,15 +8,15 @@ mod help;
 mod input;
 mod measures;
 mod progress;
-mod reclaim;
 mod scores;
 mod summary;
 mod terminal;
 
 use std::ffi::OsString;
 
+use arrowwood::Size;
 use arrowwood::count::Kernel;
-use clap::FromArgMatches;
+use clap::{ArgMatches, FromArgMatches};
 
 use args::{Cli, Command};
 
@@ -25,11 +26,12 @@ const BAD_USAGE: u8 = 2;
 /// Runs one command, whose first argument is the program's name, and returns its exit status. `--help` and
 /// arguments that don't parse end the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, threads } = parse(arguments.into_iter().collect());
+    let (Cli { command, threads }, memory_limit) = parse(arguments.into_iter().collect());
     if let Err(error) = Kernel::from_env() {
         terminal::say("error", error);
         return BAD_USAGE;
     }
+    let threads = memory_limit.map_or(threads, |Size(limit)| allocator::keep_within(limit, threads));
     let outcome = arrowwood::with_threads(threads, || match command {
         Command::Train(args) => commands::train(*args),
         Command::Predict(args) => commands::predict(args),
@@ -49,11 +51,15 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn parse(arguments: Vec<OsString>) -> Cli {
+/// The arguments, and the memory limit of whichever command has one.
+fn parse(arguments: Vec<OsString>) -> (Cli, Option<Size>) {
+    let limit = |matches: &ArgMatches| matches.subcommand()?.1.try_get_one("memory_limit").ok()?.copied();
     let matches = help::command().try_get_matches_from(&arguments);
-    matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
-        // The message may repeat an argument, so it is made again from ones that hold no credentials.
-        let shown = arguments.iter().map(|argument| arrowwood::shown_path(argument.as_ref()));
-        help::command().try_get_matches_from(shown).err().unwrap_or(error).exit()
-    })
+    matches.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, limit(&matches)))).unwrap_or_else(
+        |error| {
+            // The message may repeat an argument, so it is made again from ones that hold no credentials.
+            let shown = arguments.iter().map(|argument| arrowwood::shown_path(argument.as_ref()));
+            help::command().try_get_matches_from(shown).err().unwrap_or(error).exit()
+        },
+    )
 }

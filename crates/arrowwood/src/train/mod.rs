@@ -26,7 +26,6 @@ use crate::data::{derive_if_meant, needed, streaming};
 use crate::evaluate::{evaluate_as_trained, partly_labelled_note};
 use crate::prune::Wanted;
 use crate::rank::screen;
-use crate::threads::within_memory;
 use crate::{Data, Error, OutputFile, ValidationData};
 
 /// More notes on levels than this would bury the others.
@@ -125,13 +124,13 @@ impl TrainOptions {
 
 /// Grows a tree on a table: in memory if it fits the table's [limit](Data::with_memory_limit), and otherwise
 /// in passes over a temporary file. The model is the same either way.
-pub fn train(data: impl Into<Data>, options: TrainOptions, progress: &Progress) -> Result<Trained, Error> {
-    let data = data.into();
-    within_memory(data.memory_limit(), || train_and_test(data, options, progress))
-}
-
-fn train_and_test(data: Data, mut options: TrainOptions, progress: &Progress) -> Result<Trained, Error> {
+pub fn train(
+    data: impl Into<Data>,
+    mut options: TrainOptions,
+    progress: &Progress,
+) -> Result<Trained, Error> {
     let start = Instant::now();
+    let data = data.into();
     let (output, memory) = (options.check(&data)?, data.memory_limit());
     let mut source = data.open_for(&options.target, ReadOptions::default())?;
     options.more_targets.iter().try_for_each(|target| derive_if_meant(&mut source, target))?;

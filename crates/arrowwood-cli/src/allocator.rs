@@ -3,7 +3,7 @@
 //! It keeps what each thread has freed, of each size, for a second or so. That is much of its speed, but can
 //! double what a job under a small limit appears to use.
 
-use std::sync::Once;
+use std::num::NonZeroUsize;
 use std::thread;
 use std::time::Duration;
 
@@ -15,11 +15,16 @@ const INTERVAL: Duration = Duration::from_millis(2);
 /// About what the program itself takes, before it has any rows.
 const OWN_BYTES: u64 = 16 << 20;
 
+/// About what the allocator's pages for one busy thread take, with its buffers. Those can't be given back.
+const BYTES_A_THREAD: u64 = 32 << 20;
+
 /// From now on, gives freed memory back to the system whenever the process holds more than `limit` bytes.
-pub fn above(limit: u64) {
-    static STARTED: Once = Once::new();
+/// Returns as many of the threads that were asked for as there is room for.
+pub fn keep_within(limit: u64, threads: Option<NonZeroUsize>) -> Option<NonZeroUsize> {
     // Without a thread the job merely holds more, which is no reason to stop it.
-    STARTED.call_once(|| _ = thread::Builder::new().spawn(move || watch(limit)));
+    _ = thread::Builder::new().spawn(move || watch(limit));
+    let threads = threads.or_else(|| thread::available_parallelism().ok())?;
+    NonZeroUsize::new((limit / BYTES_A_THREAD).max(2).min(threads.get() as u64) as usize)
 }
 
 fn watch(limit: u64) -> Option<()> {
