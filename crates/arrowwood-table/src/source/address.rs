@@ -43,6 +43,7 @@ impl<'a> Address<'a> {
 
         let (authority, _) = split_before(rest, &['/', '?', '#']);
         let has_password = !authority.starts_with('[')
+            && !authority.contains('@')
             && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
         // A password that was not escaped may hold a slash, or anything else.
         let user_end = if has_password {

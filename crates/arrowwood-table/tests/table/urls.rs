@@ -11,6 +11,8 @@ fn a_url_is_shown_without_its_secrets() {
         ("https://secret@[::1]:80/a@b?to=me@secret", "https://[::1]:80/a@b"),
         ("https://me:se/cr@et@host/a?to=me@secret", "https://host/a"),
         ("https://me:se?cret@host/a", "https://host/a"),
+        ("https://me:secret@host/a@b.csv", "https://host/a@b.csv"),
+        ("https://me:[s/cret@host/a", "https://host/a"),
         ("HTTPS:/host?secret", "HTTPS://host"),
         ("s3://bucket/month=1?/part-?.csv", "s3://bucket/month=1?/part-?.csv"),
         ("az://box/part-?.csv?sv=1&sig=a/secret", "az://box/part-?.csv"),
