@@ -57,7 +57,7 @@ impl<'a> Address<'a> {
 
         (address.path, address.query) = if matches!(address.service(), Some("s3" | "gs" | "az")) {
             // In a key, a question mark is a wildcard unless a parameter follows it.
-            let is_query = |&at: &usize| split_before(&rest[at..], &['/']).0.contains('=');
+            let is_query = |&at: &usize| split_before(&rest[at + 1..], &['/', '?']).0.contains('=');
             let start = rest.match_indices('?').map(|(at, _)| at).find(is_query);
             start.map_or((rest, None), |at| (&rest[..at], Some(&rest[at + 1..])))
         } else {
