@@ -1,5 +1,6 @@
 """Print the seconds that one job takes through the Python package, as time_job.rs does for Rust."""
 
+import importlib
 import sys
 import time
 import warnings
@@ -13,6 +14,9 @@ def main(verb: str, table: str, model: str, *pairs: str) -> None:
         name: int(value) if value.isdigit() else value for name, value in (pair.split("=") for pair in pairs)
     }
     warnings.simplefilter("ignore", aw.ArrowwoodWarning)
+    # Imports are left out, as they are for the peers. These would otherwise happen in the first call.
+    for module in ("pandas", "arrowwood._model", "arrowwood._measures"):
+        importlib.import_module(module)
     start = time.perf_counter()
     match verb:
         case "train":
