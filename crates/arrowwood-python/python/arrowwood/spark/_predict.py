@@ -1,18 +1,18 @@
 """Predicting on Spark."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyspark import Broadcast, TaskContext
+from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
 from arrowwood import _native
 from arrowwood._model import Model
+from arrowwood.spark._frames import numbered, select, task_threads
 
 RUN_BYTES = 16 << 20
 """Spark's batches are joined up to this size, which makes the cost of starting on one small."""
@@ -40,7 +40,7 @@ def predict(
     }
     names = kept + [name for name in frame.columns if is_tested[name] and name not in kept]
     # Spark loses count of rows that have no columns.
-    frame = frame.select(*("`{}`".format(name.replace("`", "``")) for name in names or frame.columns[:1]))
+    frame = select(frame, names or frame.columns[:1])
 
     schema = frame.limit(0).toArrow().schema
     added = predictions(model, schema.empty_table(), options).schema
@@ -50,11 +50,9 @@ def predict(
         )
     fields = [StructField(field.name, spark_type(field.type)) for field in added]
     output = StructType([*frame.schema.fields[: len(kept)], *fields])
-    # mapInArrow takes a dot or a backtick in a name for syntax.
-    frame = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
     types = frame.sparkSession.createDataFrame([], output).limit(0).toArrow().schema
     shared = frame.sparkSession.sparkContext.broadcast(model)
-    return frame.mapInArrow(partial(extend, shared, options, schema, len(kept), types), output)
+    return numbered(frame).mapInArrow(partial(extend, shared, options, schema, len(kept), types), output)
 
 
 def spark_type(arrow: pa.DataType) -> Any:
@@ -78,8 +76,7 @@ def extend(
     batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """On an executor, add the predictions to the first few columns of each batch."""
-    task = TaskContext.get()
-    options = {**options, "threads": math.ceil(task.cpus()) if task else 1}
+    options = {**options, "threads": task_threads()}
     for run in runs(batches):
         # Batches come in the session's time zone, but the schema is in UTC.
         table = pa.Table.from_batches(run).rename_columns(schema.names).cast(schema)

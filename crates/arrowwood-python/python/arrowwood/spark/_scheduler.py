@@ -10,12 +10,13 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
-from pyspark import RDD, StorageLevel, TaskContext
+from pyspark import RDD, StorageLevel
 from pyspark.errors import PythonException
 from pyspark.sql import DataFrame, SparkSession
 
 from arrowwood import _native
 from arrowwood._data import Path, keywords, source
+from arrowwood.spark._frames import numbered, select, task_threads
 
 SparkData: TypeAlias = DataFrame | Path | Sequence[Path]
 
@@ -105,9 +106,7 @@ class Scheduler:
         assert isinstance(self.data, DataFrame)
         # The engine names a struct's fields with dots.
         roots = [name for name in self.data.columns if any(f"{c}.".startswith(f"{name}.") for c in columns)]
-        frame = self.data.select(*("`{}`".format(name.replace("`", "``")) for name in roots))
-        # mapInArrow takes a dot or a backtick in a name for syntax.
-        frame = frame.toDF(*(f"c{position}" for position in range(len(roots))))
+        frame = numbered(select(self.data, roots))
         packer = partial(pack, order, self.empty.select(roots).schema)
         items = frame.mapInArrow(packer, "item binary").rdd.map(lambda row: bytes(row[0]))
         return items if items.getNumPartitions() else self.context.parallelize([], 1)
@@ -126,8 +125,8 @@ def work(
     order: bytes, share: int, items: Iterable[bytes], batches: pa.RecordBatchReader | None = None
 ) -> Iterator[tuple[int, bytes]]:
     """Carry out an order on an executor, and yield each item with its pile."""
-    task, items = TaskContext.get(), iter(items)
-    job = _native.cluster_work(order, share, batches, math.ceil(task.cpus()) if task else 1)
+    items = iter(items)
+    job = _native.cluster_work(order, share, batches, task_threads())
     for verb, pile, given, _ in job:
         job.reply(list(islice(items, 1)) if verb == "take" else [])
         yield from ((pile, item) for item in given)
