@@ -11,13 +11,12 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import forests
 import ranking
 import reading
 import scale
-from harness import BENCHES, RUNS, Tables, print_table, run, side_by_side
+from harness import BENCHES, RUNS, Report, Tables, print_table, run, side_by_side
 from matrix import Matrix
 
 PARTS = ("trees", "forests", "ranking", "reading", "memory", "jobs", "awkward", "real", "threads")
@@ -38,8 +37,6 @@ TRAINING_COLUMNS = (
     "Peak MB", "Peer's", "Ratio", "Training fit", "Best peer's",
 )  # fmt: skip
 PREDICTION_COLUMNS = ("Table", "Peer", "Read and predict s", "Peer's", "Ratio")
-
-Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -89,10 +86,7 @@ def run_peer(peer: str, job: Job, predict: bool) -> Report:
         options.append("--classify")
     if predict:
         options += ["--test", job.table]
-    output = run(sys.executable, BENCHES / "peers.py", peer, job.table, *options).output
-    # A peer may log to standard output before the report.
-    report: Report = json.loads(output.splitlines()[-1])
-    return report
+    return run(sys.executable, BENCHES / "peers.py", peer, job.table, *options).peer_report()
 
 
 def generated_job(shape: str, tables: Tables) -> Job:

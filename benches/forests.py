@@ -9,9 +9,8 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from harness import BENCHES, RUNS, Tables, print_table, run, side_by_side
+from harness import BENCHES, RUNS, Report, Tables, print_table, run, side_by_side
 
 TREES = 100
 NUMERIC_ROWS = 200_000
@@ -33,8 +32,6 @@ SPEED_COLUMNS = (
     "Save s", "Load s", "File MB",
 )  # fmt: skip
 ACCURACY_COLUMNS = ("Table", "Test score", "Arrowwood", "oneDAL", "scikit-learn")
-
-Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -75,9 +72,7 @@ def run_arrowwood(binary: Path, folder: Path, job: Job) -> Report:
 
 def run_peer(peer: str, job: Job) -> Report:
     options = ("--target", job.target, "--trees", TREES, "--seed", job.seed, *["--classify"] * job.classify)
-    output = run(sys.executable, BENCHES / "forest_peers.py", peer, job.train, job.test, *options).output
-    report: Report = json.loads(output.splitlines()[-1])
-    return report
+    return run(sys.executable, BENCHES / "forest_peers.py", peer, job.train, job.test, *options).peer_report()
 
 
 def best_of(reports: list[Report]) -> Report:

@@ -1,5 +1,6 @@
 """What every comparison needs: generated tables, timed processes, and Markdown."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,9 +8,12 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 BENCHES = Path(__file__).resolve().parent
 RUNS = 3
+
+Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,11 @@ class Run:
     output: str
     seconds: float
     peak_mb: float
+
+    def peer_report(self) -> Report:
+        """The last line of output, since a peer may log before its report."""
+        report: Report = json.loads(self.output.splitlines()[-1])
+        return report
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def best(once: Callable[[], Run]) -> Run:
 def peer_run(peer: str, table: Path, options: tuple[str, ...], predicts: bool) -> Run:
     """A peer's own account of its time, which leaves out starting Python and importing it."""
     done = run(sys.executable, BENCHES / "peers.py", peer, table, *options, *(["--test", table] * predicts))
-    report = json.loads(done.output.splitlines()[-1])
+    report = done.peer_report()
     return replace(done, seconds=report["test_read"] + report["predict"] if predicts else report["total"])
 
 
