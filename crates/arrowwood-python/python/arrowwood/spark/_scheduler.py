@@ -79,6 +79,7 @@ class Scheduler:
 
     def step(self, verb: str, number: int, orders: list[bytes], columns: list[str]) -> list[bytes]:
         """Carry out one of the steps that `arrowwood::cluster::Step` describes."""
+        reply: list[bytes] = []
         match verb:
             case "divide":
                 self.items = self.context.parallelize([], number)
@@ -87,19 +88,18 @@ class Scheduler:
             case "store":
                 self.keep(self.items.mapPartitionsWithIndex(partial(items_of, orders[0])))
             case "collect":
-                return self.items.collect()
+                reply = self.items.collect()
             case "scan" | "reduce":
                 answers = self.items.mapPartitionsWithIndex(partial(items_of, orders[0]))
                 depth = max(1, math.ceil(math.log(answers.getNumPartitions(), FAN_IN)))
-                answer = answers.treeReduce(partial(merge, orders[0]), depth)
+                reply = [answers.treeReduce(partial(merge, orders[0]), depth)]
                 # The latest items have been made by now, and Spark can make them again if it loses any.
                 self.release(but=1)
-                return [answer]
             case "shuffle":
                 parts = self.items.mapPartitionsWithIndex(partial(work, orders[0]))
                 piles = parts.partitionBy(number, int).values()
-                return piles.mapPartitionsWithIndex(partial(items_of, orders[1])).collect()
-        return []
+                reply = piles.mapPartitionsWithIndex(partial(items_of, orders[1])).collect()
+        return reply
 
     def packed(self, order: bytes, columns: list[str]) -> RDD[bytes]:
         """The frame's rows, which cross from the JVM as rows only this once."""
