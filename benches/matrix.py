@@ -13,6 +13,8 @@ from harness import BENCHES, RUNS, Run, Tables, copies, print_table, run
 SMALL_ROWS, USUAL_ROWS, AWKWARD_ROWS = 1_000, 5_000_000, 2_000_000
 HEAVY_ROWS = 100_000
 """The usual size for trees with nearly a leaf a row, which take the peers minutes at `USUAL_ROWS`."""
+TUNED_ROWS = 10_000
+"""The usual size for the peer that grows sixteen such trees."""
 SLOW_SECONDS = 15
 """Whatever takes longer is run only once."""
 PEER_MB = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20 // 2
@@ -44,6 +46,7 @@ JOBS = (
     Job("`evaluate`", "evaluate", {}, ("lightgbm",)),
     Job("`id3`, depth 10", "train", {**DEPTH_10, "algorithm": "id3"}, BOOSTERS),
     Job("`auto`", "train", {}, BOOSTERS),
+    Job("`auto`, beside a tuned tree", "train", {}, ("sklearn",), (*UNLIMITED, "--tuned"), TUNED_ROWS),
     Job("`cart`, fully grown", "train", {"algorithm": "cart"}, ("sklearn",), UNLIMITED, HEAVY_ROWS),
     Job("`c45`", "train", {"algorithm": "c45"}, ("sklearn",), UNLIMITED, HEAVY_ROWS),
     Job("A forest of 10", "train", {"trees": 10}, ("sklearn",), (*UNLIMITED, "--trees", "10"), HEAVY_ROWS),
@@ -72,6 +75,7 @@ AWKWARD = (
     awkward("Entropy", criterion="entropy"),
     awkward("Gain ratio", criterion="gain-ratio"),
     awkward("Multiway splits", categorical_split="multiway"),
+    replace(awkward("Two targets", target="c0"), peers=("xgboost",), peer_options=("--second-target", "c0")),
     replace(awkward("Unlimited depth", max_depth=1000), peer_options=("--depth", "1000")),
     replace(awkward("AVX2 only"), environment={"ARROWWOOD_SIMD": "avx2"}),
     replace(awkward("One thread each", threads=1), peer_options=("--threads", "1")),
