@@ -79,22 +79,31 @@ impl Model {
 
     /// Reads what [`Self::to_json`] wrote, in this release or an earlier one.
     pub fn from_json(file: &[u8]) -> Result<Self, FileError> {
-        let envelope: Envelope = serde_json::from_slice(file).map_err(|error| unparsable(file, &error))?;
-        if envelope.format != FORMAT {
-            return Err(FileError::NotAModel);
-        }
-        if envelope.version > VERSION {
-            return Err(FileError::TooNew { version: envelope.version });
-        }
-        let body = envelope.model.ok_or(FileError::Altered)?.get();
-        let checksum = checksum_json(crc32fast::hash(body.as_bytes()));
-        if envelope.version == 0 || envelope.checksum.map(RawValue::get) != Some(&checksum) {
-            return Err(FileError::Altered);
-        }
+        // A file that is just as this release writes it needs no scan to find its model.
+        let body = file.get(header(0).len()..).and_then(|rest| rest.strip_suffix(b"}"));
+        let body = body.filter(|body| file.starts_with(header(crc32fast::hash(body)).as_bytes()));
+        let body = body.map_or_else(|| unwrapped(file), Ok)?;
         let invalid = |reason: String| FileError::Invalid { reason };
-        let stored: StoredModel = serde_json::from_str(body).map_err(|error| invalid(error.to_string()))?;
+        let stored: StoredModel = serde_json::from_slice(body).map_err(|error| invalid(error.to_string()))?;
         stored.into_model().map_err(|reason| invalid(reason.to_owned()))
     }
+}
+
+/// The model in an envelope, if that is of a known version and its checksum holds.
+fn unwrapped(file: &[u8]) -> Result<&[u8], FileError> {
+    let envelope: Envelope = serde_json::from_slice(file).map_err(|error| unparsable(file, &error))?;
+    if envelope.format != FORMAT {
+        return Err(FileError::NotAModel);
+    }
+    if envelope.version > VERSION {
+        return Err(FileError::TooNew { version: envelope.version });
+    }
+    let body = envelope.model.ok_or(FileError::Altered)?.get().as_bytes();
+    let checksum = checksum_json(crc32fast::hash(body));
+    if envelope.version == 0 || envelope.checksum.map(RawValue::get) != Some(&checksum) {
+        return Err(FileError::Altered);
+    }
+    Ok(body)
 }
 
 fn header(checksum: u32) -> String {
