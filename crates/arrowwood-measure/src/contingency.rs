@@ -1,6 +1,7 @@
 //! Measures of how much a feature tells about a class.
 
 use std::f64::consts::LOG2_E;
+use std::sync::OnceLock;
 
 use crate::impurity::{entropy, gini, ratio, self_information};
 
@@ -11,6 +12,9 @@ pub struct Contingency {
     by_value: Vec<f64>,
     by_class: Vec<f64>,
     total: f64,
+    /// Several measures need each of these, which takes a logarithm for every cell or value.
+    gain: OnceLock<f64>,
+    split_information: OnceLock<f64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +63,7 @@ impl Contingency {
 
     /// H(value), in bits.
     pub fn split_information(&self) -> f64 {
-        entropy(&self.by_value)
+        *self.split_information.get_or_init(|| entropy(&self.by_value))
     }
 
     /// H(class | value), in bits: the entropy that is left once the value is known.
@@ -69,6 +73,10 @@ impl Contingency {
 
     /// H(class) − H(class | value), in bits, also called mutual information.
     pub fn information_gain(&self) -> f64 {
+        *self.gain.get_or_init(|| self.divergence_in_bits())
+    }
+
+    fn divergence_in_bits(&self) -> f64 {
         // Subtracting the entropies would cancel most digits of a weak feature's gain.
         let nats = self.divergence(|observed, expected| {
             let excess = (observed - expected) / expected;
