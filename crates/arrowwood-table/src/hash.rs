@@ -39,8 +39,8 @@ pub(crate) fn encode(array: &ArrayRef) -> (Codes, ArrayRef) {
             let (bytes, width) = (array.as_fixed_size_binary().value_data(), width as usize);
             encode_bytes(array, |row| (&bytes[row * width..], width))
         }
-        DataType::Decimal128(..) => encode_wide(array, &stored::<i128>(array)),
-        DataType::Decimal256(..) => encode_wide(array, &stored::<i256>(array)),
+        DataType::Decimal128(..) => encode_wide(array, stored::<i128>(array)),
+        DataType::Decimal256(..) => encode_wide(array, stored::<i256>(array)),
         other => (Codes::U8(vec![0; array.len()].into()), new_empty_array(other)),
     }
 }

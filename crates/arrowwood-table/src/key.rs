@@ -5,10 +5,12 @@
 
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use arrow::array::{Array, ArrayData, ArrayRef, make_array, new_empty_array};
-use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
+use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, i256};
+use arrow::downcast_primitive_array;
 use half::f16;
 
 use crate::Value;
@@ -18,6 +20,14 @@ const SIGN: u64 = 1 << 63;
 /// Whether a type's values have order keys. Decimals wider than 64 bits have none.
 pub fn has_order_keys(data_type: &DataType) -> bool {
     Storage::of(crate::value_type(data_type)).is_some()
+}
+
+/// The order key of a float of any width.
+#[inline]
+pub fn float_key(number: f64) -> u64 {
+    // Adding zero turns -0.0 into 0.0.
+    let bits = (number + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | SIGN)
 }
 
 /// The largest key of `data_type` whose value is at most `value`, if there is one.
@@ -96,9 +106,7 @@ macro_rules! keyed_floats {
 
             #[inline]
             fn key(self) -> u64 {
-                // Adding zero turns -0.0 into 0.0.
-                let bits = (self.approximate() + 0.0).to_bits();
-                bits ^ ((bits as i64 >> 63) as u64 | SIGN)
+                float_key(self.approximate())
             }
 
             fn from_key(key: u64) -> Self {
@@ -223,10 +231,15 @@ impl Storage {
     }
 }
 
-/// The numbers that a fixed-width array stores, whatever they stand for.
-pub(crate) fn stored<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
-    let data = array.to_data();
-    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+/// The numbers that a primitive array stores, whatever they stand for.
+pub(crate) fn stored<T: ArrowNativeType>(array: &dyn Array) -> &[T] {
+    stored_buffer(array).typed_data()
+}
+
+/// Their bytes, which can be shared. Any other array has none.
+pub(crate) fn stored_buffer(array: &dyn Array) -> &Buffer {
+    static NONE: LazyLock<Buffer> = LazyLock::new(Buffer::default);
+    downcast_primitive_array!(array => array.values().inner(), _ => &NONE)
 }
 
 /// The inverse of [`stored`]. The buffer must hold `len` aligned values of the type's width.

@@ -36,6 +36,7 @@ pub mod limits;
 mod matcher;
 mod piece;
 mod progress;
+mod ruler;
 mod source;
 mod table;
 mod types;
@@ -48,10 +49,11 @@ pub use column::{Bins, Column};
 pub use condition::Condition;
 pub use error::{Clash, Error, Place};
 pub use formula::is_formula;
-pub use key::{floor_key, has_order_keys};
+pub use key::{float_key, floor_key, has_order_keys};
 pub use matcher::{LevelMatcher, Memo};
 pub use piece::Piece;
 pub use progress::Progress;
+pub use ruler::Ruler;
 pub use source::{
     Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions, STANDARD_INPUT,
     Source, files_of, is_url, same_name, shown_path,

@@ -8,7 +8,7 @@ use arrow::compute::{FilterPredicate, concat, take};
 use arrow::datatypes::{ArrowNativeType, DataType, UInt8Type, UInt16Type, UInt32Type, i256};
 use arrow::error::ArrowError;
 
-use crate::key::{Keyed, Storage, stored, with_storage};
+use crate::key::{Keyed, Storage, stored, stored_buffer, with_storage};
 use crate::types::scale_of;
 use crate::value::nearest_f64;
 use crate::{Codes, hash};
@@ -100,7 +100,7 @@ impl Piece {
             return Some(NullBuffer::new_null(self.len()));
         };
         let array = self.to_arrow();
-        let numbers = with_storage!(storage, T => append_keys::<T>(&stored(&array), keys));
+        let numbers = with_storage!(storage, T => append_keys::<T>(stored(&array), keys));
         NullBuffer::union(array.nulls(), numbers.as_ref())
     }
 
@@ -158,11 +158,11 @@ impl Piece {
         match self {
             Self::Plain(array) => Self::Plain(filter(array)),
             Self::Coded { codes, values } => {
-                let kept = filter(&codes.as_array());
+                let kept = stored_buffer(&filter(&codes.as_array())).clone();
                 let codes = match codes {
-                    Codes::U8(_) => Codes::U8(stored(&kept)),
-                    Codes::U16(_) => Codes::U16(stored(&kept)),
-                    Codes::U32(_) => Codes::U32(stored(&kept)),
+                    Codes::U8(_) => Codes::U8(kept.into()),
+                    Codes::U16(_) => Codes::U16(kept.into()),
+                    Codes::U32(_) => Codes::U32(kept.into()),
                 };
                 Self::Coded { codes, values: values.clone() }
             }

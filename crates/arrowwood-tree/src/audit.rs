@@ -4,7 +4,7 @@ use arrow::buffer::BooleanBuffer;
 use arrowwood_table::Need;
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::ClassFactors;
+use crate::dataset::{ClassFactors, check_classes};
 use crate::rows::moments::Extent;
 use crate::task::{Merge, Shard, Task};
 use crate::{Error, Labels, MAX_CLASSES, Numbers};
@@ -29,12 +29,10 @@ pub(crate) struct Findings {
 impl Findings {
     /// Refuses a table with no rows to train on, or too many classes.
     pub fn checked(self, target: &str) -> Result<Self, Error> {
-        let (target, classes) = (target.to_owned(), self.is_held.iter().filter(|&&is_held| is_held).count());
-        match (self.rows, classes) {
-            (0, _) => Err(Error::NoRows { target }),
-            (_, ..=MAX_CLASSES) => Ok(self),
-            _ => Err(Error::TooManyClasses { target, classes }),
+        if self.rows == 0 {
+            return Err(Error::NoRows { target: target.to_owned() });
         }
+        check_classes(target, self.is_held.iter().filter(|&&is_held| is_held).count()).map(|()| self)
     }
 }
 

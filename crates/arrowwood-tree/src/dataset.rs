@@ -71,7 +71,31 @@ pub fn check_weights(column: &str, weights: &[f64], rows_before: usize) -> Resul
     Err(Error::BadWeight { column: column.to_owned(), row: rows_before + row + 1, value })
 }
 
+pub(crate) fn check_length(column: &str, found: usize, expected: usize) -> Result<(), Error> {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(Error::UnevenColumns { column: column.to_owned(), found, expected })
+    }
+}
+
+pub(crate) fn check_classes(target: &str, classes: usize) -> Result<(), Error> {
+    if classes <= MAX_CLASSES {
+        Ok(())
+    } else {
+        Err(Error::TooManyClasses { target: target.to_owned(), classes })
+    }
+}
+
 impl Labels {
+    /// Refuses an infinite number, and gives each class a code.
+    pub(crate) fn validated(self) -> Result<Self, Error> {
+        match self {
+            Self::Classes(column) => Ok(Self::Classes(column.into_levels())),
+            Self::Numbers(ref numbers) => check_targets(&numbers.name, &numbers.values, 0).map(|()| self),
+        }
+    }
+
     pub(crate) fn is_classes(&self) -> bool {
         matches!(self, Self::Classes(_))
     }
@@ -149,21 +173,12 @@ impl Dataset {
     /// Refuses uneven columns, infinite targets, and weights that are not weights.
     pub fn validated(mut self) -> Result<Self, Error> {
         let expected = self.labels.len();
-        let lengths = (self.features.iter().map(|feature| (feature.name(), feature.len())))
+        let mut lengths = (self.features.iter().map(|feature| (feature.name(), feature.len())))
             .chain(self.weights.iter().map(|weights| (weights.name.as_str(), weights.values.len())))
             .chain(self.held_out.iter().map(|rows| ("held_out", rows.len())));
-        for (column, found) in lengths {
-            if found != expected {
-                return Err(Error::UnevenColumns { column: column.to_owned(), found, expected });
-            }
-        }
-        if let Labels::Numbers(Numbers { name, values }) = &self.labels {
-            check_targets(name, values, 0)?;
-        }
+        lengths.try_for_each(|(column, found)| check_length(column, found, expected))?;
+        self.labels = self.labels.validated()?;
         self.weights.iter().try_for_each(|Numbers { name, values }| check_weights(name, values, 0))?;
-        if let Labels::Classes(column) = self.labels {
-            self.labels = Labels::Classes(column.into_levels());
-        }
         Ok(self)
     }
 

@@ -3,6 +3,17 @@
 use arrowwood_measure::{entropy_cost, gini_cost};
 
 use crate::Criterion;
+use crate::float::rough_log2;
+
+/// Entropy's [term](Impurity::term) for each whole weight that a small node can have.
+pub(crate) static ENTROPY_TERMS: [f64; 1 << 13] = {
+    let (mut terms, mut weight) = ([0.0; _], 0);
+    while weight < terms.len() {
+        terms[weight] = Impurity::Entropy.term(weight as f64);
+        weight += 1;
+    }
+    terms
+};
 
 /// How mixed some classes are. A *cost* is their total weight times that.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,13 +40,12 @@ impl Impurity {
         }
     }
 
-    /// A cost follows from the total weight and the sum of this term over the classes.
-    #[inline]
-    pub fn term(self, weight: f64) -> f64 {
+    /// An estimate of a cost follows from the total weight and the sum of this term over the classes.
+    #[inline(always)]
+    pub const fn term(self, weight: f64) -> f64 {
         match self {
             Self::Gini => weight * weight,
-            Self::Entropy if weight > 0.0 => weight * libm::log2(weight),
-            Self::Entropy => 0.0,
+            Self::Entropy => weight * rough_log2(weight),
         }
     }
 

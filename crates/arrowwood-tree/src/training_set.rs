@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrowwood_table::{Column, Progress};
 
+use crate::dataset::check_length;
 use crate::fit::Prepared;
 use crate::grow::{Crew, Hands};
 use crate::passes::{Chunked, Root, View};
@@ -70,9 +71,21 @@ impl TrainingSet {
         self
     }
 
-    /// Refuses an infinite target or a bad weight.
+    /// Refuses what [`Dataset::validated`] does, and targets of both kinds.
     pub fn validated(self) -> Result<Self, Error> {
-        Ok(Self { data: self.data.validated()?, ..self })
+        let data = self.data.validated()?;
+        let validated = |labels: Labels| {
+            let first = &data.labels;
+            check_length(labels.name(), labels.len(), first.len())?;
+            if labels.is_classes() != first.is_classes() {
+                let pair = if first.is_classes() { [first, &labels] } else { [&labels, first] };
+                let [classes, number] = pair.map(|labels| labels.name().to_owned());
+                return Err(Error::MixedTargets { classes, number });
+            }
+            labels.validated()
+        };
+        let more_labels = self.more_labels.into_iter().map(validated).collect::<Result<_, _>>()?;
+        Ok(Self { data, more_labels, ..self })
     }
 
     /// Whether the rows are in memory.

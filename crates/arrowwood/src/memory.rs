@@ -4,6 +4,8 @@ use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use arrow::datatypes::DataType;
+use arrowwood_table::value_type;
 use bytesize::ByteSize;
 use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -47,6 +49,17 @@ impl FromStr for Size {
             Err(_) => Err("expected a size such as 500MB, 2GiB or 1.5g".to_owned()),
         }
     }
+}
+
+/// Whether so many rows can be held in so many `bytes`, within a limit.
+pub(crate) fn holds(limit: u64, rows: u64, bytes: u64) -> bool {
+    // Rows in memory are numbered in 32 bits.
+    rows <= u32::MAX.into() && bytes <= limit
+}
+
+/// The bytes of an ordered value in memory. One of no fixed width is held as its rank.
+pub(crate) fn value_bytes(data_type: &DataType) -> usize {
+    value_type(data_type).primitive_width().unwrap_or(size_of::<u32>())
 }
 
 /// Half of what the machine has, or of what this process's control group may use if that is less.

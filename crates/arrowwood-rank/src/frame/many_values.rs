@@ -131,6 +131,15 @@ impl Frame<'_> {
     }
 }
 
+/// Whether nearly all of a binned column's rows are integers in a short range, which need no count to show that
+/// they are few.
+pub(super) fn is_narrow(column: &Column) -> bool {
+    column.bins().filter(|_| column.data_type().is_integer()).is_some_and(|bins| {
+        let (first, last) = (bins.keys(0), bins.keys(column.cardinality() as u8 - 1));
+        last.start().saturating_sub(*first.end()) <= MAX_COUNTED_VALUES as u64 / 2
+    })
+}
+
 /// The least key that passes a test of the weight before it and its own, by halving rather than sorting.
 /// Every key above one that passes must pass too.
 fn first_key(mut rows: Vec<(u64, u64)>, passes: impl Fn(u64, u64) -> bool) -> Option<u64> {

@@ -12,11 +12,12 @@ use rayon::prelude::*;
 
 pub use self::labels::binned;
 use self::levels::Levels;
+use self::many_values::is_narrow;
 use crate::binning::Quantiles;
 use crate::notes::mark_dominant;
 use crate::outcomes::{Coded, Outcomes, in_order};
 use crate::population::Population;
-use crate::score::{Evidence, Judge, Strength};
+use crate::score::{Evidence, Judge, MAX_COUNTED_VALUES, Strength};
 use crate::table::Table;
 use crate::{Binning, ColumnSpec, Error, FeatureScore, Note, Ranking, Scoring};
 
@@ -146,9 +147,13 @@ impl<'a> Frame<'a> {
         let quantiles = Quantiles::new(binning, &self.population).filter(|_| binning.works_in_passes());
         let is_cut_later = binning == Binning::Threshold && !keep_levels;
 
+        let ranked = is_narrow(&column).then(|| Levels::of(&column));
+        let ranked = ranked.filter(|(levels, _)| levels.known <= MAX_COUNTED_VALUES);
+
         // A table of every value takes a sort, which these avoid.
-        if let Some(bins) =
-            column.bins().filter(|_| spec.kind == Kind::Ordered && has_order_keys(&spec.data_type))
+        if ranked.is_none()
+            && let Some(bins) =
+                column.bins().filter(|_| spec.kind == Kind::Ordered && has_order_keys(&spec.data_type))
             && (quantiles.is_some() || is_cut_later)
         {
             let mut evidence = Evidence::new(&spec, self.distinct(&column, bins), Table::default());
@@ -162,7 +167,7 @@ impl<'a> Frame<'a> {
             }
         }
 
-        let (levels, values) = Levels::of(&column);
+        let (levels, values) = ranked.unwrap_or_else(|| Levels::of(&column));
         let value = |level: u32| Value::at(&values, level as usize - 1);
         let (evidence, cuts) =
             Evidence::of_values(&spec, self.table(&levels), value, binning, &self.population);

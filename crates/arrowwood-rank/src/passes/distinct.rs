@@ -42,8 +42,7 @@ impl Pass {
             full.try_for_each(|(pile, run)| sink(pile, std::mem::take(run)))
         })?;
         let mut rests = piles.into_iter().enumerate().filter(|(_, run)| !run.is_empty());
-        // A spill takes nothing shorter than two keys, and a repeat changes no count.
-        rests.try_for_each(|(pile, run)| sink(pile, [&run[..], &run[..size_of::<u64>()]].concat()))
+        rests.try_for_each(|(pile, run)| sink(pile, run))
     }
 }
 

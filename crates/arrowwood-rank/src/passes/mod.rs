@@ -5,8 +5,8 @@
 //! Each pass takes as many features as fit, whatever stage each has reached.
 
 mod distinct;
+mod marks;
 mod pass;
-mod ruler;
 mod spans;
 
 use arrowwood_table::{Kind, has_order_keys};

@@ -12,7 +12,7 @@ use hashbrown::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ruler::positions;
+use super::marks::positions;
 use super::spans::{Part, Scale, tidy};
 use crate::binning::Quantiles;
 use crate::outcomes::Outcomes;

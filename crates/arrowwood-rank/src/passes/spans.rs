@@ -4,9 +4,10 @@
 //! bin is done with. Any other becomes a span of the next pass, and is hundreds of times narrower. Once a
 //! span has few rows, each of its values is a part.
 
+use arrowwood_table::Ruler;
 use serde::{Deserialize, Serialize};
 
-use super::ruler::positions;
+use super::marks::positions;
 use crate::binning::Quantiles;
 
 /// The parts that one pass cuts a column's spans into, in all.
@@ -28,11 +29,6 @@ impl Part {
     /// Stands for all of a column's rows, before anything is known of them.
     pub const WHOLE: Self = Self { label: 0, least: 0, greatest: u64::MAX, rows: u64::MAX, units: 0 };
 
-    /// The least shift that brings the offset of each of its keys below `parts`, a power of two above 1.
-    fn shift(&self, parts: usize) -> u32 {
-        (u64::BITS - (self.greatest - self.least).leading_zeros()).saturating_sub(parts.ilog2())
-    }
-
     #[inline]
     fn add(&mut self, other: Self) {
         (self.least, self.greatest) = (self.least.min(other.least), self.greatest.max(other.greatest));
@@ -53,6 +49,7 @@ pub(super) struct Scale<'a> {
     /// Where each span starts and ends, so that a key is inside one if it has passed an odd number.
     marks: Vec<u64>,
     parts_each: usize,
+    rulers: Vec<Ruler>,
     /// Each span's parts in turn.
     parts: Vec<Part>,
     /// The rows of the spans that have few.
@@ -61,13 +58,14 @@ pub(super) struct Scale<'a> {
 
 impl<'a> Scale<'a> {
     pub fn new(spans: &'a [Part]) -> Self {
-        let parts_each = 1 << (PARTS / spans.len().max(1)).ilog2();
+        let bits = (PARTS / spans.len().max(1)).ilog2();
+        let rulers = spans.iter().map(|span| Ruler::new(span.least, span.greatest, bits)).collect();
         let marks = spans
             .iter()
             .flat_map(|span| [Some(span.least), span.greatest.checked_add(1)])
             .flatten()
             .collect();
-        Self { spans, marks, parts_each, parts: Vec::new(), rows: Vec::new() }
+        Self { spans, marks, parts_each: 1 << bits, rulers, parts: Vec::new(), rows: Vec::new() }
     }
 
     /// Adds some rows, which are one unit each unless `units` says otherwise.
@@ -78,7 +76,7 @@ impl<'a> Scale<'a> {
             inside[count] = row;
             count += *passed as usize % 2;
         }
-        let shifts: Vec<_> = self.spans.iter().map(|span| span.shift(self.parts_each)).collect();
+
         if self.spans.iter().any(|span| span.rows > self.parts_each as u64) {
             self.parts.resize(self.spans.len() * self.parts_each, Part::EMPTY);
         }
@@ -89,18 +87,20 @@ impl<'a> Scale<'a> {
             if span.rows <= self.parts_each as u64 {
                 self.rows.push(row);
             } else {
-                self.parts[index * self.parts_each + ((key - span.least) >> shifts[index]) as usize].add(row);
+                self.parts[index * self.parts_each + self.rulers[index].part(key)].add(row);
             }
         }
     }
 
     /// The parts that have rows, in order.
     pub fn finish(mut self) -> Vec<Part> {
-        for (span, parts) in self.spans.iter().zip(self.parts.chunks(self.parts_each)) {
-            let shift = span.shift(self.parts_each);
-            let held = parts.iter().zip(0_u64..).filter(|(part, _)| part.rows > 0);
-            self.rows
-                .extend(held.map(|(part, index)| Part { label: span.least + (index << shift), ..*part }));
+        for ((span, ruler), parts) in
+            self.spans.iter().zip(&self.rulers).zip(self.parts.chunks(self.parts_each))
+        {
+            let held = parts.iter().zip(0..).filter(|(part, _)| part.rows > 0);
+            self.rows.extend(
+                held.map(|(part, index)| Part { label: ruler.last_key(index).min(span.greatest), ..*part }),
+            );
         }
         tidy(&mut self.rows);
         self.rows

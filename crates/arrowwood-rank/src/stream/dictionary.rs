@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrowwood_table::{Kind, Value};
+use arrowwood_table::{Kind, Value, float_key};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
 
@@ -134,7 +134,7 @@ impl Dictionary {
             .enumerate()
             .rev()
             .for_each(|(place, &level)| places[level as usize] = place as u32);
-        // The first bytes in which text differs mostly decide, with no need to fetch it again.
+        // The nearest float, or the first bytes in which text differs, mostly decide with no second look.
         let first = self.values.first().and_then(Value::as_bytes).unwrap_or_default();
         let shared = self.values.iter().filter_map(Value::as_bytes).fold(first.len(), |shared, text| {
             first[..shared].iter().zip(text).take_while(|(a, b)| a == b).count()
@@ -142,7 +142,7 @@ impl Dictionary {
         let entry = |(value, level): (&Value, u32)| {
             let (text, mut start) = (value.as_bytes().map_or(&[][..], |text| &text[shared..]), [0; 8]);
             start.iter_mut().zip(text).for_each(|(out, &byte)| *out = byte);
-            (places[level as usize], u64::from_be_bytes(start), level)
+            (places[level as usize], value.to_f64().map_or(u64::from_be_bytes(start), float_key), level)
         };
         let mut entries: Vec<_> = self.values.iter().zip(1..).map(entry).collect();
         entries.par_sort_unstable_by(|a, b| {

@@ -44,7 +44,7 @@ impl Counter {
             let cuts = is_ordered.then(|| Cuts::choose(&table, binning, &all)).flatten();
             let group = |place| cuts.as_ref().map_or(place, |cuts| cuts.bin(place));
             let labels = labels(dictionary, &ordered, &table, group);
-            let table = table.grouped(group);
+            let table = if cuts.is_some() { table.grouped(group) } else { table };
 
             let (missing, known) = table.cells.split_at(table.cells.len() - table.known().len());
             let cells = || known.iter().chain(missing);

@@ -39,11 +39,13 @@ enum Bytes {
 impl Chunk {
     /// The chunk whose bytes have arrived, unless they failed to.
     pub fn received(bytes: io::Result<Vec<u8>>) -> Result<Self, Error> {
-        let mut chunk = Self { header: Header::default(), bytes: Bytes::Memory(bytes.map_err(temporary)?) };
+        Self::new(Bytes::Memory(bytes.map_err(temporary)?))
+    }
+
+    fn new(bytes: Bytes) -> Result<Self, Error> {
         let mut header = Header::default();
-        chunk.read_at(bytemuck::cast_slice_mut(&mut header), 0)?;
-        chunk.header = header;
-        Ok(chunk)
+        bytes.read_at(bytemuck::bytes_of_mut(&mut header), 0)?;
+        Ok(Self { header, bytes })
     }
 
     /// The number of the table's rows that come before it.
@@ -58,24 +60,25 @@ impl Chunk {
 
     /// Reads it all at once, which is quicker for a small one than a strip at a time.
     pub fn into_memory(self) -> Result<Self, Error> {
-        let Bytes::File { length, .. } = self.bytes else { return Ok(self) };
-        let mut bytes = vec![0; length];
-        self.read_at(&mut bytes, 0)?;
-        Ok(Self { bytes: Bytes::Memory(bytes), ..self })
+        Ok(Self { bytes: Bytes::Memory(self.bytes.into_vec()?), ..self })
     }
+}
 
-    /// All its bytes, as they were given.
-    pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
-        match self.bytes {
-            Bytes::Memory(bytes) => Ok(bytes),
-            Bytes::File { .. } => self.into_memory()?.into_bytes(),
+impl Bytes {
+    fn into_vec(self) -> Result<Vec<u8>, Error> {
+        match self {
+            Self::Memory(bytes) => Ok(bytes),
+            Self::File { length, .. } => {
+                let mut bytes = vec![0; length];
+                self.read_at(&mut bytes, 0).map(|()| bytes)
+            }
         }
     }
 
     fn read_at(&self, out: &mut [u8], offset: usize) -> Result<(), Error> {
-        let read = match &self.bytes {
-            Bytes::Memory(bytes) => io::Read::read_exact(&mut bytes.get(offset..).unwrap_or_default(), out),
-            Bytes::File { file, start, .. } => read_exact_at(file, out, start + offset as u64),
+        let read = match self {
+            Self::Memory(bytes) => io::Read::read_exact(&mut bytes.get(offset..).unwrap_or_default(), out),
+            Self::File { file, start, .. } => read_exact_at(file, out, start + offset as u64),
         };
         read.map_err(temporary)
     }

@@ -72,7 +72,7 @@ impl Strip {
     /// The numbers that a fixed-width array stores.
     pub(super) fn of_array(array: &ArrayRef) -> Self {
         let mut strip = Self::with_capacity(array.data_type().primitive_width().unwrap_or(1), array.len());
-        with_strip!(&mut strip, numbers => numbers.extend_from_slice(&stored(array)));
+        with_strip!(&mut strip, numbers => numbers.extend_from_slice(stored(array)));
         strip
     }
 
@@ -135,7 +135,7 @@ impl<'a> Strips<'a> {
     pub fn append(&mut self, chunk: &Chunk) -> Result<(), Error> {
         let mut offset = size_of::<Header>();
         for (width, strip) in self.strips.iter_mut().filter(|(width, _)| *width > 0) {
-            strip.iter_mut().try_for_each(|strip| chunk.read_at(strip.grow(chunk.rows()), offset))?;
+            strip.iter_mut().try_for_each(|strip| chunk.bytes.read_at(strip.grow(chunk.rows()), offset))?;
             offset += *width * chunk.rows();
         }
         self.rows += chunk.rows();

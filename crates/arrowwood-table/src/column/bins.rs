@@ -12,7 +12,7 @@ use super::cuts::{self, Cut};
 use super::grid::Grid;
 use super::levels::translate;
 use crate::codes::{largest, with_codes};
-use crate::key::{Keyed, Storage, stored, with_storage};
+use crate::key::{Keyed, Storage, stored, stored_buffer, with_storage};
 use crate::piece::{count_rows, fill_nulls, split_like};
 use crate::{Codes, Piece};
 
@@ -59,8 +59,7 @@ impl Bins {
     }
 
     fn new(storage: Storage, pieces: Vec<Piece>, last_keys: Arc<[u64]>) -> Self {
-        let numbers =
-            pieces.iter().map(|piece| with_storage!(storage, T => stored::<T>(piece.values()).into_inner()));
+        let numbers = pieces.iter().map(|piece| stored_buffer(piece.values()).clone());
         let ends = pieces.iter().scan(0, |end, piece| {
             *end += piece.len();
             Some(*end)
@@ -166,7 +165,7 @@ impl Bins {
     pub(crate) fn code_rows(&self, grid: &Grid) -> (Vec<u8>, bool) {
         let missing = self.count();
         let bin = |array: &dyn Array, out: &mut [u8]| {
-            with_storage!(self.storage, T => grid.bin::<T>(&stored(array), out));
+            with_storage!(self.storage, T => grid.bin::<T>(stored(array), out));
             fill_nulls(out, array.nulls(), missing as u8);
             largest(out)
         };

@@ -58,14 +58,16 @@ fn display_float(number: f64, data_type: &DataType) -> String {
     let reads_back = |text: &String| parse_float(text, data_type) == Some(number);
     // `Debug` gives the fewest digits, with an exponent for very large and very small numbers.
     let narrow = match data_type {
-        DataType::Float32 => Some(format!("{:?}", number as f32)).filter(reads_back),
+        DataType::Float32 if f64::from(number as f32) == number => Some(format!("{:?}", number as f32)),
         DataType::Float16 => (0..5)
             .filter_map(|digits| format!("{number:.digits$e}").parse::<f64>().ok())
             .map(|rounded| format!("{rounded:?}"))
             .find(reads_back),
         _ => None,
     };
-    narrow.unwrap_or_else(|| format!("{number:?}")).trim_end_matches(".0").to_owned()
+    let mut text = narrow.unwrap_or_else(|| format!("{number:?}"));
+    text.truncate(text.trim_end_matches(".0").len());
+    text
 }
 
 fn parse_float(text: &str, data_type: &DataType) -> Option<f64> {

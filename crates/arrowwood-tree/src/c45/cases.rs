@@ -25,7 +25,19 @@ pub(super) struct Case {
 #[derive(Clone, Default)]
 pub(super) struct Portion {
     own: Vec<Case>,
-    shared: Option<(Arc<[Case]>, f64)>,
+    shared: Option<(Arc<Shared>, f64)>,
+}
+
+/// The cases that enter every branch, and the leaf that they would make.
+struct Shared {
+    cases: Vec<Case>,
+    leaf: Node,
+}
+
+impl From<Vec<Case>> for Portion {
+    fn from(own: Vec<Case>) -> Self {
+        Self { own, shared: None }
+    }
 }
 
 impl Portion {
@@ -39,18 +51,18 @@ impl Portion {
             class: run.class,
             weight: labels.mass_at(row as usize) as f64 * unit * run.factor,
         };
-        let own = (0..).zip(classes).map(case).collect();
+        let own: Vec<_> = (0..).zip(classes).map(case).collect();
         drop(labels);
-        (store.columns, Self { own, shared: None })
+        (store.columns, own.into())
     }
 
     pub fn len(&self) -> usize {
-        self.own.len() + self.shared.as_ref().map_or(0, |(cases, _)| cases.len())
+        self.own.len() + self.shared.as_ref().map_or(0, |(shared, _)| shared.cases.len())
     }
 
     pub fn cases(&self) -> impl Iterator<Item = Case> {
-        let shared = self.shared.iter().flat_map(|(cases, share)| {
-            cases.iter().map(move |case| Case { weight: case.weight * share, ..*case })
+        let shared = self.shared.iter().flat_map(|(shared, share)| {
+            shared.cases.iter().map(move |case| Case { weight: case.weight * share, ..*case })
         });
         self.own.iter().copied().chain(shared.filter(|case| case.weight > 0.0))
     }
@@ -66,7 +78,12 @@ impl Portion {
     }
 
     pub fn to_leaf(&self) -> Node {
-        leaf_of(self.cases())
+        let mut weights = class_weights(&self.own);
+        if let Some((shared, share)) = &self.shared {
+            let parts = shared.leaf.class_weights().iter().map(|&(class, weight)| (class, weight * share));
+            weights.extend(parts.filter(|&(_, weight)| weight > 0.0));
+        }
+        Node::of_unsorted_classes(weights)
     }
 
     /// Copies these cases' rows out of `columns`, and makes the cases refer to the copy.
@@ -85,13 +102,12 @@ impl Portion {
 }
 
 /// The leaf that some cases make.
-pub(super) fn leaf_of(cases: impl Iterator<Item = Case>) -> Node {
-    let mut weights: Vec<(u32, f64)> = Vec::new();
-    cases.for_each(|case| match weights.last_mut() {
-        Some((class, weight)) if *class == case.class => *weight += case.weight,
-        _ => weights.push((case.class, case.weight)),
-    });
-    Node::of_unsorted_classes(weights)
+pub(super) fn leaf_of(cases: &[Case]) -> Node {
+    Node::of_classes(class_weights(cases))
+}
+
+fn class_weights(cases: &[Case]) -> Vec<(u32, f64)> {
+    cases.chunk_by(|a, b| a.class == b.class).map(|cases| (cases[0].class, weight_of(cases))).collect()
 }
 
 /// A test, read in terms of codes. Until the tree is finished, a threshold is a rank.
@@ -126,7 +142,7 @@ impl C45<'_> {
     ) -> Vec<Portion> {
         let column = &columns[columns.partition_point(|column| (column.feature as usize) < feature)];
         let missing = self.features[feature].cardinality() as u32;
-        let (mut branches, shared) = with_codes!(StoredCodes, &column.codes, codes => match Route::of(test) {
+        let (branches, shared) = with_codes!(StoredCodes, &column.codes, codes => match Route::of(test) {
             Route::UpTo(rank) => deal(codes, cases, 2, |code| (code != missing).then_some(usize::from(code > rank))),
             Route::Subset(sides) => deal(codes, cases, 2, |code| sides.iter().position(|side| side.binary_search(&code).is_ok())),
             Route::ByLevel => {
@@ -136,13 +152,13 @@ impl C45<'_> {
             }
         });
         if shared.is_empty() {
-            return branches.into_iter().map(|own| Portion { own, shared: None }).collect();
+            return branches.into_iter().map(Portion::from).collect();
         }
-        let (shared, weights): (Arc<[Case]>, Vec<f64>) =
-            (shared.into(), branches.iter().map(|cases| weight_of(cases)).collect());
+        let shared = Arc::new(Shared { leaf: leaf_of(&shared), cases: shared });
+        let weights: Vec<f64> = branches.iter().map(|cases| weight_of(cases)).collect();
         let known: f64 = weights.iter().sum();
         branches
-            .drain(..)
+            .into_iter()
             .zip(weights)
             .map(|(own, weight)| Portion { own, shared: Some((shared.clone(), weight / known)) })
             .collect()

@@ -3,7 +3,9 @@
 //! A row with a missing value enters every branch with a share of its weight, so children can't be parts of
 //! their parent's slices. Each node gathers its own copy instead, and counts it as any other node would.
 
+mod attribute;
 mod cases;
+mod cut;
 mod raise;
 mod score;
 
@@ -16,7 +18,7 @@ use smallvec::SmallVec;
 use self::cases::{Portion, Route};
 use self::score::{Offer, Scorer};
 use crate::grow::{Hands, Strategy, Worth, grow};
-use crate::rows::{Census, Store, StoredColumn, Tally, Workspace, concatenate};
+use crate::rows::{Census, Store, StoredColumn, Workspace, concatenate};
 use crate::settings::Settings;
 use crate::{Missing, Node, Pruning, Split, Test, Tree};
 
@@ -113,15 +115,9 @@ impl Strategy for C45<'_> {
         let mut counted = store.root();
         counted.count(Kernel::detect(), hands);
         let labels = &counted.labels;
-        let score = |columns: &mut [crate::rows::Column], workspace: &mut Workspace| {
-            let varying = columns.iter().filter_map(|column| {
-                let tally = Tally::<SmallVec<_>>::new(column, labels, &[], &mut workspace.tally);
-                let varies = tally.present().nth(1).is_some();
-                varies.then(|| {
-                    (column.feature, self.scorer.offer(column.feature as usize, tally, labels, mass_unit))
-                })
-            });
-            varying.collect::<Vec<_>>()
+        let score = |columns: &mut [crate::rows::Column], workspace: &mut Workspace| match labels.lanes() {
+            2 => self.scorer.offers::<[i64; 2]>(columns, labels, mass_unit, &mut workspace.tally),
+            _ => self.scorer.offers::<SmallVec<_>>(columns, labels, mass_unit, &mut workspace.tally),
         };
         let offers = hands.share(&mut counted.columns, 16, score, concatenate);
         drop(counted);

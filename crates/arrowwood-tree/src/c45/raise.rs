@@ -29,10 +29,10 @@ pub(super) fn prune(tree: Tree, strategy: &C45, columns: &[StoredColumn], root: 
     let mut tasks = vec![Task::Descend(0, root)];
     while let Some(task) = tasks.pop() {
         match task {
-            Task::Descend(id, portion) => pruner.descend(id, portion.into_cases(), &mut tasks),
+            Task::Descend(id, portion) => pruner.descend(id, portion, &mut tasks),
             Task::Decide(id, cases) => {
                 if pruner.decide(id, &cases) {
-                    pruner.descend(id, cases, &mut tasks);
+                    pruner.descend(id, cases.into(), &mut tasks);
                 }
             }
         }
@@ -41,12 +41,13 @@ pub(super) fn prune(tree: Tree, strategy: &C45, columns: &[StoredColumn], root: 
 }
 
 impl Pruner<'_> {
-    fn descend(&mut self, id: usize, cases: Vec<Case>, tasks: &mut Vec<Task>) {
+    fn descend(&mut self, id: usize, portion: Portion, tasks: &mut Vec<Task>) {
         let split = self.nodes[id].split.take();
-        self.nodes[id] = leaf_of(cases.iter().copied());
+        self.nodes[id] = portion.to_leaf();
         self.estimates[id] = self.pessimist.errors(&self.nodes[id]);
         let Some(mut split) = split else { return };
 
+        let cases = portion.into_cases();
         let (test, branches) = self.branches(&split, &cases);
         if test != split.test {
             // Raised rows have brought new levels, each of which gets a leaf.
@@ -89,7 +90,7 @@ impl Pruner<'_> {
     /// The estimated errors of a subtree's leaves with these cases, or any figure past `limit` if it is more.
     fn estimate(&self, root: usize, cases: &[Case], limit: f64) -> f64 {
         let Some(split) = &self.nodes[root].split else {
-            return self.pessimist.errors(&leaf_of(cases.iter().copied()));
+            return self.pessimist.errors(&leaf_of(cases));
         };
         let (mut open, mut errors) = (self.branches(split, cases).1, 0.0);
         while let Some((id, portion)) = open.pop().filter(|_| errors <= limit) {

@@ -31,7 +31,7 @@ pub(crate) fn train(
     options: &Options,
     progress: &Progress,
 ) -> Result<Fit, Error> {
-    let unlabelled_rows = population::leave_out_unlabelled(&mut table)?;
+    let unlabelled_rows = population::leave_out_unlabelled(&mut table);
     let mut population = Population::new(&table, &settings)?;
     let mut notes = Vec::new();
     if settings.algorithm == Algorithm::Auto {

@@ -3,11 +3,12 @@
 use arrowwood_table::Codes;
 use rayon::prelude::*;
 
+use crate::dataset::check_classes;
 use crate::fit::Outline;
 use crate::model::{likeliest, positions};
 use crate::rows::{Census, Response, Responses, Store, runs};
 use crate::settings::Settings;
-use crate::{Error, Labels, MAX_CLASSES, Target, TrainingSet};
+use crate::{Error, Labels, Target, TrainingSet};
 
 /// The rows that count, and what they hold.
 pub(super) struct Population {
@@ -24,30 +25,12 @@ pub(super) struct Population {
     pub levels: Vec<Vec<u32>>,
 }
 
-/// Checks the targets after the first, holds out the rows that lack any target, and counts those.
-pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> Result<usize, Error> {
-    let first = &table.data.labels;
-    for labels in &mut table.more_labels {
-        if labels.len() != first.len() {
-            return Err(Error::UnevenColumns {
-                column: labels.name().to_owned(),
-                found: labels.len(),
-                expected: first.len(),
-            });
-        } else if labels.is_classes() != first.is_classes() {
-            let [classes, number] = if first.is_classes() { [first, labels] } else { [labels, first] }
-                .map(|labels| labels.name().to_owned());
-            return Err(Error::MixedTargets { classes, number });
-        }
-        match labels {
-            Labels::Classes(column) => *column = column.clone().into_levels(),
-            Labels::Numbers(numbers) => crate::check_targets(&numbers.name, &numbers.values, 0)?,
-        }
-    }
+/// Holds out the rows that lack any target, and counts them.
+pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> usize {
     let labelled = table.all_labels().filter_map(Labels::labelled).reduce(|a, b| &a & &b);
-    let Some(unlabelled) = labelled.map(|rows| !&rows) else { return Ok(0) };
+    let Some(unlabelled) = labelled.map(|rows| !&rows) else { return 0 };
     table.data.hold_out(&unlabelled);
-    Ok(unlabelled.count_set_bits())
+    unlabelled.count_set_bits()
 }
 
 impl Population {
@@ -80,12 +63,7 @@ impl Population {
                 Labels::Classes(column) => {
                     let codes: Vec<_> = (0..column.len()).map(|row| column.codes().get(row)).collect();
                     own = runs(&codes, column.cardinality(), &store.root());
-                    if own.len() > MAX_CLASSES {
-                        return Err(Error::TooManyClasses {
-                            target: column.name().to_owned(),
-                            classes: own.len(),
-                        });
-                    }
+                    check_classes(column.name(), own.len())?;
                     let position = |code| own.partition_point(|run| run.class < code) as u32;
                     classes.push((codes.into_iter().map(position).collect(), own.len()));
                 }

@@ -35,6 +35,19 @@ impl<W: Default + Send> Hands<'_, W> {
         }
     }
 
+    /// Runs a chore before a task, or at the same time if there are hands to spare.
+    pub fn beside<R: Send>(
+        &mut self,
+        chore: impl FnOnce(&mut W) + Send,
+        task: impl FnOnce(&mut Hands<W>) -> R + Send,
+    ) -> R {
+        if let Self::All(crew) = *self {
+            return rayon::join(|| crew.lend(chore), || task(&mut Hands::All(crew))).1;
+        }
+        self.run(chore);
+        task(self)
+    }
+
     /// Runs a task on all of `items`, or on about `shares` runs of them a thread, merging the results in order.
     pub fn share<T: Send, R: Send>(
         &mut self,

@@ -28,6 +28,7 @@ pub(crate) use bud::{Bud, Fork, Leaf, Question, Route};
 pub(crate) use file_tree::threshold_type;
 pub(crate) use forest::{Forest, class_ranges, mean_gains};
 pub(crate) use packed::{MASKED_LEVELS, MISSING_KEY, PackedTree, Place, Sieve};
+pub(crate) use shrink::Shrunk;
 
 pub(crate) use file::as_file;
 pub use tuning::{CurvePoint, Tuning, Validation};

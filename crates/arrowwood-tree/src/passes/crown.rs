@@ -1,5 +1,6 @@
 //! The top of a tree, whose nodes have too many rows for memory.
 
+use arrowwood_table::Ruler;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
@@ -12,7 +13,7 @@ use crate::fit::Outline;
 use crate::grow::{Counting, Crew, Hands, Worth, attach, graft};
 use crate::rows::moments::{Averaging, Scale};
 use crate::rows::{Labels, Targets, Workspace};
-use crate::search::{Choice, Decision, Fork, Opening, Ruler, Search, Summed};
+use crate::search::{Choice, Decision, Fork, Opening, Search, Summed};
 use crate::settings::Settings;
 use crate::{Error, Model, Node, Target, Test, Tree};
 

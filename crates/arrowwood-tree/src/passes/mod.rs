@@ -85,7 +85,7 @@ impl<'a> View<'a> {
     /// Makes one pass.
     pub fn ask<T: Task>(&self, task: &T) -> Result<T::Answer, Error> {
         match &self.table.home {
-            Home::Spill(spill) => task.run(Shard::Chunks(self.chunks(&mut spill.pile(0)))),
+            Home::Spill(spill) => task.run(Shard::Chunks(self.chunks(&mut spill.chunks(0)))),
             Home::Cluster(cluster) => cluster::ask(&**cluster, &self.table.layout, &self.selection, task),
         }
     }
@@ -102,11 +102,11 @@ impl<'a> View<'a> {
         let push = |pile, chunk: Vec<u8>| {
             Ok(piles.lock().unwrap_or_else(PoisonError::into_inner).push(pile, &chunk)?)
         };
-        finish.scatter(self.chunks(&mut spill.pile(0)), push)?;
+        finish.scatter(self.chunks(&mut spill.chunks(0)), push)?;
         let piles = piles.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut branches = Vec::new();
         for pile in 0..finish.piles() {
-            branches.extend(finish.grow(pile, self.chunks(&mut piles.pile(pile)))?);
+            branches.extend(finish.grow(pile, self.chunks(&mut piles.chunks(pile)))?);
         }
         Ok(branches)
     }

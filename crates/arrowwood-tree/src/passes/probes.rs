@@ -1,7 +1,7 @@
 //! The passes that sum up the rows of some nodes.
 
 use arrowwood_count::{CodeSet, Kernel};
-use arrowwood_table::{Column, Need};
+use arrowwood_table::{Column, Need, Ruler};
 use serde::{Deserialize, Serialize};
 
 use super::sorter::Sorter;
@@ -10,7 +10,7 @@ use crate::Error;
 use crate::grow::{Crew, Hands};
 use crate::rows::moments::Averaging;
 use crate::rows::{CountBuffers, Rows, Targets};
-use crate::search::{Opening, Parts, Reach, Ruler};
+use crate::search::{Opening, Parts, Reach};
 use crate::task::{Merge, Shard, Task};
 
 /// Adds each chunk's rows of each node to that node's answer.

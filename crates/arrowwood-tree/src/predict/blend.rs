@@ -2,7 +2,7 @@
 
 use super::Router;
 use super::input::MISSING;
-use super::step::{Step, contains};
+use super::step::Step;
 use crate::{Node, Test, Tree};
 
 /// A row that ends at several nodes.
@@ -43,37 +43,16 @@ impl Router<'_> {
         let nodes = &self.model.tree.nodes;
         let (mut open, mut parts) = (vec![(top, 1.0)], Vec::new());
         while let Some((node, share)) = open.pop() {
-            match &self.steps[node] {
-                Step::Sharing { feature, .. } if self.is_shared(node, keys[*feature][row]) => {
+            match (self.child(node, keys, row), &self.steps[node]) {
+                (Some(child), _) => open.push((child, share)),
+                (None, Step::Sharing { feature, .. }) if self.is_shared(node, keys[*feature][row]) => {
                     let children = nodes[node].children();
                     let total: f64 = nodes[children.clone()].iter().map(|child| child.weight).sum();
                     open.extend(children.map(|child| (child, share * nodes[child].weight / total)));
                 }
-                step => match step.child(|feature| keys[feature][row]) {
-                    Some(child) => open.push((child, share)),
-                    None => parts.push((node as u32, share)),
-                },
+                (None, _) => parts.push((node as u32, share)),
             }
         }
         parts
-    }
-}
-
-impl Step<'_> {
-    /// The node that one row goes on to, if any.
-    fn child(&self, key: impl Fn(usize) -> u64) -> Option<usize> {
-        let (passes, children) = match self {
-            Self::Leaf => return None,
-            Self::Sharing { step, .. } => return step.child(key),
-            Self::Multiway(branches) => return branches.child(key(branches.feature)),
-            Self::Below { feature, shift, bound, children } => {
-                (key(*feature).wrapping_add(*shift) < *bound, children)
-            }
-            Self::Marked { feature, bits, children } => (contains(bits, key(*feature)), children),
-            Self::Listed { feature, levels, children } => {
-                (levels.binary_search_by_key(&key(*feature), |&level| level.into()).is_ok(), children)
-            }
-        };
-        Some(children[usize::from(!passes)])
     }
 }

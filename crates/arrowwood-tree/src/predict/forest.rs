@@ -8,7 +8,7 @@ use arrowwood_table::{Block, Kind};
 use rayon::prelude::*;
 
 use super::input::{Cells, Input, UNSEEN};
-use super::{Router, Routes, Tally};
+use super::{FEW_ROWS, Router, Routes, Tally};
 use crate::Feature;
 use crate::float::{bits, power_of_two};
 use crate::model::{Forest, MASKED_LEVELS, MISSING_KEY, PackedTree, Place, Sieve, class_ranges, likeliest};
@@ -16,8 +16,6 @@ use crate::model::{Forest, MASKED_LEVELS, MISSING_KEY, PackedTree, Place, Sieve,
 /// The more rows a run has, the more of them share each node; but its keys and sums should stay in a cache.
 const RUN_CELLS: usize = 1 << 20;
 const RUN_ROWS: Range<usize> = 256..32 * 1024;
-/// Fewer rows than this are not worth a loop of their own.
-const FEW_ROWS: usize = 32;
 
 /// What a forest, or a tree of several targets, predicts of one target for some rows.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -261,7 +259,7 @@ impl Router<'_> {
     pub(super) fn route_forest(&self, forest: &Forest, block: &Block) -> Routes {
         let runs = self.for_runs(forest, block, |keyed, keys, tally| {
             let mut nodes = vec![0; keyed.rows.len()];
-            self.descend(keys, &mut nodes);
+            self.descend(keys, (0..nodes.len() as u16).collect(), &mut nodes);
             (nodes, keyed.estimate(forest, |_, chosen| chosen.extend(0..keyed.rows.len() as u16)), tally)
         });
         let mut routes = Routes::empty(self.model);

@@ -2,17 +2,17 @@
 //!
 //! Each feature's cells become `u64` keys, whatever their type (`input`). Each split becomes a test on
 //! those keys (`step`). The rows of a run are then divided node by node, so that the loop over rows
-//! holds one test and no branch.
+//! holds one test and no branch. Where a node has few, they go on a step at a time.
 
 mod blend;
 mod forest;
 mod input;
-
 mod step;
 mod tally;
 
 use std::ops::Range;
 
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, comparable};
 use rayon::prelude::*;
@@ -21,14 +21,15 @@ pub use blend::Blend;
 pub use forest::Estimates;
 use forest::Narrowing;
 use input::Input;
-
-use step::{Step, contains};
+use step::Step;
 pub use tally::{Surprise, Tally};
 
 use crate::Model;
 
 /// Rows are routed in runs whose keys stay in the cache.
 const RUN_ROWS: usize = 4096;
+/// Fewer rows than this are not worth a loop of their own.
+const FEW_ROWS: usize = 32;
 
 /// A column's values can't be compared with those that the model was trained on.
 #[derive(Debug, thiserror::Error)]
@@ -113,9 +114,14 @@ impl<'a> Router<'a> {
     /// # Panics
     /// If the block has too few pieces, or they are not of the types that [`Self::new`] was given.
     pub fn route(&self, block: &Block) -> Routes {
-        if let Some(forest) = &self.model.forest {
-            return self.route_forest(forest, block);
+        match &self.model.forest {
+            Some(forest) => self.route_forest(forest, block),
+            None => self.route_tree(block, None),
         }
+    }
+
+    /// Routes a block down a plain tree. The rows that a mask of them leaves out stay at the root.
+    pub(crate) fn route_tree(&self, block: &Block, mask: Option<&BooleanBuffer>) -> Routes {
         let mut routes = Routes { nodes: vec![0; block.rows], ..Routes::empty(self.model) };
         routes.tally.rows = block.rows as u64;
         let columns: Vec<_> =
@@ -126,73 +132,80 @@ impl<'a> Router<'a> {
             for ((column, keys), tally) in columns.iter().zip(&mut keys).zip(&mut routes.tally.features) {
                 column.read(rows.clone(), block.first_row, keys, tally);
             }
-            self.descend(&keys, nodes);
+            let routed: Vec<u16> = match mask {
+                Some(mask) => {
+                    mask.slice(rows.start, rows.len()).set_indices().map(|row| row as u16).collect()
+                }
+                None => (0..rows.len() as u16).collect(),
+            };
+            self.descend(&keys, routed.clone(), nodes);
             if self.shares {
-                let stopped = nodes
-                    .iter()
-                    .enumerate()
-                    .filter(|&(_, &node)| matches!(self.steps[node as usize], Step::Sharing { .. }));
-                let blend = |(row, &node): (usize, &u32)| Blend {
-                    row: rows.start + row,
-                    parts: self.parts(node as usize, &keys, row),
-                };
+                let ends = routed.into_iter().map(|row| (usize::from(row), nodes[usize::from(row)] as usize));
+                let stopped = ends.filter(|&(_, node)| matches!(self.steps[node], Step::Sharing { .. }));
+                let blend =
+                    |(row, node)| Blend { row: rows.start + row, parts: self.parts(node, &keys, row) };
                 routes.blends.extend(stopped.map(blend));
             }
         }
         routes
     }
 
-    /// Finds the last node of each row of a run, given every feature's keys.
-    fn descend(&self, keys: &[Vec<u64>], ends: &mut [u32]) {
-        let mut order: Vec<u16> = (0..ends.len() as u16).collect();
-        let mut spare = vec![0; ends.len()];
+    /// Finds the last node of each row of a run that is listed in `order`, given every feature's keys.
+    fn descend(&self, keys: &[Vec<u64>], mut order: Vec<u16>, ends: &mut [u32]) {
+        let (mut spare, mut moving) = (vec![0; order.len()], Vec::new());
         // Nodes that are yet to be visited, each with its stretch of `order`.
-        let mut open: Vec<(usize, Range<usize>)> = vec![(0, 0..ends.len())];
-        while let Some((node, stretch)) = open.pop() {
-            let rows = &mut order[stretch.clone()];
-            let mut stop = |rows: &[u16]| rows.iter().for_each(|&row| ends[usize::from(row)] = node as u32);
-            let (step, rows, stretch) = match &self.steps[node] {
-                Step::Sharing { feature, step } => {
-                    let routed = divide(rows, &mut spare, &keys[*feature], |key| !self.is_shared(node, key));
-                    let (rows, shared) = rows.split_at_mut(routed);
-                    stop(shared);
-                    (&**step, rows, stretch.start..stretch.start + routed)
+        let mut open: Vec<(usize, Range<usize>)> = vec![(0, 0..order.len())];
+        while let Some((node, mut stretch)) = open.pop() {
+            let (mut rows, mut step) = (&mut order[stretch.clone()], &self.steps[node]);
+            if let Step::Sharing { feature, step: own } = step {
+                let routed = divide(rows, &mut spare, &keys[*feature], |key| !self.is_shared(node, key));
+                rows[routed..].iter().for_each(|&row| ends[usize::from(row)] = node as u32);
+                (rows, step, stretch.end) = (&mut rows[..routed], own, stretch.start + routed);
+            }
+            match step {
+                Step::Leaf => rows.iter().for_each(|&row| ends[usize::from(row)] = node as u32),
+                Step::Binary { feature, gate, children } if rows.len() >= FEW_ROWS => {
+                    let middle =
+                        stretch.start + divide(rows, &mut spare, &keys[*feature], |key| gate.passes(key));
+                    open.extend([(children[0], stretch.start..middle), (children[1], middle..stretch.end)]);
                 }
-                step => (step, rows, stretch),
-            };
-            let (passed, children) = match step {
-                Step::Leaf | Step::Sharing { .. } => {
-                    stop(rows);
-                    continue;
-                }
-                &Step::Below { feature, shift, bound, children } => (
-                    divide(rows, &mut spare, &keys[feature], |key| key.wrapping_add(shift) < bound),
-                    children,
-                ),
-                Step::Marked { feature, bits, children } => {
-                    (divide(rows, &mut spare, &keys[*feature], |key| contains(bits, key)), *children)
-                }
-                &Step::Listed { feature, levels, children } => {
-                    let is_listed = |key| levels.binary_search_by_key(&key, |&level| level.into()).is_ok();
-                    (divide(rows, &mut spare, &keys[feature], is_listed), children)
-                }
-                Step::Multiway(branches) => {
-                    let key = |row: &u16| keys[branches.feature][usize::from(*row)];
-                    rows.sort_unstable_by_key(key);
-                    let mut start = stretch.start;
-                    for alike in rows.chunk_by(|a, b| key(a) == key(b)) {
-                        match branches.child(key(&alike[0])) {
-                            Some(child) => open.push((child, start..start + alike.len())),
-                            None => stop(alike),
-                        }
-                        start += alike.len();
-                    }
-                    continue;
-                }
-            };
-            let middle = stretch.start + passed;
-            let sides = children.into_iter().zip([stretch.start..middle, middle..stretch.end]);
-            open.extend(sides.filter(|(_, stretch)| !stretch.is_empty()));
+                _ => moving.extend(rows.iter().map(|&row| (u32::from(row), node as u32))),
+            }
+        }
+        self.walk(keys, moving, ends);
+    }
+
+    /// Finishes some rows, each from the node that it has reached. All take one step before any takes another.
+    fn walk(&self, keys: &[Vec<u64>], mut moving: Vec<(u32, u32)>, ends: &mut [u32]) {
+        while !moving.is_empty() {
+            // A large tree is far beyond the cache. With no branch here, its nodes are fetched many at a time.
+            let mut left = 0;
+            for index in 0..moving.len() {
+                let (row, node) = moving[index];
+                (ends[row as usize], moving[left]) = (node, (row, node));
+                left += usize::from(!matches!(self.steps[node as usize], Step::Leaf));
+            }
+            moving.truncate(left);
+            moving.retain_mut(|(row, node)| {
+                self.child(*node as usize, keys, *row as usize).map(|child| *node = child as u32).is_some()
+            });
+        }
+    }
+
+    /// The one node that a row goes on to, unless it ends at this one or is shared among its children.
+    #[inline(always)]
+    fn child(&self, node: usize, keys: &[Vec<u64>], row: usize) -> Option<usize> {
+        let step = match &self.steps[node] {
+            Step::Sharing { feature, .. } if self.is_shared(node, keys[*feature][row]) => return None,
+            Step::Sharing { step, .. } => step,
+            step => step,
+        };
+        match step {
+            Step::Binary { feature, gate, children } => {
+                Some(children[usize::from(!gate.passes(keys[*feature][row]))])
+            }
+            Step::Multiway(branches) => branches.child(keys[branches.feature][row]),
+            Step::Leaf | Step::Sharing { .. } => None,
         }
     }
 }

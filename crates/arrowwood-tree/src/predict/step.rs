@@ -1,28 +1,20 @@
 //! Splits as tests on keys.
 
+use smallvec::SmallVec;
+
 use super::input::{Input, MISSING};
 use crate::{Missing, Node, Split, Test};
 
-/// What a node does with a key. Of two `children`, the first takes the keys that pass.
+/// Those of most columns' levels lie in the step itself, which saves a second miss of the cache.
+type Bits = SmallVec<[u64; 3]>;
+
+/// What a node does with a key.
 pub(super) enum Step<'a> {
     Leaf,
-    /// Passes if `key + shift < bound`. A shift of 1 wraps the missing key round to pass.
-    Below {
+    /// The first of the `children` takes the keys that pass.
+    Binary {
         feature: usize,
-        shift: u64,
-        bound: u64,
-        children: [usize; 2],
-    },
-    /// Passes the levels whose bits are set.
-    Marked {
-        feature: usize,
-        bits: Box<[u64]>,
-        children: [usize; 2],
-    },
-    /// Passes the levels listed, which are too few among too many to be worth bits.
-    Listed {
-        feature: usize,
-        levels: &'a [u32],
+        gate: Gate<'a>,
         children: [usize; 2],
     },
     Multiway(Branches<'a>),
@@ -31,6 +23,16 @@ pub(super) enum Step<'a> {
         feature: usize,
         step: Box<Step<'a>>,
     },
+}
+
+/// The keys that a binary split passes.
+pub(super) enum Gate<'a> {
+    /// Those with `key + shift < bound`. A shift of 1 wraps the missing key round to pass.
+    Below { shift: u64, bound: u64 },
+    /// The levels whose bits are set.
+    Marked(Bits),
+    /// Levels that are too few among too many to be worth bits.
+    Listed(&'a [u32]),
 }
 
 /// The children of a multiway split.
@@ -55,23 +57,31 @@ impl<'a> Step<'a> {
     fn of(split: &'a Split, inputs: &[Input]) -> Self {
         let (feature, first, missing) = (split.feature, split.children.start, split.missing.child());
         let missing_goes_first = missing == Some(0);
-        match &split.test {
-            Test::IsKnown => Self::Below { feature, shift: 0, bound: MISSING, children: [first, first + 1] },
+        let (gate, passed) = match &split.test {
+            Test::IsKnown => (Gate::Below { shift: 0, bound: MISSING }, 0),
             Test::Threshold(threshold) => {
                 let shift = u64::from(missing_goes_first);
-                let bound = inputs[feature].first_key_above(threshold) + shift;
-                Self::Below { feature, shift, bound, children: [first, first + 1] }
+                (Gate::Below { shift, bound: inputs[feature].first_key_above(threshold) + shift }, 0)
             }
             Test::Subset(sides) => {
                 // Only the side that missing values avoid need be known; every other key goes with them.
                 let side = usize::from(missing_goes_first);
-                let (levels, children) = (&sides[side], [first + side, first + 1 - side]);
-                match bits_of(levels) {
-                    Some(bits) => Self::Marked { feature, bits, children },
-                    None => Self::Listed { feature, levels, children },
-                }
+                (bits_of(&sides[side]).map_or(Gate::Listed(&sides[side]), Gate::Marked), side)
             }
-            Test::Multiway(levels) => Self::Multiway(Branches { feature, levels, first, missing }),
+            Test::Multiway(levels) => return Self::Multiway(Branches { feature, levels, first, missing }),
+        };
+        Self::Binary { feature, gate, children: [first + passed, first + 1 - passed] }
+    }
+}
+
+impl Gate<'_> {
+    #[inline(always)]
+    pub(super) fn passes(&self, key: u64) -> bool {
+        match self {
+            Self::Below { shift, bound } => key.wrapping_add(*shift) < *bound,
+            // Keys past the end read the word of zeros.
+            Self::Marked(bits) => bits[(key / 64).min(bits.len() as u64 - 1) as usize] >> (key % 64) & 1 == 1,
+            Self::Listed(levels) => levels.binary_search_by_key(&key, |&level| level.into()).is_ok(),
         }
     }
 }
@@ -88,17 +98,11 @@ impl Branches<'_> {
 }
 
 /// Ascending levels as bits, with a last word of zeros; `None` if that would dwarf the list itself.
-fn bits_of(levels: &[u32]) -> Option<Box<[u64]>> {
+fn bits_of(levels: &[u32]) -> Option<Bits> {
     let words = levels.last().map_or(0, |&last| last as usize / 64 + 1) + 1;
     (words <= 2 * levels.len() + 8).then(|| {
-        let mut bits = vec![0; words];
+        let mut bits = Bits::from_elem(0, words);
         levels.iter().for_each(|&level| bits[level as usize / 64] |= 1 << (level % 64));
-        bits.into()
+        bits
     })
-}
-
-/// Whether a key's bit is set. Keys past the end read the word of zeros.
-#[inline]
-pub(super) fn contains(bits: &[u64], key: u64) -> bool {
-    bits[(key / 64).min(bits.len() as u64 - 1) as usize] >> (key % 64) & 1 == 1
 }

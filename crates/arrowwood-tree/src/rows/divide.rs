@@ -34,13 +34,11 @@ impl<'a> Rows<'a> {
         let (larger_is_open, smaller_is_open) = (is_open(&larger.labels), is_open(&smaller.labels));
         if larger_is_open || smaller_is_open {
             (larger.ids, larger.columns) = (self.ids, self.columns);
-            if !larger.ids.is_empty() {
-                hands.run(|workspace| kernel.partition(larger.ids, mask, &mut workspace.scratch));
-            }
-            smaller.ids = split_off(&mut larger.ids, length);
 
-            let subtracts =
-                larger_is_open && larger.labels.scale() == scale && smaller.labels.scale() == scale;
+            let subtracts = larger_is_open && larger.labels.scale() == scale;
+            // Counting a few rows twice, once on the parent's scale, beats counting all the others again.
+            let own_scale = smaller.labels.scale();
+            smaller.labels.rescale(scale);
             let divide = |columns: &mut [Column<'a>], workspace: &mut Workspace| {
                 let mut others = Vec::with_capacity(columns.len());
                 // Moments are worked out once for all columns; classes are counted a column at a time.
@@ -68,7 +66,19 @@ impl<'a> Rows<'a> {
                 }
                 others
             };
-            smaller.columns = hands.share(&mut larger.columns, smaller.labels.shares(), divide, concatenate);
+            let divide_ids = |workspace: &mut Workspace| {
+                if !larger.ids.is_empty() {
+                    kernel.partition(larger.ids, mask, &mut workspace.scratch);
+                }
+            };
+            let shares = smaller.labels.shares();
+            smaller.columns = hands
+                .beside(divide_ids, |hands| hands.share(&mut larger.columns, shares, divide, concatenate));
+            smaller.ids = split_off(&mut larger.ids, length);
+            if own_scale != scale {
+                smaller.labels.rescale(own_scale);
+                smaller.columns.iter_mut().for_each(|column| column.table = Vec::new());
+            }
         }
         if swapped { [smaller, larger] } else { [larger, smaller] }
     }

@@ -1,19 +1,14 @@
-//! A node's targets and weights, and how they are counted against a column.
+//! A node's targets and weights.
 
 use std::ops::Range;
 
-use arrowwood_count::{Code, Grouping, Kernel, Mask, Scratch};
+use arrowwood_count::{Grouping, Kernel, Mask, Scratch};
 use smallvec::SmallVec;
 
 use super::codes::split_off;
 use super::moments::{self, Extent, Moments, Scale};
-use super::{Codes, Column, Group, Several, with_codes};
+use super::{Group, Several};
 use crate::Node;
-
-/// Rows whose moments are worked out at a time: 64 KiB of them, which stay in cache for every column.
-const MOMENT_BLOCK: usize = 2048;
-/// Below this many rows, a class is counted straight into its table, without the kernel's own.
-const LEAST_KERNEL_ROWS: usize = 24;
 
 /// The targets and weights of a node's rows.
 pub(crate) struct Labels<'a> {
@@ -54,13 +49,6 @@ impl Run {
     pub fn weight(&self, unit: f64) -> f64 {
         self.mass as f64 * unit * self.factor
     }
-}
-
-#[derive(Default)]
-pub(crate) struct CountBuffers {
-    counts: Vec<u32>,
-    sums: Vec<i64>,
-    moments: Vec<Moments>,
 }
 
 /// Each run with the positions of its rows.
@@ -185,9 +173,11 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// Into how many shares a thread to divide the columns. Each share works out the rows' moments anew.
-    pub fn shares(&self) -> usize {
-        if self.scale().is_some() { 1 } else { 16 }
+    /// Puts a numeric target on another scale.
+    pub(super) fn rescale(&mut self, other: Option<Scale>) {
+        if let (Targets::Numbers { scale, .. }, Some(other)) = (&mut self.targets, other) {
+            *scale = other;
+        }
     }
 
     /// Drops the lanes of classes with no rows. If there were any, returns which lanes remain.
@@ -224,103 +214,6 @@ impl<'a> Labels<'a> {
             Targets::Numbers { values, .. } => {
                 Labels::numbers(&mut chosen(values, mask), &mut weights, None).to_leaf(unit)
             }
-        }
-    }
-
-    /// Replaces `out` with the moments of some rows of a numeric target.
-    pub fn expand(&self, rows: Range<usize>, out: &mut Vec<Moments>) {
-        out.clear();
-        let Targets::Numbers { values, scale, .. } = &self.targets else { return };
-        let values = values[rows.clone()].iter();
-        match self.weights.get(rows) {
-            Some(weights) if !weights.is_empty() => {
-                out.extend(values.zip(weights).map(|(&value, &weight)| scale.moments(value, weight)));
-            }
-            _ => out.extend(values.map(|&value| scale.moments(value, 1))),
-        }
-    }
-
-    /// Adds these rows to the table of each column, whose rows they are. An empty table counts as zeros.
-    pub fn count<'c, 'r: 'c>(
-        &self,
-        kernel: Kernel,
-        columns: impl Iterator<Item = &'c mut Column<'r>>,
-        buffers: &mut CountBuffers,
-    ) {
-        let lanes = self.lanes();
-        let columns = columns.map(|column| {
-            if column.table.is_empty() {
-                column.table = vec![0; column.slots as usize * lanes];
-            }
-            (&column.codes, column.table.as_mut_slice())
-        });
-        match &self.targets {
-            Targets::Classes(runs) => columns.for_each(|(codes, table)| {
-                with_codes!(codes, codes => self.count_classes(kernel, runs, codes, table, buffers));
-            }),
-            Targets::Numbers { .. } => self.count_moments(kernel, columns, &mut buffers.moments),
-        }
-    }
-
-    fn count_classes<C: Code>(
-        &self,
-        kernel: Kernel,
-        runs: &[Run],
-        codes: &[C],
-        table: &mut [i64],
-        buffers: &mut CountBuffers,
-    ) {
-        let lanes = runs.len();
-        let slots = table.len() / lanes;
-        for (lane, (_, rows)) in placed(runs).enumerate() {
-            let codes = &codes[rows.clone()];
-            let cells = table.chunks_exact_mut(lanes).map(|cells| &mut cells[lane]);
-            if codes.len() < LEAST_KERNEL_ROWS.max(slots) {
-                for (row, &code) in rows.zip(codes) {
-                    table[code.into() as usize * lanes + lane] += self.mass_at(row);
-                }
-            } else if self.weights.is_empty() {
-                kernel.histogram(codes, zeroed(&mut buffers.counts, slots));
-                cells.zip(&buffers.counts).for_each(|(cell, &count)| *cell += i64::from(count));
-            } else {
-                kernel.sum(codes, &self.weights[rows], zeroed(&mut buffers.sums, slots));
-                cells.zip(&buffers.sums).for_each(|(cell, &sum)| *cell += sum);
-            }
-        }
-    }
-
-    fn count_moments<'c, 'r: 'c>(
-        &self,
-        kernel: Kernel,
-        columns: impl Iterator<Item = (&'c Codes<'r>, &'c mut [i64])>,
-        moments: &mut Vec<Moments>,
-    ) {
-        /// Adds the next block of each column, and moves past it.
-        fn add_block<C: Code>(kernel: Kernel, columns: &mut [(&[C], &mut [Moments])], moments: &[Moments]) {
-            let mut blocks: SmallVec<[_; 16]> = columns
-                .iter_mut()
-                .map(|(codes, table)| (codes.split_off(..moments.len()).unwrap_or_default(), &mut **table))
-                .collect();
-            kernel.sum_lanes(&mut blocks, moments);
-        }
-
-        let (mut narrow, mut middle, mut wide) = (Vec::new(), Vec::new(), Vec::new());
-        for (codes, table) in columns {
-            let table = table.as_chunks_mut().0;
-            match codes {
-                Codes::U8(codes) => narrow.push((&**codes, table)),
-                Codes::U16(codes) => middle.push((&**codes, table)),
-                Codes::U32(codes) => wide.push((&**codes, table)),
-            }
-        }
-        if narrow.len() + middle.len() + wide.len() == 0 {
-            return;
-        }
-        for start in (0..self.len()).step_by(MOMENT_BLOCK) {
-            self.expand(start..self.len().min(start + MOMENT_BLOCK), moments);
-            add_block(kernel, &mut narrow, moments);
-            add_block(kernel, &mut middle, moments);
-            add_block(kernel, &mut wide, moments);
         }
     }
 
@@ -388,10 +281,4 @@ pub(super) fn parts<'a, T>(mut values: &'a mut [T], sizes: &[u32]) -> impl Itera
         let rest = split_off(&mut values, size as usize);
         std::mem::replace(&mut values, rest)
     })
-}
-
-pub(super) fn zeroed<T: Default + Clone>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
-    buffer.clear();
-    buffer.resize(length, T::default());
-    buffer
 }

@@ -8,6 +8,7 @@
 
 mod census;
 mod codes;
+mod count;
 mod divide;
 mod fetch;
 mod labels;
@@ -21,9 +22,10 @@ use arrowwood_count::{CodeSet, Kernel, Mask, Scratch};
 
 pub(crate) use census::Census;
 pub(crate) use codes::{Codes, with_codes};
+pub(crate) use count::CountBuffers;
 pub(crate) use divide::concatenate;
 pub(crate) use fetch::Stock;
-pub(crate) use labels::{CountBuffers, Labels, Run, Targets};
+pub(crate) use labels::{Labels, Run, Targets};
 pub(crate) use several::{Responses, Several, runs};
 pub(crate) use store::{Draws, Response, Store, StoredCodes, StoredColumn, group};
 pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
@@ -62,7 +64,7 @@ pub(crate) struct Column<'a> {
 /// One thread's reusable buffers.
 #[derive(Default)]
 pub(crate) struct Workspace {
-    pub counting: labels::CountBuffers,
+    pub counting: CountBuffers,
     pub tally: TallyBuffers,
     pub search: crate::search::Buffers,
     pub scratch: Scratch,
@@ -76,7 +78,7 @@ pub(crate) struct Workspace {
 
 impl Column<'_> {
     fn wants_table(&self, rows: usize, labels: &Labels) -> bool {
-        labels.several.is_none() && self.slots as usize * labels.lanes() <= TABLE_CELLS_A_ROW * rows
+        self.slots as usize * labels.lanes() <= TABLE_CELLS_A_ROW * rows
     }
 }
 

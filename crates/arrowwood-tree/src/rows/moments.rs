@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::float::{bits, power_of_two};
+use crate::float::{bits, power_of_two, rounded};
 use crate::task::Merge;
 use crate::{Node, Outcome};
 
@@ -115,11 +115,10 @@ impl Scale {
     }
 
     /// One row's lanes. Squares round up, as they serve only in bounds.
-    #[inline]
+    #[inline(always)]
     pub fn moments(&self, value: f64, weight: i64) -> Moments {
-        let sum = ((value - self.centre) * self.normaliser * self.factor * weight as f64) as i64;
-        let square = sum as f64 * sum as f64 * self.step;
-        [weight, sum, (square / weight as f64) as i64 + 1, 0]
+        let (sum, float) = rounded((value - self.centre) * self.normaliser * self.factor * weight as f64);
+        [weight, sum, rounded(float * float * self.step / weight as f64).0 + 1, 0]
     }
 
     /// How many times wider its unit is than that of another scale for the same mass.

@@ -7,7 +7,8 @@ use arrowwood_count::Code;
 use rayon::iter::Either;
 use smallvec::{SmallVec, smallvec};
 
-use super::labels::{placed, zeroed};
+use super::count::zeroed;
+use super::labels::placed;
 use super::moments::Moments;
 use super::{Column, Labels, Run, TABLE_CELLS_A_ROW, Targets, with_codes};
 
@@ -105,7 +106,6 @@ impl<'a, L: Lanes> Tally<'a, L> {
     #[inline]
     pub fn new(
         column: &'a Column,
-
         labels: &Labels,
         moments: &[Moments],
         buffers: &'a mut TallyBuffers,
@@ -185,7 +185,7 @@ impl<'a, L: Lanes> Tally<'a, L> {
 
     /// The groups with a value that have rows.
     #[inline]
-    pub fn present(&self) -> impl Iterator<Item = usize> {
+    pub fn present(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.known).filter(|&group| !self.group(group).is_empty())
     }
 

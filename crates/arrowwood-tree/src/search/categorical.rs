@@ -1,5 +1,6 @@
 //! Splits on levels: one branch each, one against the rest, or the best subset.
 
+use arrowwood_table::float_key;
 use smallvec::SmallVec;
 
 use super::contest::Contest;
@@ -23,11 +24,13 @@ impl<O: Objective> NodeSearch<'_, O> {
     #[inline]
     pub(super) fn split_levels(&self, feature: u32, tally: &Tally<O::Sums>, candidates: &mut Candidates) {
         // No split on a column gains more than one with a branch for each level.
-        let finest: f64 = (0..tally.len()).map(|group| self.objective.merit(tally.group(group))).sum();
-        if candidates.could_admit(finest) {
+        let groups = (0..tally.len()).map(|group| tally.group(group));
+        if candidates.could_admit(groups.clone().map(|group| self.objective.merit_bound(group)).sum()) {
             let column = Levels { node: self, feature, tally, levels: tally.present().collect() };
             let found = match self.search.settings.categorical_split {
-                CategoricalSplit::Multiway => column.multiway().map(|choice| (finest, choice)),
+                CategoricalSplit::Multiway => column
+                    .multiway()
+                    .map(|choice| (groups.map(|group| self.objective.merit(group)).sum(), choice)),
                 CategoricalSplit::OneVsRest => {
                     column.one_vs_rest(candidates).map(|sides| column.binary(sides))
                 }
@@ -82,7 +85,7 @@ impl<O: Objective> Levels<'_, O> {
 
     /// Offers a first side, if it is good enough and leaves both sides heavy enough.
     fn offer<R: Ord + Copy>(&self, contest: &mut Contest<R, ()>, left: &O::Sums, rank: R) {
-        let gain = self.node.objective.gain(left);
+        let gain = self.node.objective.gain_if(left, |estimate| contest.could_admit(estimate));
         if contest.admits(gain) && self.is_admissible(left) {
             contest.offer(gain, rank, ());
         }
@@ -217,11 +220,13 @@ impl<O: Objective> Levels<'_, O> {
     fn binary(&self, sides: Sides) -> (f64, Choice) {
         let (objective, left) = (self.node.objective, self.left_of(&sides));
         let codes = [true, false].map(|side| {
-            self.levels
-                .iter()
-                .filter(|&&level| sides[level] == side)
-                .map(|&level| self.tally.code(level))
-                .collect()
+            // The sides are as good as random, so a branch on them would mostly be mispredicted.
+            let (mut codes, mut count) = (vec![0; self.levels.len() + 1], 0);
+            for &level in &self.levels {
+                codes[count] = self.tally.code(level);
+                count += usize::from(sides[level] == side);
+            }
+            codes[..count].to_vec()
         });
         let missing = self.tally.has_missing.then(|| usize::from(!sides[self.tally.known]));
         let branch_weights = objective.sides(&left).into();
@@ -251,7 +256,7 @@ impl<O: Objective> Assignment<'_, O> {
         for side in 0..2 {
             group.add_to(&mut self.sums[side], 1);
             let mut merits = merits;
-            merits[side] = self.column.node.objective.merit(Group::Dense(self.sums[side].as_ref()));
+            merits[side] = self.column.node.objective.merit_bound(Group::Dense(self.sums[side].as_ref()));
             if self.contest.could_admit(merits[0] + merits[1] + hope) {
                 self.assign(rest, merits, bits << 1 | side as u16);
             }
@@ -264,7 +269,5 @@ impl<O: Objective> Assignment<'_, O> {
 type LevelKey = u128;
 
 fn level_key(key: f64, level: usize) -> LevelKey {
-    let bits = (key + 0.0).to_bits();
-    let ordered = if bits >> 63 == 0 { bits | 1 << 63 } else { !bits };
-    LevelKey::from(ordered) << 64 | level as LevelKey
+    LevelKey::from(float_key(key)) << 64 | level as LevelKey
 }

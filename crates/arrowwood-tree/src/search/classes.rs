@@ -6,7 +6,7 @@ use super::chance::Chance;
 use super::direction::Profiles;
 use super::objective::{Objective, Walk};
 use super::sweep::{self, Sweep};
-use crate::impurity::Impurity;
+use crate::impurity::{ENTROPY_TERMS, Impurity};
 use crate::rows::{Group, Lanes, Run, Tally};
 
 /// Above this many classes, a walk keeps running terms, so that a step doesn't cost a pass over them all.
@@ -15,13 +15,15 @@ const MANY_CLASSES: usize = 16;
 const ROUNDING: f64 = 1e-10;
 
 /// The objective for a node with one lane a class.
-pub(super) struct Classes<S> {
+pub(crate) struct Classes<S> {
     total: S,
     factors: SmallVec<[f64; 8]>,
     impurity: Impurity,
     weight: f64,
     cost: f64,
     cost_a_weight: f64,
+    /// The terms of masses below this can be looked up.
+    tabulated: usize,
 }
 
 impl<S: Lanes> Classes<S> {
@@ -36,7 +38,10 @@ impl<S: Lanes> Classes<S> {
 
     #[inline(always)]
     fn with_total(total: S, factors: SmallVec<[f64; 8]>, impurity: Impurity) -> Self {
-        let mut classes = Self { total, factors, impurity, weight: 0.0, cost: 0.0, cost_a_weight: 0.0 };
+        let is_tabulated = impurity == Impurity::Entropy && factors.iter().all(|&factor| factor == 1.0);
+        let tabulated = if is_tabulated { ENTROPY_TERMS.len() } else { 0 };
+        let mut classes =
+            Self { total, factors, impurity, weight: 0.0, cost: 0.0, cost_a_weight: 0.0, tabulated };
         let weight = classes.weights(&classes.total).sum();
         let cost = impurity.cost(classes.weights(&classes.total));
         (classes.weight, classes.cost, classes.cost_a_weight) = (weight, cost, cost / weight);
@@ -77,6 +82,27 @@ impl<S: Lanes> Classes<S> {
         self.impurity.cost(self.group_weights(group).map(|(_, weight)| weight))
     }
 
+    /// The cost of some lanes' sums, with an error far below [`ROUNDING`].
+    #[inline(always)]
+    pub fn rough_cost(&self, sums: impl Iterator<Item = (usize, i64)> + Clone) -> f64 {
+        let mass: i64 = sums.clone().map(|(_, sum)| sum).sum();
+        if (mass as usize) < self.tabulated {
+            let term = |mass: i64| ENTROPY_TERMS[mass as usize % ENTROPY_TERMS.len()];
+            return sums.fold(term(mass), |cost, (_, sum)| cost - term(sum));
+        }
+        let factors = self.factors();
+        let (weight, terms) = self.totals(sums.map(|(lane, sum)| sum as f64 * factors[lane]));
+        self.cost_from_terms(weight, terms)
+    }
+
+    /// At least the gain. By entropy, it takes a small part of the time.
+    fn rough_gain(&self, left: &S) -> f64 {
+        let left = left.as_ref().iter().copied();
+        let right = self.total.as_ref().iter().zip(left.clone()).map(|(total, sum)| total - sum);
+        self.cost - self.rough_cost(left.enumerate()) - self.rough_cost(right.enumerate())
+            + ROUNDING * self.weight
+    }
+
     /// The weights of the two classes, if there are two and the impurity is Gini: the commonest case by
     /// far, and worth formulas of its own.
     #[inline(always)]
@@ -99,6 +125,7 @@ impl<S: Lanes> Classes<S> {
         self.impurity.cost_from_terms(weight, self.term(weight), terms)
     }
 
+    #[inline(always)]
     fn totals(&self, weights: impl Iterator<Item = f64>) -> (f64, f64) {
         weights.fold((0.0, 0.0), |(total, terms), weight| (total + weight, terms + self.term(weight)))
     }
@@ -179,6 +206,25 @@ impl<S: Lanes> Objective for Classes<S> {
     }
 
     #[inline(always)]
+    fn gain_if(&self, left: &S, wanted: impl Fn(f64) -> bool) -> f64 {
+        if self.impurity == Impurity::Gini || wanted(self.rough_gain(left)) {
+            self.gain(left)
+        } else {
+            f64::NAN
+        }
+    }
+
+    #[inline(always)]
+    fn merit_bound(&self, part: Group) -> f64 {
+        match self.impurity {
+            Impurity::Gini => self.merit(part),
+            Impurity::Entropy => {
+                self.weight(part) * (self.cost_a_weight + ROUNDING) - self.rough_cost(part.entries())
+            }
+        }
+    }
+
+    #[inline(always)]
     fn merit(&self, part: Group) -> f64 {
         if let Group::Dense(sums) = part
             && let Some([a, b]) = self.gini_pair(sums)
@@ -198,7 +244,8 @@ impl<S: Lanes> Objective for Classes<S> {
         for (first, second) in [(low, low), (low, high), (high, low), (high, high)] {
             let mut corner = first.clone();
             corner.as_mut()[1] = second.as_ref()[1];
-            let gain = self.gain(&corner);
+            let gain =
+                if self.impurity == Impurity::Gini { self.gain(&corner) } else { self.rough_gain(&corner) };
             best = if gain > best { gain } else { best };
         }
         best
@@ -262,17 +309,18 @@ impl<S: Lanes> Objective for Classes<S> {
 
     #[inline]
     fn gain_at(&self, walk: &Walk<S>, wanted: impl Fn(f64) -> bool) -> f64 {
-        if self.has_many_classes() {
-            let [weight, left_terms, right_terms] = walk.running;
-            let right_weight = self.weight - weight;
-            let cost =
-                self.cost_from_terms(weight, left_terms) + self.cost_from_terms(right_weight, right_terms);
-            // The right side's terms shrink by subtraction, so their error grows as that side empties.
-            let rounding = ROUNDING * self.weight * (self.weight / right_weight);
-            if right_weight > 0.0 && !wanted(self.cost - cost + rounding) {
-                return f64::NAN;
-            }
+        if !self.has_many_classes() {
+            return self.gain_if(&walk.left, wanted);
         }
-        self.gain(&walk.left)
+        let [weight, left_terms, right_terms] = walk.running;
+        let right_weight = self.weight - weight;
+        let cost = self.cost_from_terms(weight, left_terms) + self.cost_from_terms(right_weight, right_terms);
+        // The right side's terms shrink by subtraction, so their error grows as that side empties.
+        let rounding = ROUNDING * self.weight * (self.weight / right_weight);
+        if right_weight > 0.0 && !wanted(self.cost - cost + rounding) {
+            f64::NAN
+        } else {
+            self.gain(&walk.left)
+        }
     }
 }

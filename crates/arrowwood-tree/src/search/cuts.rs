@@ -123,7 +123,7 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
 
         let mut sums = stretch.low.clone();
         let Some((middle, cut)) = sequence.halve(range.clone(), &mut sums) else { return };
-        let gain = objective.gain(&sums);
+        let gain = objective.gain_if(&sums, |estimate| self.contest.could_admit(estimate));
         if self.contest.admits(gain) {
             self.offer(gain, &sums, pass, cut);
         }
@@ -147,7 +147,8 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
         let Pass { missing_left, end, .. } = stretch.pass;
         if !missing_left && end < self.objective.mass(self.objective.total()) {
             let pass = Pass { end: i64::MAX, ..stretch.pass };
-            self.offer(self.objective.gain(&stretch.high), &stretch.high, pass, cut);
+            let gain = self.objective.gain_if(&stretch.high, |estimate| self.contest.could_admit(estimate));
+            self.offer(gain, &stretch.high, pass, cut);
         }
     }
 

@@ -82,6 +82,9 @@ impl<O: Objective> Joint<O> {
     }
 
     fn dense(&self, group: Group) -> Sums {
+        if let Group::Dense(cells) = group {
+            return Sums::from_slice(cells);
+        }
         let mut sums = Sums::zeroed(self.total.len());
         group.add_to(&mut sums, 1);
         sums

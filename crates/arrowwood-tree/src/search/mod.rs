@@ -23,18 +23,20 @@ use arrowwood_count::Kernel;
 use smallvec::SmallVec;
 
 pub(crate) use apply::{apply, branches};
+pub(crate) use classes::Classes;
 pub(crate) use draw::{Draw, Drawing};
+pub(crate) use objective::Objective;
 pub(crate) use ordered::Buffers;
-pub(crate) use refine::Ruler;
+
 pub(crate) use summed::{Decision, Fork, Opening, Parts, Reach, Shape, Summed};
 pub(crate) use twig::{Neighbours, TwigBuffers};
 
 use self::choose::{Best, EachBest};
-use self::classes::Classes;
+
 use self::contest::Contest;
 use self::cuts::{Cuts, Place, Placed};
 use self::joint::Joint;
-use self::objective::Objective;
+
 use self::ordered::Cut;
 use self::summed::Inquiry;
 use self::variance::Variance;
@@ -145,24 +147,15 @@ impl<'a> Search<'a> {
         self.answer(EachBest { known_only }, rows, hands)
     }
 
-    /// The best two sets of a categorical column's levels, among the rows whose classes have `known` masses.
-    pub fn best_subset(
+    /// The best two sets of a categorical column's levels, by an objective for the rows that have one.
+    pub fn best_subset<O: Objective>(
         &self,
         feature: u32,
-        tally: &Tally<SmallVec<[i64; 8]>>,
+        tally: &Tally<O::Sums>,
         labels: &Labels,
-        known: &[i64],
+        objective: &O,
     ) -> Option<[Vec<u32>; 2]> {
-        let objective = Classes::<SmallVec<_>>::new(labels.runs(), Impurity::of(self.settings.criterion))
-            .of_part(known.into());
-        let node = NodeSearch {
-            search: self,
-            objective: &objective,
-            labels,
-            ids: &[],
-            moments: &[],
-            known_only: true,
-        };
+        let node = NodeSearch { known_only: true, ..self.at(objective, labels, &[], &[]) };
         let mut candidates = Contest::new(objective.cost(), 0.0);
         node.split_levels(feature, tally, &mut candidates);
         match candidates.winner()?.item.rule {
@@ -210,7 +203,7 @@ impl<'a> Search<'a> {
             &Targets::Numbers { scale, .. } => {
                 let mut moments = hands.run(|workspace| std::mem::take(&mut workspace.moments));
                 let is_counted = columns.iter().all(|column| !column.table.is_empty());
-                labels.expand(0..if is_counted { 0 } else { labels.len() }, &mut moments);
+                labels.expand(self.kernel, 0..if is_counted { 0 } else { labels.len() }, &mut moments);
                 let table = columns.first().filter(|column| !column.table.is_empty());
                 let parts = table.map_or(&moments[..], |column| column.table.as_chunks().0);
                 let total =

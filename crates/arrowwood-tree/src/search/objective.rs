@@ -5,7 +5,7 @@ use super::sweep::Sweep;
 use crate::rows::{Group, Lanes, Tally};
 
 /// Scores divisions of one node's rows. A *cost* is weight times impurity, and a *gain* is a fall in cost.
-pub(super) trait Objective: Sync {
+pub(crate) trait Objective: Sync {
     type Sums: Lanes;
 
     /// The sums of all the node's rows.
@@ -35,8 +35,20 @@ pub(super) trait Objective: Sync {
     /// It may be NaN if a side is empty.
     fn gain(&self, left: &Self::Sums) -> f64;
 
+    /// The same, or NaN if a quicker estimate, which is never too low, shows that it isn't `wanted`.
+    #[inline(always)]
+    fn gain_if(&self, left: &Self::Sums, _wanted: impl Fn(f64) -> bool) -> f64 {
+        self.gain(left)
+    }
+
     /// One part's term in the gain of a division into any number of parts.
     fn merit(&self, part: Group) -> f64;
+
+    /// At least that, and perhaps quicker.
+    #[inline(always)]
+    fn merit_bound(&self, part: Group) -> f64 {
+        self.merit(part)
+    }
 
     /// At least the gain of any set of rows that includes those of `low` and is within those of `high`.
     fn bound(&self, low: &Self::Sums, high: &Self::Sums) -> f64;
@@ -76,15 +88,15 @@ pub(super) trait Objective: Sync {
         group.add_to(&mut walk.left, 1);
     }
 
-    /// The gain where a walk stands, unless a quicker estimate shows that it isn't `wanted`.
+    /// [`Self::gain_if`] where a walk stands.
     #[inline]
-    fn gain_at(&self, walk: &Walk<Self::Sums>, _wanted: impl Fn(f64) -> bool) -> f64 {
-        self.gain(&walk.left)
+    fn gain_at(&self, walk: &Walk<Self::Sums>, wanted: impl Fn(f64) -> bool) -> f64 {
+        self.gain_if(&walk.left, wanted)
     }
 }
 
 /// A left side that is growing.
-pub(super) struct Walk<S> {
+pub(crate) struct Walk<S> {
     pub left: S,
     /// Whatever the objective keeps up to date for its estimate.
     pub running: [f64; 3],

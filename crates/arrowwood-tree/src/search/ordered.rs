@@ -201,8 +201,11 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
 }
 
 impl<O: Objective> Contents<Row> for &NodeSearch<'_, O> {
-    #[inline]
+    #[inline(always)]
     fn with_group<R>(&self, (position, lane): Row, then: impl FnOnce(Group) -> R) -> R {
+        if O::Sums::FIXED == Some(2) {
+            return then(Group::Sparse(&[(lane, self.labels.mass_at(position as usize))]));
+        }
         if let Some(several) = self.labels.several.filter(|_| O::Sums::FIXED.is_none()) {
             return then(several.row(position as usize));
         }

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use arrowwood_count::CodeSet;
-use arrowwood_table::Bins;
-use serde::{Deserialize, Serialize};
+use arrowwood_table::{Bins, Ruler};
 
 use super::NodeSearch;
 use super::cuts::{Cuts, Sequence, Stretch};
@@ -23,26 +22,6 @@ const ROWS_A_CELL: usize = 8;
 const MOST_PARTS: usize = 64;
 const LEAST_PARTS: usize = 4;
 
-/// Equal parts of a range of keys.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Ruler {
-    low: u64,
-    shift: u32,
-}
-
-impl Ruler {
-    /// At most `2^bits` parts.
-    pub fn new(low: u64, high: u64, bits: u32) -> Self {
-        Self { low, shift: (u64::BITS - high.saturating_sub(low).leading_zeros()).saturating_sub(bits) }
-    }
-
-    /// The part that holds a key of the range.
-    #[inline]
-    pub fn part(self, key: u64) -> usize {
-        ((key - self.low) >> self.shift) as usize
-    }
-}
-
 /// One bucket's parts as a sequence.
 struct Parts<'a, S> {
     cells: &'a [i64],
@@ -60,7 +39,7 @@ impl<S: Lanes> Sequence<S> for Parts<'_, S> {
         let middle = range.start.midpoint(range.end);
         let cells = &self.cells[range.start * self.lanes..middle * self.lanes];
         cells.chunks_exact(self.lanes).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
-        let last = self.ruler.low.saturating_add((((middle - self.first) as u64) << self.ruler.shift) - 1);
+        let last = self.ruler.last_key(middle - 1 - self.first);
         Some((middle, Cut { code: self.code.into(), key: Some(last) }))
     }
 
@@ -69,7 +48,7 @@ impl<S: Lanes> Sequence<S> for Parts<'_, S> {
     }
 
     fn defer(&mut self, part: usize, stretch: Stretch<S>) {
-        if self.ruler.shift > 0 {
+        if !self.ruler.is_finest() {
             self.hopeful.push((part, stretch));
         }
     }
@@ -186,7 +165,7 @@ impl<S: Lanes> Reopened<'_, S> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn add<O: Objective>(node: &NodeSearch<O>, row: Row, cells: &mut [i64]) {
     node.with_group(row, |group| group.entries().for_each(|(lane, sum)| cells[lane] += sum));
 }

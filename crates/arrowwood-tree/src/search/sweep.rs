@@ -15,7 +15,7 @@ const EDGES: usize = GROUPS + 2 * BLOCK;
 type Block = [f64; BLOCK];
 
 /// Some groups that have rows. Edge `i` lies before group `i`.
-pub(super) struct Sweep {
+pub(crate) struct Sweep {
     /// For each lane, the sum to the left of each edge.
     lefts: [[i64; EDGES]; LANES],
     /// Each group's place in the range.

@@ -1,7 +1,6 @@
 //! The `auto` algorithm: CART, corrected for chance, with everything else chosen by validation.
 
 use arrowwood_table::Progress;
-use rayon::prelude::*;
 
 use super::{Loss, Sizing, Trial, Validator, Variety, row_numbers, screen};
 use crate::impurity::Impurity;
@@ -144,10 +143,9 @@ impl<'a> Auto<'a> {
         let (row_weight, unit) = *self.scale.get_or_insert((row_weight, first.model.tree.unit()));
 
         let sizing = Sizing::new(&trials, unit, |model| net_path(model, settings.caution * row_weight));
-        let losses = SHRINKAGES.par_iter().map(|rows| {
-            let curve = sizing.curve(rows * row_weight, Loss::Squared);
-            (curve.into_iter().fold(f64::INFINITY, f64::min), rows * row_weight)
-        });
+        let shrinkages = SHRINKAGES.map(|rows| rows * row_weight);
+        let curves = sizing.curves(shrinkages, Loss::Squared);
+        let losses = curves.into_iter().flat_map(|losses| losses.into_iter().zip(shrinkages));
         let (loss, shrinkage) =
             losses.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))).unwrap_or_default();
         Ok(Plan { settings, trials, shrinkage, loss })

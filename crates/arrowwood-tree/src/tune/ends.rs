@@ -4,6 +4,7 @@
 
 use std::cmp::Ordering;
 
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, Need, Progress, Value};
 use hashbrown::HashMap;
@@ -152,7 +153,7 @@ impl Task for Ends {
             let picked = self.rows.as_ref().map(|rows| rows.among(first_row, data.labels.len()));
             let kept = [picked, data.kept(None)].into_iter().flatten().reduce(|a, b| &a & &b);
             let mut rows = 0..;
-            for routes in route(&data, &router, &tested) {
+            for routes in route(&data, &router, &tested, kept.as_ref()) {
                 let mut blends = routes.blends.iter().peekable();
                 for ((offset, &node), row) in routes.nodes.iter().enumerate().zip(&mut rows) {
                     let blend = blends.next_if(|blend| blend.row == offset);
@@ -168,14 +169,17 @@ impl Task for Ends {
     }
 }
 
-/// Where the rows end, block by block, in a tree that tests the features at some positions.
-fn route(data: &Dataset, router: &Router, tested: &[usize]) -> Vec<Routes> {
+/// Where the rows that are `kept` end, block by block, in a tree that tests the features at some positions.
+fn route(data: &Dataset, router: &Router, tested: &[usize], kept: Option<&BooleanBuffer>) -> Vec<Routes> {
     let columns: Vec<_> = tested.iter().map(|&feature| data.features[feature].clone()).collect();
     let blocks = match columns.is_empty() {
         true => vec![Block { first_row: 0, rows: data.labels.len(), pieces: Vec::new() }],
         false => Block::cut(&columns, BLOCK_ROWS),
     };
-    blocks.par_iter().map(|block| router.route(block)).collect()
+    let route = |block: &Block| {
+        router.route_tree(block, kept.map(|kept| kept.slice(block.first_row as usize, block.rows)).as_ref())
+    };
+    blocks.par_iter().map(route).collect()
 }
 
 fn mean(node: &Node) -> Option<f64> {

@@ -16,6 +16,8 @@ const ENOUGH_ROWS: usize = 150_000;
 const MOST_CELLS: usize = 200_000_000;
 /// Up to this many rows there are ten folds, and above it five.
 const SMALL_ROWS: usize = 20_000;
+/// Up to this many cells, the folds' copies of the codes are no burden.
+const SMALL_CELLS: u64 = 1 << 22;
 /// A table of up to this many rows is dealt into folds several times over, since one deal is noisy.
 const TINY_ROWS: usize = 2_000;
 const TINY_DEALS: usize = 3;
@@ -126,7 +128,10 @@ impl Validator<'_> {
                     Trial::new(model, table, Some(fold), progress)
                 };
                 // Each tree has its own copy of the codes, so large ones take turns.
-                if table.is_in_memory() && table.len() <= SMALL_ROWS as u64 {
+                if table.is_in_memory()
+                    && (table.len() <= SMALL_ROWS as u64
+                        || table.len() * table.features().len() as u64 <= SMALL_CELLS)
+                {
                     folds.par_iter().map(trial).collect()
                 } else {
                     folds.iter().map(trial).collect()

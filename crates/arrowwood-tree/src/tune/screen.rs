@@ -94,10 +94,10 @@ pub(super) fn proven(trials: &[Trial], row_weight: f64) -> HashSet<&str> {
             let (agreement, variance) = evidence.entry(&model.features[split.feature].name).or_default();
             for child in split.children.clone().filter(|&child| reached[child].weight > 0.0) {
                 let [trained, found] = [nodes, reached].map(|nodes| {
-                    let mut step = vec![0.0; width];
-                    nodes[child].add_means(1.0 / unit, &mut step);
-                    nodes[id].add_means(-1.0 / unit, &mut step);
-                    step
+                    let mut step = vec![[0.0]; width];
+                    nodes[child].add_means([1.0 / unit], &mut step);
+                    nodes[id].add_means([-1.0 / unit], &mut step);
+                    step.into_flattened()
                 });
                 let dot = |a: &[f64], b: &[f64]| {
                     reached[child].weight * a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>()

@@ -55,19 +55,28 @@ impl<'a> Sizing<'a> {
 
     /// The mean loss at each α.
     pub fn curve(&self, shrinkage: f64, loss: Loss) -> Vec<f64> {
-        let savings: Vec<_> =
-            self.trials.par_iter().map(|trial| trial.savings(shrinkage, loss, self.unit)).collect();
-        let (mut total, mut saved) = (0.0, vec![0.0; self.alphas.len() + 1]);
-        for ((root, savings), entries) in savings.iter().zip(&self.entries) {
-            total += root;
-            savings.iter().zip(entries).for_each(|(saving, &entry)| saved[entry as usize] += saving);
-        }
-        let weight: f64 = self.trials.iter().map(|trial| trial.reached[0].weight).sum();
-        let fall = |saved: &f64| {
-            total -= saved;
-            (total / weight).max(0.0)
+        self.curves([shrinkage], loss).into_flattened()
+    }
+
+    /// The same under several shrinkages, for one walk of each tree.
+    pub fn curves<const N: usize>(&self, shrinkages: [f64; N], loss: Loss) -> Vec<[f64; N]> {
+        // How each trial's loss changes from one α to the next, starting from nothing.
+        let changes = |(trial, entries): (&Trial, &Vec<u32>)| {
+            let mut changes = vec![[0.0; N]; self.alphas.len() + 1];
+            let root = trial.savings(shrinkages, loss, self.unit, |id, saving| {
+                add(&mut changes[entries[id] as usize], saving.map(|saving| -saving));
+            });
+            add(&mut changes[0], root);
+            changes
         };
-        saved[..self.alphas.len()].iter().map(fall).collect()
+        let changes: Vec<_> = self.trials.par_iter().zip(&self.entries).map(changes).collect();
+        let weight: f64 = self.trials.iter().map(|trial| trial.reached[0].weight).sum();
+        let mut total = [0.0; N];
+        let mean_loss = |entry: usize| {
+            changes.iter().for_each(|changes| add(&mut total, changes[entry]));
+            total.map(|total| (total / weight).max(0.0))
+        };
+        (0..self.alphas.len()).map(mean_loss).collect()
     }
 
     /// The smallest size whose loss is about as low as any.
@@ -109,4 +118,8 @@ impl<'a> Sizing<'a> {
         };
         Model { tuning: Some(tuning), ..model.pruned(|tree| path.at(tree, self.alphas[chosen])) }
     }
+}
+
+fn add<const N: usize>(sums: &mut [f64; N], amounts: [f64; N]) {
+    sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
 }

@@ -1,9 +1,12 @@
 //! A tree beside the validation rows that reach each of its nodes. Every loss follows from those, for any
 //! pruning or shrinkage, without another look at a row.
 
+use std::array::from_fn;
+
 use arrowwood_table::Progress;
 
 use super::ends::Ends;
+use crate::model::{Shrunk, likeliest};
 use crate::prune::where_worth;
 use crate::{Error, Model, Node, Outcome, Pick, TrainingSet};
 
@@ -40,50 +43,65 @@ impl Trial {
         Ok(Self { model, reached })
     }
 
-    /// The loss of the root as a leaf, and what each node's split saves, with a numeric target in `unit`.
-    pub fn savings(&self, shrinkage: f64, loss: Loss, unit: f64) -> (f64, Vec<f64>) {
-        let tree = &self.model.tree;
-        let (mut root, mut by_child) = (0.0, vec![0.0; tree.nodes.len()]);
-        tree.estimate(self.model.target.classes.len(), shrinkage, |id, above, own| {
-            let rows = &self.reached[id];
-            if id == 0 {
-                root = loss.of(own, rows, unit);
-            } else if rows.weight > 0.0 {
-                by_child[id] = loss.of(above, rows, unit) - loss.of(own, rows, unit);
-            }
-        });
-        (root, tree.nodes.iter().map(|node| by_child[node.children()].iter().sum()).collect())
+    /// Returns the loss of the root as a leaf under each shrinkage, and passes on in parts what each node's split
+    /// saves. A numeric target is in `unit`.
+    pub fn savings<const N: usize>(
+        &self,
+        shrinkages: [f64; N],
+        loss: Loss,
+        unit: f64,
+        mut save: impl FnMut(usize, [f64; N]),
+    ) -> [f64; N] {
+        let (mut root, is_reached) = ([0.0; N], |id: usize| self.reached[id].weight > 0.0);
+        self.model.tree.estimate(
+            self.model.target.classes.len(),
+            shrinkages,
+            is_reached,
+            |parent, id, above, own| {
+                let [above, own] = [above, own].map(|estimates| loss.of(estimates, &self.reached[id], unit));
+                match id {
+                    0 => root = own,
+                    _ => save(parent, from_fn(|way| above[way] - own[way])),
+                }
+            },
+        );
+        root
     }
 
     /// The smallest subtree with the fewest validation errors.
     pub fn reduce_errors(self) -> Model {
-        let (root, savings) = self.savings(self.model.shrinkage, Loss::Errors, self.model.tree.unit());
+        let (tree, mut savings) = (&self.model.tree, vec![0.0; self.reached.len()]);
+        let [root] =
+            self.savings([self.model.shrinkage], Loss::Errors, tree.unit(), |id, [part]| savings[id] += part);
         // Savings that cancel may leave a trace of rounding.
         self.model.pruned(|tree| where_worth(tree, &savings, 1e-12 * root))
     }
 }
 
 impl Loss {
-    /// The total loss of an estimate on some rows. A class past the estimate's last is one that it lacks.
-    fn of(self, estimate: &[f64], rows: &Node, unit: f64) -> f64 {
+    /// The total loss of each estimate on some rows. A class past the estimates' last is one that they lack.
+    fn of<const N: usize>(self, estimates: &Shrunk<N>, rows: &Node, unit: f64) -> [f64; N] {
         match (&rows.outcome, self) {
-            (Outcome::Numbers { mean, deviation }, _) => {
-                rows.weight * ((deviation / unit).powi(2) + (mean / unit - estimate[0] / unit).powi(2))
-            }
+            (Outcome::Numbers { mean, deviation }, _) => estimates[0].map(|estimate| {
+                rows.weight * ((deviation / unit).powi(2) + (mean / unit - estimate / unit).powi(2))
+            }),
             (Outcome::Classes(weights), Self::Squared) => {
+                let squares =
+                    estimates.iter().fold([1.0; N], |sum, p| from_fn(|way| sum[way] + p[way] * p[way]));
                 let hits = weights
                     .iter()
-                    .map(|&(class, weight)| weight * estimate.get(class as usize).unwrap_or(&0.0));
-                rows.weight * (1.0 + estimate.iter().map(|p| p * p).sum::<f64>()) - 2.0 * hits.sum::<f64>()
+                    .filter_map(|&(class, weight)| Some((estimates.get(class as usize)?, weight)));
+                let hits = hits.fold([0.0; N], |sum, (p, weight)| from_fn(|way| sum[way] + weight * p[way]));
+                from_fn(|way| rows.weight * squares[way] - 2.0 * hits[way])
             }
-            (Outcome::Classes(weights), Self::Errors) => {
-                let predicted = crate::model::likeliest((0..).zip(estimate.iter().copied()));
+            (Outcome::Classes(weights), Self::Errors) => from_fn(|way| {
+                let predicted = likeliest((0..).zip(estimates.iter().map(|p| p[way])));
                 weights
                     .iter()
                     .filter(|&&(class, _)| Some(class) != predicted)
                     .map(|&(_, weight)| weight)
                     .sum()
-            }
+            }),
         }
     }
 }

@@ -4,7 +4,7 @@ use arrowwood_rank::{
     Answer, ColumnSpec, Counter, Overflow, Pass, Ranking, Scoring, Shares, Subject, count_keys,
     rank_in_passes,
 };
-use arrowwood_table::{Chunk, Kind, Progress, Source, Spill};
+use arrowwood_table::{Kind, Progress, Source, Spill};
 
 use super::roles::{read, read_features, specs, subject};
 use super::room::{Room, cell_bytes, work_bytes};
@@ -134,9 +134,7 @@ impl Shares for Local<'_> {
         let scattered =
             pass.scatter(self.source(), piles_each, self.progress, |pile, run| Ok(spill.push(pile, &run)?));
         scattered.map_err(|cause| self.refuse(cause))?;
-        (0..piles)
-            .map(|pile| Ok(count_keys(spill.pile(pile).map(|run| run.and_then(Chunk::into_bytes)))?))
-            .collect()
+        (0..piles).map(|pile| Ok(count_keys(spill.records(pile))?)).collect()
     }
 
     fn refuse(&self, cause: arrowwood_rank::Error) -> Error {

@@ -3,6 +3,7 @@
 use arrowwood_rank::{Binning, ColumnSpec, Subject};
 use arrowwood_table::Kind;
 
+use crate::memory::{holds, value_bytes};
 use crate::{Error, Size};
 
 /// The memory limit of a job on a table.
@@ -21,7 +22,7 @@ impl Room {
 
     /// Whether so many rows can be held, at so many bytes each.
     pub fn holds(&self, rows: u64, row_bytes: u64) -> bool {
-        rows <= u32::MAX.into() && rows.saturating_mul(row_bytes) <= self.limit
+        holds(self.limit, rows, rows.saturating_mul(row_bytes))
     }
 
     /// Cuts ordered features into runs that can each be held with the target, unless one of them alone can't.
@@ -75,7 +76,7 @@ impl Room {
 pub(super) fn cell_bytes(column: &ColumnSpec) -> u64 {
     match column.kind {
         Kind::Categorical => size_of::<u32>() as u64,
-        _ => column.data_type.primitive_width().unwrap_or(size_of::<u32>()) as u64 + 2,
+        _ => value_bytes(&column.data_type) as u64 + 2,
     }
 }
 

@@ -6,12 +6,11 @@ use arrowwood_tree::{Algorithm, Chunked, Dataset, Numbers, Options, TrainingSet}
 
 use super::target::{guess, suits};
 use super::{Plan, Task, labels};
+use crate::memory::{holds, value_bytes};
 use crate::{Error, Size};
 
 /// What growing a tree takes for each row, besides its cells.
 const WORK_BYTES_A_ROW: u64 = 32;
-/// Rows in memory are numbered in 32 bits.
-const MAX_ROWS_IN_MEMORY: u64 = u32::MAX as u64;
 
 /// Reads the rows of a settled source, within about `memory` bytes.
 pub(crate) fn load(
@@ -26,7 +25,7 @@ pub(crate) fn load(
     let dictionaries = if source.schema().fields().iter().any(is_text) { source.stored_bytes() } else { 0 };
     let most = bytes_in_memory(rows, widest(source, &requests)?, options)
         .saturating_add(dictionaries.saturating_mul(3));
-    if rows <= MAX_ROWS_IN_MEMORY && most <= memory {
+    if holds(memory, rows, most) {
         return read(again(source), plan, progress);
     }
     let scheme = scheme(plan, |requests, filter| survey(again(source), requests, filter, memory, progress))?;
@@ -54,7 +53,7 @@ pub(crate) fn fits(
             needed: Size(bytes),
             limit: Size(memory),
         }),
-        _ => Ok(bytes <= memory && scheme.rows() <= MAX_ROWS_IN_MEMORY),
+        _ => Ok(holds(memory, scheme.rows(), bytes)),
     }
 }
 
@@ -77,10 +76,12 @@ fn is_text(field: &FieldRef) -> bool {
 fn widest(source: &Source, requests: &[Request]) -> Result<[usize; 2], Error> {
     requests.iter().try_fold([0, 0], |[codes, values], request| {
         let field = source.resolve(request.name())?;
-        let width = value_type(field.data_type()).primitive_width().unwrap_or(size_of::<u32>());
+
         Ok(match (request, Kind::of(field)) {
             (Request::Numbers(_), _) => [codes, values + size_of::<f64>()],
-            (Request::Feature(_), Some(Kind::Ordered | Kind::Ordinal)) => [codes + 1, values + width],
+            (Request::Feature(_), Some(Kind::Ordered | Kind::Ordinal)) => {
+                [codes + 1, values + value_bytes(field.data_type())]
+            }
             _ => [codes + size_of::<u32>(), values],
         })
     })

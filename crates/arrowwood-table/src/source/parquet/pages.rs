@@ -192,7 +192,7 @@ impl PageDecoder {
             let known = self.presence.read(page)?;
             let start = words.len();
             if let Some(values) = self.dictionary.as_ref().filter(|_| page.is_coded) {
-                let values: &[W] = &stored(values);
+                let values: &[W] = stored(values);
                 codes.resize(known, 0);
                 page.read_codes(values.len(), &mut codes)?;
                 words.extend(codes.iter().map(|&code| values[code as usize]));

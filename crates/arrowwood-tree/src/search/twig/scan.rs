@@ -159,7 +159,8 @@ impl<O: Objective> Scan<'_, O> {
             if CLEARS {
                 self.sheet.cells[rank][..lanes(objective)].fill(0);
             }
-            let gain = if self.is_admissible(&left) { objective.gain(&left) } else { f64::NAN };
+            let wanted = |estimate| contest.could_admit(estimate) && estimate >= contest.least_tie_of(best);
+            let gain = if self.is_admissible(&left) { objective.gain_if(&left, wanted) } else { f64::NAN };
             self.sheet.gains[rank] = gain;
             best = if gain > best { gain } else { best };
         }
@@ -179,13 +180,13 @@ impl<O: Objective> Scan<'_, O> {
     fn levels(&mut self, contest: &mut Partings) {
         let (groups, objective) = (self.present.count_ones(), self.node.objective);
         let scored = match objective.orders_levels_exactly() {
-            true if groups > FEW_GROUPS => self.score_prefixes(),
-            _ if groups <= FEW_UNORDERED_GROUPS => self.score_subsets(),
+            true if groups > FEW_GROUPS => self.score_prefixes(contest),
+            _ if groups <= FEW_UNORDERED_GROUPS => self.score_subsets(contest),
             _ => 0,
         };
         let gains = &self.sheet.gains[..scored];
         let best = gains.iter().fold(f64::MIN, |best, &gain| if gain > best { gain } else { best });
-        if scored == 0 || contest.could_admit(best) {
+        if scored == 0 || best > f64::MIN && contest.could_admit(best) {
             let least = contest.least_tie_of(contest.least_tie_of(best));
             let tied = (0..scored).fold(0_u64, |tied, at| tied | u64::from(gains[at] >= least) << at);
             let first = self.sheet.sides[highest(tied)];
@@ -209,11 +210,12 @@ impl<O: Objective> Scan<'_, O> {
 
     /// Scores every way to part the groups in two, and counts them.
     #[inline(always)]
-    fn score_subsets(&mut self) -> usize {
+    fn score_subsets(&mut self, contest: &Partings) -> usize {
         let others = self.present & (self.present - 1);
         let (mut side, mut scored) = (others, 0);
         while side != 0 {
-            self.sheet.gains[scored % ROWS] = self.node.objective.gain(&self.sums_of(side));
+            self.sheet.gains[scored % ROWS] =
+                self.node.objective.gain_if(&self.sums_of(side), |estimate| contest.could_admit(estimate));
             self.sheet.sides[scored % ROWS] = side;
             (side, scored) = ((side - 1) & others, scored + 1);
         }
@@ -223,7 +225,7 @@ impl<O: Objective> Scan<'_, O> {
     /// Scores the prefixes of the groups in order of their second lane over their mass, which is a class's
     /// share or the mean, and counts them.
     #[inline(always)]
-    fn score_prefixes(&mut self) -> usize {
+    fn score_prefixes(&mut self, contest: &Partings) -> usize {
         let (objective, mut groups, mut ranks, mut order) =
             (self.node.objective, 0, [0_u8; ROWS], [0_u8; ROWS]);
         for rank in members(self.present) {
@@ -243,7 +245,8 @@ impl<O: Objective> Scan<'_, O> {
         for (at, &rank) in order[..groups - 1].iter().enumerate() {
             self.group(usize::from(rank) % ROWS).add_to(&mut left, 1);
             side |= 1 << rank;
-            (self.sheet.gains[at], self.sheet.sides[at]) = (objective.gain(&left), side);
+            self.sheet.gains[at] = objective.gain_if(&left, |estimate| contest.could_admit(estimate));
+            self.sheet.sides[at] = side;
         }
         groups - 1
     }
