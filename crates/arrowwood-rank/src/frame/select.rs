@@ -1,9 +1,10 @@
 //! Choosing features that don't repeat each other.
 //!
 //! Both methods are greedy. Comparing a candidate with another chosen feature can only lower its score, so
-//! only the candidate that leads on its score so far is ever compared, as in Fleuret's fast CMIM.
+//! only those that lead on their scores so far are compared, one a thread, as in Fleuret's fast CMIM.
 
 use arrowwood_table::Progress;
+use rayon::prelude::*;
 
 use super::{Candidate, Frame};
 use crate::Selection;
@@ -19,6 +20,8 @@ struct Contender<'a> {
     gain: f64,
     /// For mRMR, its total mutual information with those.
     redundancy: f64,
+    /// For CMIM, whether it adds nothing at all to the last of those.
+    is_repeat: bool,
 }
 
 impl Contender<'_> {
@@ -39,8 +42,13 @@ impl Frame<'_> {
         progress: &Progress,
     ) -> Vec<(usize, f64)> {
         let bits = |strength: Strength| if is_adjusted { strength.adjusted() } else { strength.raw };
-        let enter =
-            |candidate| Contender { candidate, compared: 0, gain: bits(candidate.alone), redundancy: 0.0 };
+        let enter = |candidate| Contender {
+            candidate,
+            compared: 0,
+            gain: bits(candidate.alone),
+            redundancy: 0.0,
+            is_repeat: false,
+        };
         let mut contenders: Vec<_> = candidates.iter().map(enter).collect();
         let weights = candidates.first().and_then(|first| self.weights(first.levels.codes.len()));
         let mut chosen: Vec<(&Candidate, f64)> = Vec::new();
@@ -49,33 +57,35 @@ impl Frame<'_> {
 
         progress.begin("choosing", limit.min(candidates.len()) as u64);
         while chosen.len() < limit {
-            let score = |index: &usize| coarse(contenders[*index].score(chosen.len()));
-            let Some(index) = (0..contenders.len()).rev().max_by(|a, b| score(a).total_cmp(&score(b))) else {
-                break;
-            };
-            let leader = &mut contenders[index];
-            let levels = leader.candidate.levels;
-            let Some(&(rival, _)) = chosen.get(leader.compared) else {
+            let score = |contender: &Contender| coarse(contender.score(chosen.len()));
+            contenders.sort_by(|a, b| {
+                score(b).total_cmp(&score(a)).then(a.candidate.position.cmp(&b.candidate.position))
+            });
+            let Some(leader) = contenders.first() else { break };
+            if leader.compared == chosen.len() {
+                let levels = leader.candidate.levels;
                 chosen.push((leader.candidate, leader.score(chosen.len())));
-                if selection == Selection::Mrmr {
+                if selection == Selection::Mrmr && chosen.len() < limit {
                     targets.push(Frame::new(&levels.codes, levels.size(), weights.as_deref()));
                 }
-                contenders.remove(index);
+                contenders.remove(0);
                 progress.advance(1);
                 continue;
-            };
-            if selection == Selection::Mrmr {
-                leader.redundancy += bits(targets[leader.compared].strength(levels)).max(0.0);
-                leader.compared += 1;
-                continue;
             }
-            let together = self.strength(&levels.joint(rival.levels));
-            leader.gain = leader.gain.min(bits(together) - bits(rival.alone));
-            leader.compared += 1;
+            contenders.par_iter_mut().take(rayon::current_num_threads()).for_each(|contender| {
+                let Some(&(rival, _)) = chosen.get(contender.compared) else { return };
+                let levels = contender.candidate.levels;
+                if selection == Selection::Mrmr {
+                    contender.redundancy += bits(targets[contender.compared].strength(levels)).max(0.0);
+                } else {
+                    let together = self.strength(&levels.joint(rival.levels));
+                    contender.gain = contender.gain.min(bits(together) - bits(rival.alone));
+                    contender.is_repeat = excess(together.raw, rival.alone.raw) == 0.0;
+                }
+                contender.compared += 1;
+            });
             // A mere repeat would score exactly 0, and so beat features that are only unlucky.
-            if excess(together.raw, rival.alone.raw) == 0.0 && is_adjusted {
-                contenders.remove(index);
-            }
+            contenders.retain(|contender| !(contender.is_repeat && is_adjusted));
         }
         chosen.into_iter().map(|(candidate, score)| (candidate.position, score)).collect()
     }

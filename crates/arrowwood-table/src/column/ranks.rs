@@ -5,11 +5,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array};
 use arrow::datatypes::DataType;
 use arrowwood_count::Kernel;
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::{Bins, Column, Meaning};
-use crate::key::Storage;
-use crate::{Codes, Error, Kind, Piece, Place, hash, limits, value_type};
+use crate::{Codes, Error, Kind, Piece, Place, limits, value_type};
 
 impl Column {
     /// Merges the pieces that a scan of `file` gave for a column.
@@ -38,7 +38,7 @@ impl Column {
             Meaning::Levels(levels) => (self.codes.clone(), levels.clone()),
             Meaning::RankBins { ranks, levels, .. } => (ranks.clone(), levels.clone()),
             Meaning::Bins(bins, storage) => match &self.codes {
-                Codes::U8(codes) if codes.len() == self.len && !repeats(bins, *storage) => {
+                Codes::U8(codes) if codes.len() == self.len && !repeats(bins, self.len) => {
                     let (ranks, keys) = sorted(codes, bins);
                     (ranks, storage.array_of(&keys, &self.data_type))
                 }
@@ -49,12 +49,11 @@ impl Column {
 }
 
 /// Whether a column's first rows hold so few values that hashing them all is likely to beat sorting.
-fn repeats(bins: &Bins, storage: Storage) -> bool {
+fn repeats(bins: &Bins, rows: usize) -> bool {
     const PEEKED_ROWS: usize = 32 * 1024;
-    bins.pieces().first().is_none_or(|piece| {
-        let first = piece.slice(0, piece.len().min(PEEKED_ROWS));
-        hash::encode_keys(&first, storage, first.len() / 2).is_some()
-    })
+    let (rows, mut keys): (Vec<_>, _) = ((0..rows.min(PEEKED_ROWS) as u32).collect(), Vec::new());
+    bins.gather(&rows, &mut keys);
+    HashSet::<u64>::from_iter(keys).len() <= rows.len() / 2
 }
 
 /// Each row's rank, and the distinct keys. The rows of one bin are sorted at a time, which fit in the cache.
