@@ -19,10 +19,13 @@ const OWN_BYTES: u64 = 16 << 20;
 const BYTES_A_THREAD: u64 = 32 << 20;
 
 /// From now on, gives freed memory back to the system whenever the process holds more than `limit` bytes.
-/// Returns as many of the threads that were asked for as there is room for.
-pub fn keep_within(limit: u64, threads: Option<NonZeroUsize>) -> Option<NonZeroUsize> {
+pub fn keep_within(limit: u64) {
     // Without a thread the job merely holds more, which is no reason to stop it.
     _ = thread::Builder::new().spawn(move || watch(limit));
+}
+
+/// As many of the threads that were asked for as there is room for.
+pub fn threads_within(limit: u64, threads: Option<NonZeroUsize>) -> Option<NonZeroUsize> {
     let threads = threads.or_else(|| thread::available_parallelism().ok())?;
     NonZeroUsize::new((limit / BYTES_A_THREAD).max(2).min(threads.get() as u64) as usize)
 }

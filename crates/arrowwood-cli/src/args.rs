@@ -18,7 +18,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// The number of threads [default: one for each core]
-    #[arg(long, value_name = "N", global = true, display_order = 100)]
+    #[arg(long, value_name = "N", value_parser = at_least_one, global = true, display_order = 100)]
     pub threads: Option<NonZeroUsize>,
 }
 
@@ -96,7 +96,7 @@ pub struct PruneBy {
 }
 
 #[derive(Args)]
-#[command(allow_negative_numbers = true)]
+#[command(allow_negative_numbers = true, mut_arg("condition", |condition| condition.requires("validation")))]
 pub struct Prune {
     /// A model saved by `train`
     pub model: PathBuf,
@@ -242,6 +242,11 @@ where
     T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+/// Parses a count that can't be zero.
+pub fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "expected a whole number from 1 up")
 }
 
 /// A label may hold `=` and commas, as in `<=50K=2`: an entry ends at the first comma after `=NUMBER`.

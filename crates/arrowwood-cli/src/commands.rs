@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 
 use arrowwood::{
-    Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, PruneOptions, TableFormat,
-    TestData, TrainOptions, ValidationData,
+    Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, PruneOptions, TestData,
+    TrainOptions, ValidationData,
 };
 
 use crate::progress::watch;
-use crate::terminal::{note_all, print, print_json};
+use crate::terminal::{note_all, output_file, print, print_json};
 use crate::{args, scores, summary};
 
 pub fn train(args: args::Train) -> Result<(), Error> {
@@ -59,10 +59,9 @@ pub fn train(args: args::Train) -> Result<(), Error> {
 }
 
 pub fn predict(args: args::Predict) -> Result<(), Error> {
-    let format = args.out.as_deref().map_or(Ok(TableFormat::Csv), TableFormat::of)?;
-    let format = if args.reading.raw_csv { format.raw() } else { format };
     let inputs: Vec<_> = args.data.iter().chain([&args.model]).map(AsRef::as_ref).collect();
-    let file = args.out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
+    let file = output_file(args.out, &inputs)?;
+    let format = args.reading.format_of(file.as_ref())?;
     let model = arrowwood::load(&args.model)?;
     let options = PredictOptions {
         proba: args.proba,
@@ -98,14 +97,14 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     let args::PruneBy { prune, alpha, confidence, validation } = args.pruning;
     // Pruning can't be undone, so even the model itself is not overwritten.
     let inputs: Vec<_> = validation.iter().chain([&args.model]).map(AsRef::as_ref).collect();
-    let file = OutputFile::new(args.out, &inputs)?;
+    let file = OutputFile::for_model(args.out, &inputs)?;
     let model = arrowwood::load(&args.model)?;
     let leaves_before = model.size().leaves;
     let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
     let validation =
         args.reading.optional_data(&validation).map(|data| ValidationData { data, weight: args.weight });
     let model = watch(|progress| arrowwood::prune(model, &options, validation, progress))?;
-    file.write(|out| out.write_all(&model.to_json()))?;
+    file.write_model(&model)?;
     let report = summary::Pruned::new(&model, leaves_before);
     if args.json { print_json(&report) } else { print(|out| report.write(&model, out)) }
 }

@@ -4,15 +4,13 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use arrowwood::{
-    Dialect, Error, ExportFormat, ExportOptions, OutputFile, RulesOptions, SqlOutput, ValidationData,
-};
+use arrowwood::{Dialect, Error, ExportFormat, ExportOptions, RulesOptions, SqlOutput, ValidationData};
 use clap::Args;
 
-use crate::args::choice;
+use crate::args::{at_least_one, choice};
 use crate::input::Reading;
 use crate::progress::watch;
-use crate::terminal::{note_all, print, print_json};
+use crate::terminal::{note_all, output_file, print, print_json};
 
 #[derive(Args)]
 pub struct Rules {
@@ -22,7 +20,7 @@ pub struct Rules {
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     class: Option<String>,
     /// Keep only the N best rules for the class, or else the N largest
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
     top: Option<NonZeroUsize>,
     /// Print one JSON document, with each rule's SQL condition
     #[arg(long)]
@@ -40,9 +38,9 @@ pub struct Rules {
 pub struct Export {
     /// A model saved by `train`
     model: PathBuf,
-    /// An outline, JSON, one SQL expression, a Graphviz graph, a picture, or a page to explore
-    #[arg(long, value_parser = choice::<ExportFormat>(), default_value_t)]
-    format: ExportFormat,
+    /// An outline, JSON, one SQL expression, a Graphviz graph, a picture, or a page to explore [default: by OUT's extension, else text]
+    #[arg(long, value_parser = choice::<ExportFormat>())]
+    format: Option<ExportFormat>,
     /// Write to this file [default: standard output]
     #[arg(short, long = "out", value_name = "OUT")]
     out: Option<PathBuf>,
@@ -78,6 +76,7 @@ impl From<Member> for arrowwood::Member {
 }
 
 #[derive(Args)]
+#[command(mut_arg("condition", |condition| condition.requires("data")))]
 struct HeldOut {
     /// Add figures on this table, which should hold rows that the tree has not seen
     #[arg(long, value_name = "DATA", num_args = 1..)]
@@ -113,7 +112,8 @@ pub fn rules(args: Rules) -> Result<(), Error> {
 pub fn export(args: Export) -> Result<(), Error> {
     let Export { model, format, out, dialect, output, max_depth, member, held_out } = args;
     let inputs: Vec<_> = held_out.data.iter().chain([&model]).map(AsRef::as_ref).collect();
-    let file = out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
+    let format = format.or_else(|| ExportFormat::of(out.as_deref()?)).unwrap_or_default();
+    let file = output_file(out, &inputs)?;
     let model = arrowwood::load(model)?;
     let options =
         ExportOptions { format, dialect, output, max_depth, test: held_out.rows(), member: member.into() };

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use arrowwood::{CsvOptions, Data, DateOrder, DecimalMark, Delimiter, Encoding, Size};
+use arrowwood::{
+    CsvOptions, Data, DateOrder, DecimalMark, Delimiter, Encoding, Error, OutputFile, Size, TableFormat,
+};
 use clap::Args;
 
 use crate::args::choice;
@@ -40,7 +42,7 @@ pub struct Reading {
     missing: Option<Vec<String>>,
     /// In CSV, neither add nor remove an apostrophe before text that a spreadsheet would run as a formula
     #[arg(long)]
-    pub raw_csv: bool,
+    raw_csv: bool,
 }
 
 impl Reading {
@@ -58,6 +60,12 @@ impl Reading {
         });
         let data = self.memory_limit.iter().fold(data, |data, limit| data.with_memory_limit(limit.0));
         self.condition.iter().fold(data, Data::filter)
+    }
+
+    /// The format in which to write a table to a file, or else to standard output.
+    pub fn format_of(&self, file: Option<&OutputFile>) -> Result<TableFormat, Error> {
+        let format = file.map_or(Ok(TableFormat::Csv), |file| TableFormat::of(file.path()))?;
+        Ok(if self.raw_csv { format.raw() } else { format })
     }
 
     /// The table of an option, if it was given.

@@ -31,7 +31,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         terminal::say("error", error);
         return BAD_USAGE;
     }
-    let threads = memory_limit.map_or(threads, |Size(limit)| allocator::keep_within(limit, threads));
+    memory_limit.inspect(|limit| allocator::keep_within(limit.0));
+    let threads = memory_limit.map_or(threads, |limit| allocator::threads_within(limit.0, threads));
     let outcome = arrowwood::with_threads(threads, || match command {
         Command::Train(args) => commands::train(*args),
         Command::Predict(args) => commands::predict(args),

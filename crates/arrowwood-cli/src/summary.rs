@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use arrowwood::words::{amount, count, name, rounded};
+use arrowwood::words::{amount, count, first_few, name, rounded};
 use arrowwood::{Algorithm, ColumnSummary, Kind, Model, ModelSize, OutOfBagReport, Trained, Validation};
 use serde::Serialize;
 
@@ -156,13 +156,9 @@ fn write_columns(model: &Model, columns: &[ColumnSummary], out: &mut dyn Write) 
 }
 
 /// Writes a line of the first few items, if there are any.
-fn write_list(title: &str, mut items: impl Iterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {
-    let shown: Vec<_> = items.by_ref().take(MAX_COLUMNS).collect();
-    match (shown.join(", "), items.count()) {
-        _ if shown.is_empty() => Ok(()),
-        (list, 0) => writeln!(out, "  {title:<12} {list}"),
-        (list, others) => writeln!(out, "  {title:<12} {list}, and {} more", amount(others as f64)),
-    }
+fn write_list(title: &str, items: impl Iterator<Item = String>, out: &mut dyn Write) -> io::Result<()> {
+    let shown = first_few(items, MAX_COLUMNS);
+    if shown.is_empty() { Ok(()) } else { writeln!(out, "  {title:<12} {}", shown.join(", ")) }
 }
 
 /// A column's name and number of levels. Only the first of a list says what the number is.

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 
-use arrowwood::Error;
+use arrowwood::{Error, OutputFile};
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 use serde::Serialize;
@@ -46,4 +47,9 @@ pub fn aligned_with(rows: impl IntoIterator<Item = Vec<String>>, is_text: impl F
         column.set_cell_alignment(if is_text(index) { CellAlignment::Left } else { CellAlignment::Right });
     }
     table.trim_fmt()
+}
+
+/// The file that `-o` names, unless that is absent or `-`, which both mean standard output.
+pub fn output_file(path: Option<PathBuf>, inputs: &[&Path]) -> Result<Option<OutputFile>, Error> {
+    path.filter(|path| path != "-").map(|path| OutputFile::new(path, inputs)).transpose()
 }

@@ -94,11 +94,16 @@ pub(crate) fn probability(node: &Node, class: u32) -> f64 {
     node.probabilities().find(|&(other, _)| other == class).map_or(0.0, |(_, share)| share)
 }
 
+/// The share of a node's training rows that are of a class. Its probability may be shrunk, and so differ.
+pub(crate) fn share(node: &Node, class: u32) -> String {
+    percent(node.class_weights().iter().find(|own| own.0 == class).map_or(0.0, |own| own.1 / node.weight))
+}
+
 /// A node's prediction and the rows behind it.
 pub(crate) fn outcome(model: &Model, node: &Node) -> String {
     let (prediction, rows) = (prediction(model, node), count(node.weight, "row", "rows"));
     match node.class() {
-        Some(class) => format!("{prediction} ({} of {rows})", percent(probability(node, class))),
+        Some(class) => format!("{prediction} ({} of {rows})", share(node, class)),
         None => format!("{prediction} ({rows})"),
     }
 }

@@ -61,7 +61,7 @@ impl Place {
 /// Every way out of the split at node `id`: its children, then the rows that stop, then those shared.
 pub(crate) fn branches<'m>(model: &Model, id: usize, split: &'m Split) -> Vec<Branch<'m>> {
     let feature = &model.features()[split.feature];
-    let all_but = |levels: Vec<u32>| match (&feature.data_type, level_count(feature)) {
+    let all_but = |levels: Vec<u32>| match (&feature.data_type, feature.level_count()) {
         // There is no third boolean to be unseen.
         (DataType::Boolean, 2) => Values::Only(complement(feature, &levels)),
         _ => Values::AllBut(levels),
@@ -123,14 +123,10 @@ impl Condition<'_> {
     }
 }
 
-pub(crate) fn level_count(feature: &Feature) -> usize {
-    feature.levels.as_ref().map_or(0, |levels| levels.len())
-}
-
 /// The feature's levels that are not among these.
 pub(crate) fn complement(feature: &Feature, levels: &[u32]) -> Vec<u32> {
     let mut listed = levels.iter().peekable();
-    (0..level_count(feature) as u32).filter(|level| listed.next_if_eq(&level).is_none()).collect()
+    (0..feature.level_count() as u32).filter(|level| listed.next_if_eq(&level).is_none()).collect()
 }
 
 /// The levels that are among `others`, or those that are not.

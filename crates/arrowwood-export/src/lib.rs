@@ -17,6 +17,7 @@ mod text;
 pub mod words;
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use arrowwood_table::Value;
 use arrowwood_tree::{Feature, Model, Target};
@@ -46,6 +47,20 @@ pub enum ExportFormat {
     Svg,
     /// A self-contained page on which to explore the tree.
     Html,
+}
+
+impl ExportFormat {
+    /// The format that a file's extension stands for, if it has its own.
+    pub fn of(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Self::Nodes,
+            "sql" => Self::Sql,
+            "dot" | "gv" => Self::Dot,
+            "svg" => Self::Svg,
+            "html" | "htm" => Self::Html,
+            _ => return None,
+        })
+    }
 }
 
 /// An indented outline of the tree, down to `max_depth` if there is one.

@@ -4,7 +4,7 @@ use arrowwood_table::Kind;
 use arrowwood_tree::Feature;
 
 use crate::caption::{Detail, membership, threshold};
-use crate::condition::{Condition, Values, complement, level_count};
+use crate::condition::{Condition, Values, complement};
 use crate::words::name;
 
 /// Explains the words that [`phrase`] uses for levels.
@@ -50,7 +50,7 @@ pub(crate) fn phrase(feature: &Feature, condition: &Condition, most: usize) -> S
 
 /// A test for the feature's levels that are listed, or that are not; `None` if no level passes.
 fn shorter_list(feature: &Feature, listed: &[u32], is_negated: bool, most: usize) -> Option<String> {
-    let all = level_count(feature);
+    let all = feature.level_count();
     let passing = if is_negated { all - listed.len() } else { listed.len() };
     let negates = all - passing < passing;
     match passing {

@@ -1,7 +1,8 @@
 //! Names, values and numbers as people read them.
 
 use arrow::datatypes::DataType;
-use arrowwood_table::Value;
+pub use arrowwood_table::first_few;
+use arrowwood_table::{Value, with_commas};
 
 /// A name or level, bare if it is one plain word. Otherwise it is quoted and escaped, so that it can
 /// neither be taken for part of a rule nor steer a terminal.
@@ -26,8 +27,12 @@ pub fn label(value: &Value, data_type: &DataType) -> String {
 /// A number to six significant digits.
 pub fn rounded(number: f64) -> String {
     let nearest: f64 = format!("{number:.5e}").parse().unwrap_or(number);
-    // `Debug` switches to an exponent for very large and very small numbers.
-    format!("{nearest:?}").trim_end_matches(".0").to_owned()
+    exact(nearest)
+}
+
+/// A number in the fewest digits that read back as it.
+pub fn exact(number: f64) -> String {
+    Value::Float(number).display(&DataType::Float64)
 }
 
 /// A row weight: in full with its thousands marked if it is whole, and otherwise [`rounded`].
@@ -35,11 +40,7 @@ pub fn amount(weight: f64) -> String {
     if weight.fract() != 0.0 || !(0.0..1e15).contains(&weight) {
         return rounded(weight);
     }
-    let mut digits = (weight as u64).to_string();
-    for at in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(at, ',');
-    }
-    digits
+    with_commas(weight as u64)
 }
 
 /// An [`amount`] of something, such as "1 row" or "1,024 rows".

@@ -26,6 +26,7 @@ pub fn run<T: Send + 'static>(
     threads: Option<NonZeroUsize>,
     job: impl FnOnce(&Progress) -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
+    Kernel::from_env().map_err(|error| ArrowwoodError::new_err(error.to_string()))?;
     let (progress, (sender, mut receiver)) = (Arc::new(Progress::default()), channel());
     let shared = Arc::clone(&progress);
     let work = move || {
@@ -67,7 +68,6 @@ fn pool(_: Python) -> PyResult<&'static ThreadPool> {
     if let Some((_, pool)) = current.filter(|&(owner, _)| owner == std::process::id()) {
         return Ok(pool);
     }
-    Kernel::from_env().map_err(|error| ArrowwoodError::new_err(error.to_string()))?;
     let pool =
         ThreadPoolBuilder::new().build().map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
     Ok(current.insert((std::process::id(), Box::leak(Box::new(pool)))).1)

@@ -244,6 +244,10 @@ pub enum Error {
     },
 }
 
+pub(crate) fn temporary(cause: std::io::Error) -> Error {
+    Error::Temporary { cause }
+}
+
 impl Error {
     /// Whether the request was at fault, rather than the data.
     pub fn is_usage(&self) -> bool {

@@ -42,6 +42,7 @@ mod table;
 mod types;
 mod value;
 mod widen;
+mod words;
 
 pub use chunk::{Chunk, Need, Scheme, Shipped, Spill, Strips, Survey, from_ipc, to_ipc};
 pub use codes::Codes;
@@ -61,3 +62,4 @@ pub use source::{
 pub use table::{Request, Table};
 pub use types::{Kind, comparable, is_numeric, value_type};
 pub use value::{Value, array_of};
+pub use words::{first_few, with_commas};

@@ -4,10 +4,10 @@ use arrow::buffer::BooleanBuffer;
 use arrowwood_table::Need;
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::{ClassFactors, check_classes};
+use crate::dataset::{ClassFactors, MAX_CLASSES, check_classes};
 use crate::rows::moments::Extent;
 use crate::task::{Merge, Shard, Task};
-use crate::{Error, Labels, MAX_CLASSES, Numbers};
+use crate::{Error, Labels, Numbers};
 
 /// Asks about the rows that count, given any class weights.
 #[derive(Serialize, Deserialize)]

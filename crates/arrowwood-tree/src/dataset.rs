@@ -9,7 +9,7 @@ use crate::settings::Settings;
 use crate::{ClassWeight, Error};
 
 /// The most classes that a tree can be trained on.
-pub const MAX_CLASSES: usize = 10_000;
+pub(crate) const MAX_CLASSES: usize = 10_000;
 /// The classes to name when a class weight names none of them.
 const EXAMPLE_CLASSES: usize = 10;
 

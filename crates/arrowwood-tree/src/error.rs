@@ -20,7 +20,7 @@ pub enum Error {
     )]
     UnknownClass { label: String, target: String, examples: Vec<String> },
     #[error(
-        "--{option} would have no effect on this {pruning} pruning; drop it, or change the other options"
+        "--{option} would have no effect here, where the pruning is {pruning}; drop it, or change the other options"
     )]
     Unused { option: &'static str, pruning: crate::Pruning },
     #[error("{setting} can't be used with {departure}; drop it")]
@@ -69,7 +69,7 @@ pub enum Error {
     #[error(
         "{target:?} has {classes} classes, more than the limit of {}; choose another target, group its rarer values, \
          or if it is a number use --task regression",
-        crate::MAX_CLASSES
+        crate::dataset::MAX_CLASSES
     )]
     TooManyClasses { target: String, classes: usize },
     #[error("column {column:?} has {found} rows, but the target has {expected}")]

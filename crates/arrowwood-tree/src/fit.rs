@@ -3,19 +3,14 @@
 use arrow::array::BooleanArray;
 use arrow::compute::filter;
 use arrowwood_count::Kernel;
-use arrowwood_table::{Column, Kind, Progress, Value};
-use rayon::prelude::*;
+use arrowwood_table::{Column, Kind, Progress};
 
 use crate::dataset::ClassFactors;
 use crate::grow::{Counting, Crew, Hands, grow};
 use crate::model::positions;
 use crate::rows::{Census, Response, Run, Store, weight_classes};
-use crate::search::Search;
 use crate::settings::Settings;
-use crate::{
-    Algorithm, Criterion, Dataset, Error, Feature, Labels, Model, Node, Options, Outcome, Target, Test, Tree,
-    c45,
-};
+use crate::{Algorithm, Dataset, Error, Feature, Labels, Model, Outcome, Target, Test, Tree, c45};
 
 /// A dataset's rows, ready for the builder.
 pub(crate) struct Prepared {
@@ -129,39 +124,6 @@ impl Outline {
             forest: None,
         }
     }
-}
-
-/// A threshold, and the rows that it parts.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Cut {
-    /// Values up to this are below the cut. For an ordinal column it is a position in the levels.
-    pub threshold: Value,
-    /// The rows below the cut, above it, and without a value; the last may have no weight. Their classes
-    /// are numbered as the target column's codes.
-    pub branches: [Node; 3],
-}
-
-/// Each ordered feature's exact cut of greatest information gain, or fall in variance, among the rows that
-/// have a value. A categorical or constant feature has none.
-pub fn best_cuts(mut data: Dataset) -> Result<Vec<Option<Cut>>, Error> {
-    data = data.validated()?;
-    let is_classes = data.labels.is_classes();
-    let options = Options { criterion: is_classes.then_some(Criterion::Entropy), ..Options::default() };
-    let settings = Settings::new(&options, data.labels.name(), is_classes, false)?;
-    let is_ordered: Vec<bool> =
-        data.features.iter().map(|feature| feature.kind() != Kind::Categorical).collect();
-    data.features.retain(|feature| feature.kind() != Kind::Categorical);
-
-    let Prepared { features, mut store, .. } = Prepared::new(data, &settings)?;
-    let (search, unit) = (Search::new(&features, &settings, store.unit), store.unit);
-    let mut root = store.root();
-    let choices = search.each_best(&mut root, true, &mut Hands::All(&Crew::default()));
-    let cut = |choice: Option<_>| {
-        let (threshold, branches) = choice.and_then(|(choice, _)| search.branches(&root, choice, unit))?;
-        Some(Cut { threshold, branches })
-    };
-    let mut cuts = choices.into_par_iter().map(cut).collect::<Vec<_>>().into_iter();
-    Ok(is_ordered.into_iter().map(|is_ordered| is_ordered.then(|| cuts.next()).flatten().flatten()).collect())
 }
 
 /// Replaces each class's code by its position among those `present`.

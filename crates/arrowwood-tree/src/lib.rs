@@ -1,6 +1,7 @@
 //! Exact decision trees: split search, growth, the model and prediction.
 
 mod audit;
+mod best_cuts;
 mod c45;
 mod dataset;
 mod error;
@@ -23,9 +24,10 @@ mod train;
 mod training_set;
 mod tune;
 
-pub use dataset::{Dataset, Labels, MAX_CLASSES, Numbers, check_targets, check_weights};
+pub use best_cuts::{Cut, best_cuts};
+pub use dataset::{Dataset, Labels, Numbers, check_targets, check_weights};
 pub use error::Error;
-pub use fit::{Cut, best_cuts};
+
 pub use forest::{Bags, Bootstrap, Departure, MaxFeatures, OutOfBag};
 pub use model::{
     CurvePoint, Feature, FileError, Missing, Model, ModelSize, Node, Number, Outcome, Scalar, Split, Target,

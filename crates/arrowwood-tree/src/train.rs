@@ -102,8 +102,21 @@ pub fn train_with_validation(
     // Only the nodes that survive pruning need their estimates.
     let shrinkage = model.shrinkage;
     let model = model.shrunk(shrinkage);
-    let notes = auto.notes.into_iter().chain(timestamp_notes(&model)).collect();
+    let notes = auto
+        .notes
+        .into_iter()
+        .chain(timestamp_notes(&model))
+        .chain(lightness_note(&model, rows, &settings))
+        .collect();
     Ok(Fit { model, rows, unlabelled_rows, notes, bags: None })
+}
+
+/// Weights that are shares of 1 leave nothing to split under limits that were meant for rows.
+fn lightness_note(model: &Model, rows: usize, settings: &Settings) -> Option<String> {
+    let (weight, least) = (model.tree.nodes[0].weight, settings.min_split.max(2.0 * settings.min_leaf));
+    (weight < least && least <= rows as f64 && model.tree.nodes.len() == 1).then(|| {
+        format!("the weights add up to less than {least}, which --min-leaf and --min-split need for a split; scale them up")
+    })
 }
 
 pub(crate) fn timestamp_notes(model: &Model) -> impl Iterator<Item = String> {

@@ -56,7 +56,7 @@ impl TrainingSet {
     }
 
     /// Every target.
-    pub fn all_labels(&self) -> impl Iterator<Item = &Labels> {
+    pub(crate) fn all_labels(&self) -> impl Iterator<Item = &Labels> {
         [&self.data.labels].into_iter().chain(&self.more_labels)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
 use arrowwood_export::{ExportError, ExportFormat};
-use arrowwood_table::{Place, Source};
+use arrowwood_table::{Place, first_few};
 use arrowwood_tree::{FileError, Surprise, TypeMismatch};
 
 /// Why a job failed. Each message is one line that is safe to print on a terminal.
@@ -73,7 +73,10 @@ pub enum Error {
     NoProbabilities { target: String },
     #[error("--leaf needs one tree, but the model has {trees}; drop it")]
     NoLeaf { trees: usize },
-    #[error("choose one of the model's trees with --tree K, from 0 to {}", trees - 1)]
+    #[error("{}", match trees {
+        1 => "the model is a single tree; drop --tree".to_owned(),
+        _ => format!("choose one of the model's trees with --tree K, from 0 to {}", trees - 1),
+    })]
     WhichTree { trees: usize },
     #[error("choose one of the model's targets with --target: {}", brief(targets.iter().map(|name| format!("{name:?}")), ", "))]
     WhichTarget { targets: Vec<String> },
@@ -83,6 +86,13 @@ pub enum Error {
     NotForFormat { option: &'static str, format: ExportFormat, formats: String },
     #[error("{} is also an input; choose another path for the output", shown_path(path))]
     OutputIsInput { path: PathBuf },
+    #[error("{} would become part of the folder that is read; choose a path outside it", shown_path(path))]
+    OutputInInput { path: PathBuf },
+    #[error(
+        "{} is no name for a model, which is a JSON file; choose one such as model.json",
+        shown_path(path)
+    )]
+    NotForModel { path: PathBuf },
     #[error(
         "cannot tell what format to give {}; end its name with .csv, .parquet or .arrow",
         shown_path(path)
@@ -112,6 +122,8 @@ impl Error {
             | Self::DuplicateOutput { .. }
             | Self::NotForFormat { .. }
             | Self::OutputIsInput { .. }
+            | Self::OutputInInput { .. }
+            | Self::NotForModel { .. }
             | Self::NotLocal { .. }
             | Self::UnknownExtension { .. } => true,
             _ => false,
@@ -149,8 +161,8 @@ impl Error {
         }
     }
 
-    pub(crate) fn mismatch(source: &Source, cause: TypeMismatch) -> Self {
-        Self::Mismatch { file: source.name().to_owned(), cause: Box::new(cause) }
+    pub(crate) fn mismatch(file: &str, cause: TypeMismatch) -> Self {
+        Self::Mismatch { file: file.to_owned(), cause: Box::new(cause) }
     }
 }
 
@@ -168,11 +180,6 @@ fn listed(surprises: &[Surprise]) -> String {
 }
 
 /// The first few items, and the number of the others.
-pub(crate) fn brief(mut items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
-    const SHOWN: usize = 5;
-    let mut shown: Vec<_> = items.by_ref().take(SHOWN).collect();
-    if items.len() > 0 {
-        shown.push(format!("and {} more", items.len()));
-    }
-    shown.join(separator)
+pub(crate) fn brief(items: impl Iterator<Item = String>, separator: &str) -> String {
+    first_few(items, 5).join(separator)
 }

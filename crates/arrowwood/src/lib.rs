@@ -24,7 +24,9 @@
 //! ```
 
 mod bench;
+mod binding;
 pub mod cluster;
+mod columns;
 mod data;
 mod error;
 mod evaluate;
@@ -39,6 +41,7 @@ mod rules;
 mod store;
 mod threads;
 mod train;
+mod validation;
 
 pub use arrow;
 pub use arrowwood_count as count;
@@ -72,7 +75,7 @@ pub use member::Member;
 pub use memory::Size;
 pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
-pub use prune::{ValidationData, prune};
+pub use prune::prune;
 pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, counts_in_bins, entropy, rank};
 pub use rules::{RulesOptions, rules};
 pub use store::{load, save};
@@ -80,6 +83,7 @@ pub use threads::with_threads;
 pub use train::{
     ColumnSummary, OutOfBagReport, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train,
 };
+pub use validation::ValidationData;
 
 /// Compiles the guide's example with the tests.
 #[cfg(doctest)]

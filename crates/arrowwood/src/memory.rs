@@ -27,7 +27,7 @@ pub struct Size(pub u64);
 
 impl Size {
     /// The least limit that parses. Anything less is more likely to be a forgotten unit.
-    pub const LEAST_LIMIT: Self = Self(16 << 20);
+    const LEAST_LIMIT: Self = Self(16 << 20);
 }
 
 impl Display for Size {

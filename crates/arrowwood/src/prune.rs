@@ -1,20 +1,11 @@
-//! Pruning a trained model, and reading the tables that pruning validates on.
+//! Pruning a trained model.
 
-use arrowwood_table::{Expected, Progress, ReadOptions, Request};
-use arrowwood_tree::{Model, Options, PruneOptions, TrainingSet, TypeMismatch};
+use arrowwood_table::Progress;
+use arrowwood_tree::{Model, PruneOptions};
 
-use crate::data::{all_needed, expected_features, expected_target};
-use crate::train::{Plan, load};
-use crate::{Data, Error, Task};
-
-/// Rows to validate on.
-#[derive(Debug)]
-pub struct ValidationData {
-    /// A table with the target and the features.
-    pub data: Data,
-    /// Its column of row weights.
-    pub weight: Option<String>,
-}
+use crate::columns::{expected_features, expected_target};
+use crate::validation::Wanted;
+use crate::{Error, ValidationData};
 
 /// Cuts a trained model back. With `validation` and no other option, it prunes by reduced error.
 pub fn prune(
@@ -33,46 +24,4 @@ pub fn prune(
     let read = validation.map(|rows| columns.read(rows, true, progress)).transpose()?;
     let (file, validation) = read.map_or((String::new(), None), |(file, rows)| (file, Some(rows)));
     arrowwood_tree::prune(model, options, validation).map_err(|cause| Error::training(&file, cause))
-}
-
-/// The columns that a validation table must have, as they were in training.
-pub(crate) struct Wanted {
-    pub features: Vec<Expected>,
-    pub target: Expected,
-    pub is_classes: bool,
-    pub is_derived: bool,
-}
-
-impl Wanted {
-    /// Returns the table's name and its rows. The weight column may be absent, unless it is `required`.
-    pub fn read(
-        self,
-        rows: ValidationData,
-        required: bool,
-        progress: &Progress,
-    ) -> Result<(String, TrainingSet), Error> {
-        let target = self.target.name.clone();
-        let mut columns: Vec<_> = self.features.into_iter().chain([self.target]).collect();
-        let reading = ReadOptions { expected: columns.clone(), ..ReadOptions::default() };
-        let memory = rows.data.memory_limit();
-        let source = rows.data.open_labelled(&target, self.is_derived, reading)?;
-        let found = all_needed(&source, columns.iter().map(|column| column.name.as_str()))?;
-        for (trained, found) in columns.iter().zip(found) {
-            TypeMismatch::check(&trained.name, &trained.data_type, found.data_type())
-                .map_err(|cause| Error::mismatch(&source, cause))?;
-        }
-        let weight = rows.weight.filter(|name| required || source.resolve(name).is_ok());
-        // A column takes the name that it is asked for by, which is the one that the model knows.
-        columns.pop();
-        let features = columns.into_iter().map(|column| Request::Feature(column.name)).collect();
-        let file = source.name().to_owned();
-        if source.resolve(&target)?.data_type().is_null() {
-            return Err(Error::NothingToScore { file, target });
-        }
-        let task = if self.is_classes { Task::Classification } else { Task::Regression };
-        let plan = Plan::given(target, task, features, weight);
-        let rows = load(&plan.settle(source, progress)?, &plan, &Options::default(), memory, progress)?;
-        let rows = rows.validated().map_err(|cause| Error::training(&file, cause))?;
-        Ok((file, rows))
-    }
 }

@@ -9,7 +9,7 @@ use crate::{Error, OutputFile};
 
 /// Saves a model. An existing file is replaced only once the new one is complete.
 pub fn save(model: &Model, path: impl AsRef<Path>) -> Result<(), Error> {
-    OutputFile::new(path.as_ref(), &[])?.write(|out| out.write_all(&model.to_json()))
+    OutputFile::for_model(path.as_ref(), &[])?.write_model(model)
 }
 
 /// Loads a saved model, unless its file is cut short, altered, invalid or from a later release.

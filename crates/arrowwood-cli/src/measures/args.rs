@@ -10,7 +10,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use strum::VariantNames;
 
-use crate::args::choice;
+use crate::args::{at_least_one, choice};
 use crate::input::Reading;
 
 #[derive(Subcommand)]
@@ -43,7 +43,7 @@ pub struct Rank {
     #[arg(long, value_parser = choice::<Unit>(), default_value_t)]
     pub unit: Unit,
     /// The number of columns to show or select, and of pairs
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub top: Option<NonZeroUsize>,
     /// Choose columns that don't repeat each other: ten, unless --top says otherwise
     #[arg(long, value_name = "METHOD", value_parser = choice::<Selection>())]
@@ -104,7 +104,7 @@ pub struct Entropy {
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
     /// The number of values to list, commonest first [default: 20, or all with --json]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub top: Option<NonZeroUsize>,
     /// Print one JSON document instead of tables
     #[arg(long)]
@@ -122,7 +122,7 @@ pub struct Bench {
     #[arg(long, value_name = "COL", requires = "data")]
     pub target: Option<String>,
     /// How often to time each stage
-    #[arg(long, value_name = "N", default_value = "5")]
+    #[arg(long, value_name = "N", default_value = "5", value_parser = at_least_one)]
     pub repeat: NonZeroUsize,
     /// Print one JSON document instead of a table
     #[arg(long)]

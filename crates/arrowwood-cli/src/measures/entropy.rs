@@ -63,7 +63,7 @@ fn write_values(
 pub fn scalar(value: &Scalar) -> String {
     match value {
         Scalar::Text(text) => name(text),
-        Scalar::Number(number) => format!("{:?}", number.0).trim_end_matches(".0").to_owned(),
+        Scalar::Number(number) => arrowwood::words::exact(number.0),
         Scalar::Bool(flag) => flag.to_string(),
     }
 }

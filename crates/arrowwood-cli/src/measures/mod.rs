@@ -8,12 +8,12 @@ mod ranking;
 
 use std::io;
 
-use arrowwood::{BenchTable, Binning, EntropyOptions, Error, OutputFile, RankOptions, Scoring, TableFormat};
+use arrowwood::{BenchTable, Binning, EntropyOptions, Error, RankOptions, Scoring};
 
 pub use self::args::Command;
 pub use self::ranking::write_notes;
 use crate::progress::watch;
-use crate::terminal::{note_all, print, print_json};
+use crate::terminal::{note_all, output_file, print, print_json};
 
 pub fn run(command: Command) -> Result<(), Error> {
     match command {
@@ -34,10 +34,9 @@ fn rank(args: args::Rank) -> Result<(), Error> {
 }
 
 fn counts(args: args::Counts) -> Result<(), Error> {
-    let format = args.out.as_deref().map_or(Ok(TableFormat::Csv), TableFormat::of)?;
-    let format = if args.reading.raw_csv { format.raw() } else { format };
     let inputs: Vec<_> = args.data.iter().map(AsRef::as_ref).collect();
-    let file = args.out.map(|path| OutputFile::new(path, &inputs)).transpose()?;
+    let file = output_file(args.out, &inputs)?;
+    let format = args.reading.format_of(file.as_ref())?;
     let columns = args.columns.with_target(args.target);
     let data = args.reading.data(&args.data);
     let counts = watch(|progress| arrowwood::counts_in_bins(data, &columns, args.bins, progress))?;

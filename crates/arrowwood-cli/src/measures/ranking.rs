@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use arrowwood::words::{amount, count, name, rounded};
+use arrowwood::words::{amount, count, first_few, name, rounded};
 use arrowwood::{FeatureScore, Measure, Pair, RankOptions, Ranking, TargetMeasures};
 
 use super::entropy::scalar;
@@ -122,9 +122,8 @@ pub fn write_notes(features: &[FeatureScore], out: &mut dyn Write) -> io::Result
     if !noted.is_empty() {
         writeln!(out, "\nNotes")?;
     }
-    for (note, mut names) in noted {
-        let others = names.split_off(names.len().min(MAX_NAMES));
-        names.extend((!others.is_empty()).then(|| format!("and {} more", amount(others.len() as f64))));
+    for (note, names) in noted {
+        let names = first_few(names, MAX_NAMES);
         writeln!(out, "  {}: {note} ({})", names.join(", "), note.advice())?;
     }
     Ok(())

@@ -51,3 +51,33 @@ fn mistakes_are_named_and_write_nothing() {
         dir.refuses(line, status, part);
     }
 }
+
+#[test]
+fn the_extension_gives_the_format_and_a_dash_is_standard_output() {
+    let dir = Workdir::with_model();
+    for (file, format) in
+        [("t.svg", "svg"), ("t.HTML", "html"), ("t.sql", "sql"), ("t.json", "nodes"), ("t", "text")]
+    {
+        dir.run(&format!("export model.json -o {file}"));
+        assert_eq!(dir.read(file), dir.run(&format!("export model.json --format {format} -o -")).as_bytes());
+    }
+    assert_eq!(dir.run("predict model.json weather.csv -o -"), dir.run("predict model.json weather.csv"));
+}
+
+#[test]
+fn an_outline_gives_shares_of_rows_and_not_shrunk_probabilities() {
+    let dir = Workdir::new();
+    let row = |row: usize| format!("{},{}\n", row % 8, u8::from(row * 7919 % 101 < 12 * (row % 8)));
+    dir.write("t.csv", format!("x,y\n{}", (0..120).map(row).collect::<String>()));
+    dir.run("train t.csv --target y --prune none -o t.json");
+    let (outline, nodes) = (dir.run("export t.json"), dir.json("export t.json --format nodes"));
+    assert!(String::from_utf8(dir.read("t.json")).unwrap().contains("shrinkage"));
+    for node in nodes["nodes"].as_array().unwrap() {
+        let (class, rows) = (node["prediction"].as_u64().unwrap(), node["weight"].as_f64().unwrap());
+        let share = node["counts"][class as usize].as_f64().unwrap() / rows;
+        assert!(
+            outline.contains(&format!("{class} ({:.1}% of {rows} rows)", 100.0 * share)),
+            "{node}: {outline}"
+        );
+    }
+}

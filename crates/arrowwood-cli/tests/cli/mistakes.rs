@@ -47,6 +47,35 @@ fn an_input_is_never_overwritten() {
 }
 
 #[test]
+fn an_output_neither_joins_its_input_nor_passes_for_a_table() {
+    let dir = Workdir::with_model();
+    dir.write("other.csv", "x\n1\n");
+    dir.refuses("predict model.json . -o new.csv", 2, "outside it");
+    dir.refuses("counts . --target play -o new.parquet", 2, "outside it");
+    dir.refuses("train weather.csv --target play -o other.csv", 2, "model.json");
+    dir.refuses("prune model.json --max-leaves 2 -o other.csv", 2, "model.json");
+    dir.refuses("train weather.csv --target play -o -", 2, "model.json");
+}
+
+#[test]
+fn a_condition_needs_a_table_and_quotes() {
+    let dir = Workdir::with_model();
+    dir.refuses("rules model.json --where windy", 2, "--data");
+    dir.refuses("export model.json --where windy", 2, "--data");
+    dir.refuses("prune model.json --max-leaves 2 --where windy -o new.json", 2, "--validation");
+    dir.write("people.csv", "age,sex,y\n1,male,a\n2,female,b\n");
+    dir.refuses("train people.csv --target y --where sex=male", 2, "single quotes");
+}
+
+#[test]
+fn times_with_and_without_an_offset_are_not_mixed() {
+    let dir = Workdir::new();
+    dir.write("zoned.csv", "t,y\n2024-01-01T10:00:00+02:00,a\n");
+    dir.write("local.csv", "t,y\n2024-01-01T10:00:00,b\n");
+    dir.refuses("counts zoned.csv local.csv --target y", 1, "which other cells lack");
+}
+
+#[test]
 fn bad_data_has_status_1() {
     let dir = Workdir::with_model();
     let flights = std::fs::read(testdata("flights.parquet")).unwrap();

@@ -128,3 +128,36 @@ fn threads_and_instruction_sets_leave_the_same_bytes() {
         }
     }
 }
+
+#[test]
+fn the_index_that_pandas_saved_is_no_feature_unless_it_is_asked_for() {
+    let dir = Workdir::new();
+    dir.write("t.csv", "x,y,__index_level_0__\n1,a,3\n1,a,8\n1,b,40\n1,b,52\n");
+    let (report, notes) = dir.run_noting("train t.csv --target y --algorithm cart --json");
+    assert!(report.contains("\"leaves\":1") && notes.contains("pandas"), "{report} {notes}");
+    assert_eq!(
+        dir.json("train t.csv --target y --algorithm cart --features __index_level_0__ --json")["leaves"],
+        2
+    );
+}
+
+#[test]
+fn huge_weights_can_be_balanced() {
+    let dir = Workdir::new();
+    dir.write("t.csv", "x,y,w\n1,a,1e300\n2,a,1e300\n3,b,1\n4,b,1\n");
+    for algorithm in ["cart", "c45", "auto"] {
+        dir.run(&format!(
+            "train t.csv --target y --weight w --class-weight balanced --algorithm {algorithm} -o t.json"
+        ));
+        let root = &dir.json("export t.json --format nodes")["nodes"][0];
+        assert!((root["counts"][0].as_f64().unwrap() / 1e300 - 1.0).abs() < 1e-9, "{algorithm}: {root}");
+    }
+}
+
+#[test]
+fn weights_that_are_too_light_to_split_are_noted() {
+    let dir = Workdir::new();
+    dir.write("t.csv", "x,y,w\n1,a,0.25\n2,a,0.25\n3,b,0.25\n4,b,0.25\n");
+    assert!(dir.run_noting("train t.csv --target y --weight w --algorithm c45").1.contains("less than 4"));
+    assert_eq!(dir.json("train t.csv --target y --weight w --algorithm cart --json")["leaves"], 2);
+}

@@ -10,7 +10,7 @@ use arrowwood_tree::{Model, Node, Tree};
 pub use html::TestResults;
 
 use crate::caption::{self, Detail};
-use crate::words::{count, name, percent};
+use crate::words::{count, name};
 
 /// The words on one node.
 struct Card {
@@ -31,7 +31,7 @@ impl Card {
     fn new(model: &Model, node: &Node, title: String) -> Self {
         let rows = count(node.weight, "row", "rows");
         let figures = match node.class() {
-            Some(class) => format!("{} · {rows}", percent(caption::probability(node, class))),
+            Some(class) => format!("{} · {rows}", caption::share(node, class)),
             None => format!("· {rows}"),
         };
         Self { title, prediction: caption::prediction(model, node), figures }

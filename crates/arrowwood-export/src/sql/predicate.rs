@@ -7,7 +7,7 @@ use arrowwood_table::{Kind, Value, is_numeric};
 use arrowwood_tree::{Feature, Model};
 
 use super::Dialect;
-use crate::condition::{Condition, Values, complement, level_count};
+use crate::condition::{Condition, Values, complement};
 use crate::{ExportError, level};
 
 /// Writes conditions on a model's features.
@@ -104,7 +104,7 @@ impl Column<'_> {
         let after = |bound: Option<&Value>| Some(bound?.to_f64()? as u32 + 1);
         let inside: Vec<_> = match condition.values {
             Values::Range { above, up_to } => (after(above).unwrap_or(0)
-                ..after(up_to).unwrap_or(level_count(self.feature) as u32))
+                ..after(up_to).unwrap_or(self.feature.level_count() as u32))
                 .collect(),
             _ => Vec::new(),
         };

@@ -94,6 +94,11 @@ def source(data: Any) -> Any:
     )
 
 
+def collected(stream: Any) -> pa.Table:
+    """An Arrow stream as a table. `pa.table` would first import pandas, which takes longer than most jobs."""
+    return pa.RecordBatchReader.from_stream(stream).read_all()
+
+
 def columns_of(data: Any) -> list[Any]:
     """The columns of a frame or a matrix as Arrow arrays. A pandas index is not among them."""
     if isinstance(data, np.ndarray):

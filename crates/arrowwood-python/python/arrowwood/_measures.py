@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from arrowwood import _native, _notes
-from arrowwood._data import Columns, Data, keywords
+from arrowwood._data import Columns, Data, collected, keywords
 
 Bins = int | Literal["auto", "threshold", "mdl", "values"]
 Unit = Literal["bits", "nats", "hartleys"]
@@ -61,7 +61,7 @@ def counts(
     """The class-by-value tables, as one long table of `feature`, `value`, `class` and `count`."""
     table, notes = _native.counts(keywords(locals()))
     _notes.warn(notes)
-    return pa.table(table)
+    return collected(table)
 
 
 def entropy(

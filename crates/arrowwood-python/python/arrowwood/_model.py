@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from arrowwood import _native, _notes
-from arrowwood._data import Columns, Data, Path, keywords, label_text, several_targets
+from arrowwood._data import Columns, Data, Path, collected, keywords, label_text, several_targets
 
 Pruning = Literal["none", "pessimistic", "cost-complexity", "entropy-loss", "reduced-error"]
 Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
@@ -104,7 +104,7 @@ class Model:
 
         With several targets, it is a list of each one's.
         """
-        classes = [list(pa.table(own)[0].to_pylist()) for own in self._native.classes()]
+        classes = [list(collected(own)[0].to_pylist()) for own in self._native.classes()]
         return classes[0] if len(classes) == 1 else classes
 
     @property
@@ -140,7 +140,7 @@ class Model:
     def predict_proba(self, data: Data, *, strict: bool = False, **reading: Any) -> Any:
         """Each row's probability of each of `classes`; with several targets, a list of those matrices."""
         table = self._predict({**keywords(locals()), "proba": True})
-        counts = [len(pa.table(own)) for own in self._native.classes()]
+        counts = [len(collected(own)) for own in self._native.classes()]
         shares = np.column_stack([column.to_numpy() for column in table.columns[len(counts) :]])
         return shares if len(counts) == 1 else np.hsplit(shares, np.cumsum(counts[:-1]))
 
@@ -222,7 +222,7 @@ class Model:
     def _predict(self, options: dict[str, Any]) -> pa.Table:
         table, notes = self._native.predict(options)
         _notes.warn(notes, depth=2)
-        return pa.table(table)
+        return collected(table)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self._native == other._native

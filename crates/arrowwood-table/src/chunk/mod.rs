@@ -20,7 +20,8 @@ pub use self::spill::Spill;
 pub use self::strips::{Need, Strips};
 pub use self::survey::Survey;
 use crate::Error;
-use crate::source::{read_exact_at, temporary};
+use crate::error::temporary;
+use crate::source::read_exact_at;
 
 /// A chunk's bytes start with the number of its first row and its number of rows. Its strips follow.
 type Header = [u64; 2];

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::{Bytes, Chunk};
 use crate::Error;
-use crate::source::{read_exact_at, temporary};
+use crate::error::temporary;
+use crate::source::read_exact_at;
 
 /// What precedes a record: where the next of its pile starts, or 0 if it is the last; and its length.
 type Link = [u64; 2];

@@ -50,7 +50,6 @@ pub use self::paths::files_of;
 pub(crate) use self::scan::BLOCK_ROWS;
 pub use self::scan::Block;
 use self::scan::Waves;
-pub(crate) use self::spool::temporary;
 use self::union::{Union, common_field, unite};
 use crate::{Condition, Error, Kind, Piece, Place, Progress, limits, value_type};
 
@@ -164,18 +163,13 @@ impl Source {
     }
 
     /// The number of rows, if it is known before reading.
-    pub fn rows_hint(&self) -> Option<u64> {
+    pub(crate) fn rows_hint(&self) -> Option<u64> {
         self.most_rows().filter(|_| self.filters.is_empty())
     }
 
     /// What the user should be told of how the files were understood.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = self.parts.iter().flat_map(Part::notes);
-        let mut shown: Vec<_> = notes.by_ref().take(MAX_FILE_NOTES).collect();
-        shown.extend(
-            Some(notes.count()).filter(|&more| more > 0).map(|more| format!("and {more} more like those")),
-        );
-        shown
+        crate::first_few(self.parts.iter().flat_map(Part::notes), MAX_FILE_NOTES)
     }
 
     /// Any doubt about the type that a column was given.

@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::Error;
 
 /// The least Jaro-Winkler similarity at which a column's name is suggested for a mistyped one.
-const SIMILAR: f64 = 0.7;
+const SIMILAR: f64 = 0.81;
 
 #[derive(Clone)]
 pub(super) struct Names {

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::SystemTime;
 
 use super::handle::{Ahead, Handle, Later, Remote};
-use super::spool::temporary;
 use crate::Error;
+use crate::error::temporary;
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 use super::handle::read_exact_at;
 use super::scan::Block;
+use crate::error::temporary;
 use crate::key::Storage;
 use crate::{Codes, Error, Piece, Shipped, hash};
 
@@ -132,8 +133,4 @@ impl Spool {
     fn array(&self, extent: Extent) -> io::Result<ArrayRef> {
         Ok(Shipped::from_bytes(self.bytes(extent)?).map_err(io::Error::other)?.0)
     }
-}
-
-pub(crate) fn temporary(cause: io::Error) -> Error {
-    Error::Temporary { cause }
 }

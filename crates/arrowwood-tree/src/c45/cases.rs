@@ -8,7 +8,7 @@ use arrowwood_table::Value;
 
 use super::{C45, EPSILON};
 use crate::grow::Hands;
-use crate::rows::{Store, StoredColumn, Workspace, concatenate, with_codes};
+use crate::rows::{Run, Store, StoredColumn, Workspace, concatenate, with_codes};
 use crate::{Node, Test};
 
 /// One row, or a fraction of it.
@@ -46,10 +46,10 @@ impl Portion {
         let (unit, runs) = (store.unit, store.runs.clone());
         let labels = store.root().labels;
         let classes = runs.iter().flat_map(|run| std::iter::repeat_n(run, run.len as usize));
-        let case = |(row, run): (u32, &crate::rows::Run)| Case {
+        let case = |(row, run): (u32, &Run)| Case {
             row,
             class: run.class,
-            weight: labels.mass_at(row as usize) as f64 * unit * run.factor,
+            weight: Run { mass: labels.mass_at(row as usize), ..*run }.weight(unit),
         };
         let own: Vec<_> = (0..).zip(classes).map(case).collect();
         drop(labels);

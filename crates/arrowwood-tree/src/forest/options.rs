@@ -92,7 +92,7 @@ impl Display for Departure {
 
 impl Options {
     /// Why these options, for so many targets, grow something other than one ordinary tree, if they do.
-    pub fn departure(&self, targets: usize) -> Option<Departure> {
+    pub(crate) fn departure(&self, targets: usize) -> Option<Departure> {
         let draws = self.max_features.is_some() || matches!(self.bootstrap, Some(Bootstrap::Share(_)));
         let reasons = [
             (self.trees > Some(1), Departure::Forest),

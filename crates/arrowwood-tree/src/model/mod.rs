@@ -162,7 +162,8 @@ fn shares(amounts: Vec<f64>) -> Vec<f64> {
 }
 
 impl Feature {
-    pub(crate) fn level_count(&self) -> usize {
+    /// The number of its levels, which is 0 unless it is categorical or ordinal.
+    pub fn level_count(&self) -> usize {
         self.levels.as_ref().map_or(0, |levels| levels.len())
     }
 }

@@ -32,7 +32,7 @@ const RUN_ROWS: usize = 4096;
 const FEW_ROWS: usize = 32;
 
 /// A column's values can't be compared with those that the model was trained on.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("column {column:?} holds {found}, but the model was trained on {trained}; convert the column")]
 pub struct TypeMismatch {
     /// The column's name.

@@ -47,7 +47,8 @@ impl Run {
     /// The rows' weight, where a mass of 1 weighs `unit`.
     #[inline]
     pub fn weight(&self, unit: f64) -> f64 {
-        self.mass as f64 * unit * self.factor
+        // The factor is at most 1, and the unit may be huge.
+        self.mass as f64 * self.factor * unit
     }
 }
 

@@ -42,10 +42,7 @@ impl Extent {
             extent.low = lows.into_iter().fold(extent.low, least);
             extent.high = highs.into_iter().fold(extent.high, greatest);
         }
-        for &value in rest {
-            extent = Self { low: least(extent.low, value), high: greatest(extent.high, value) };
-        }
-        extent
+        rest.iter().copied().fold(extent, Self::with)
     }
 
     /// The same with one more target.

@@ -1,6 +1,6 @@
 //! The `auto` algorithm: CART, corrected for chance, with everything else chosen by validation.
 
-use arrowwood_table::Progress;
+use arrowwood_table::{Progress, first_few};
 
 use super::{Loss, Sizing, Trial, Validator, Variety, row_numbers, screen};
 use crate::impurity::Impurity;
@@ -160,13 +160,8 @@ impl<'a> Auto<'a> {
 pub(crate) fn leave_out(data: &mut TrainingSet, is_dropped: &[bool]) -> Option<String> {
     let mut is_dropped = is_dropped.iter();
     let dropped: Vec<_> = data.data.features.extract_if(.., |_| is_dropped.next() == Some(&true)).collect();
-    let names: Vec<_> =
-        dropped.iter().take(NAMED_COLUMNS).map(|column| format!("{:?}", column.name())).collect();
-    match dropped.len() - names.len() {
-        _ if names.is_empty() => None,
-        0 => Some(names.join(", ")),
-        others => Some(format!("{} and {others} more", names.join(", "))),
-    }
+    let names = first_few(dropped.iter().map(|column| format!("{:?}", column.name())), NAMED_COLUMNS);
+    (!names.is_empty()).then(|| names.join(", "))
 }
 
 /// The weakest-link path by gains in squared loss, less what sorting levels gains by chance when a row

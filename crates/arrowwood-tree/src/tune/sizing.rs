@@ -10,6 +10,8 @@ use crate::{CurvePoint, Model, Tuning, Validation};
 const SIZE_STEP: f64 = 1.15;
 /// A loss within this share of the least is about as good.
 const ABOUT_AS_GOOD: f64 = 0.002;
+/// Savings that cancel a loss leave less than this share of it.
+const ROUNDING: f64 = 1e-12;
 
 /// Some trials, and the values of α at which to try them.
 pub(crate) struct Sizing<'a> {
@@ -82,7 +84,10 @@ impl<'a> Sizing<'a> {
     /// The smallest size whose loss is about as low as any.
     fn choose(curve: &[f64]) -> usize {
         let least = curve.iter().copied().fold(f64::INFINITY, f64::min);
-        curve.iter().position(|&loss| loss <= least * (1.0 + ABOUT_AS_GOOD) + 1e-12 * curve[0]).unwrap_or(0)
+        curve
+            .iter()
+            .position(|&loss| loss <= least * (1.0 + ABOUT_AS_GOOD) + ROUNDING * curve[0])
+            .unwrap_or(0)
     }
 
     /// Prunes a model, along its own `path`, to the size that a curve chooses, and records why.
@@ -91,7 +96,11 @@ impl<'a> Sizing<'a> {
             return model;
         }
         let (chosen, is_classes) = (Self::choose(curve), model.target.is_classes());
-        let reported = |loss: f64| if is_classes { loss } else { (loss.sqrt() * self.unit).min(f64::MAX) };
+        let reported = |loss: f64| match loss {
+            _ if loss < ROUNDING * curve[0] => 0.0,
+            _ if is_classes => loss,
+            _ => (loss.sqrt() * self.unit).min(f64::MAX),
+        };
         let leaves = |alpha: f64| {
             1 + path.steps.iter().filter(|step| step.0 > alpha).map(|step| step.2).sum::<usize>()
         };

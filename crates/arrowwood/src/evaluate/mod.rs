@@ -14,7 +14,9 @@ pub use classification::{ClassScores, ClassificationScores, Confusion};
 pub use regression::RegressionScores;
 pub(crate) use scorer::{Observed, Observer, Scorer};
 
-use crate::data::{all_needed, bind, expected_features, expected_target, require_numbers, streaming};
+use crate::binding::Binding;
+use crate::columns::{all_needed, expected_features, expected_target, require_numbers};
+use crate::data::streaming;
 use crate::error::brief;
 use crate::{Data, Error, ValidationData};
 
@@ -159,13 +161,13 @@ fn score(
     mut recount: Option<&mut Recount>,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    let (router, mut columns) = bind(model, &source)?;
+    let (binding, mut columns) = Binding::new(model, &source)?;
     let features = model.features().iter().map(|feature| feature.name.as_str());
     let targets =
         all_needed(&source, model.targets().iter().map(|target| target.name.as_str()).chain(features))?;
     for (trained, found) in model.targets().iter().zip(&targets) {
         TypeMismatch::check(found.name(), &trained.data_type, found.data_type())
-            .map_err(|cause| Error::mismatch(&source, cause))?;
+            .map_err(|cause| Error::mismatch(source.name(), cause))?;
         columns.push(found.name().clone());
     }
     if let Some(name) = weight {
@@ -174,13 +176,13 @@ fn score(
         columns.push(field.name().clone());
     }
 
-    let observer = Observer::new(model, router, targets.iter().map(|target| target.data_type()))?;
+    let observer = Observer::new(model, binding, targets.iter().map(|target| target.data_type()))?;
     let mut scorer = Scorer::new(model, source.name(), weight);
     let notes = if only.is_some() { Vec::new() } else { source.notes() };
     source.scan(
         &columns,
         progress,
-        |block| Ok(only.into_iter().fold(observer.observe(&block), Observed::only)),
+        |block| Ok(only.into_iter().fold(observer.observe(block)?, Observed::only)),
         |seen| {
             recount.iter_mut().for_each(|recount| seen.add_to(recount));
             scorer.add(seen)

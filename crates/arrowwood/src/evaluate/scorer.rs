@@ -4,19 +4,18 @@ use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
-use arrowwood_tree::{
-    Blend, Estimates, Model, Pick, Router, Routes, Tally, Target, check_targets, check_weights,
-};
+use arrowwood_tree::{Blend, Estimates, Model, Pick, Routes, Tally, Target, check_targets, check_weights};
 
 use super::classification::{Arrivals, ClassSums};
 use super::regression::Residuals;
 use super::{Evaluation, Scores, TargetScores, unlabelled_note};
 use crate::Error;
+use crate::binding::Binding;
 use crate::predict::surprise_notes;
 
 /// Finds where a block's rows end, and what their targets are.
 pub(crate) struct Observer<'a> {
-    router: Router<'a>,
+    binding: Binding<'a>,
     features: usize,
     /// One for each target; none for numbers.
     classes: Vec<Option<LevelMatcher>>,
@@ -38,7 +37,7 @@ impl<'a> Observer<'a> {
     /// Prepares for blocks whose targets have these types.
     pub(crate) fn new<'t>(
         model: &Model,
-        router: Router<'a>,
+        binding: Binding<'a>,
         target_types: impl IntoIterator<Item = &'t DataType>,
     ) -> Result<Self, Error> {
         let matcher = |(target, found): (&Target, _)| {
@@ -47,12 +46,12 @@ impl<'a> Observer<'a> {
             Ok(classes.map(|classes| LevelMatcher::new(&classes, found)))
         };
         let classes = model.targets().iter().zip(target_types).map(matcher).collect::<Result<_, Error>>()?;
-        Ok(Self { router, features: model.features().len(), classes })
+        Ok(Self { binding, features: model.features().len(), classes })
     }
 
     /// The block holds the model's features, then its targets, then any weights.
-    pub(crate) fn observe(&self, block: &Block) -> Observed {
-        let Routes { nodes, blends, estimates, tally } = self.router.route(block);
+    pub(crate) fn observe(&self, mut block: Block) -> Result<Observed, Error> {
+        let Routes { nodes, blends, estimates, tally } = self.binding.route(&mut block)?;
         let pieces = &block.pieces[self.features..];
         let targets = self.classes.iter().zip(pieces).map(|(classes, target)| match classes {
             Some(classes) => {
@@ -61,7 +60,7 @@ impl<'a> Observer<'a> {
             None => target.numbers(),
         });
         let (targets, weights) = (targets.collect(), pieces.get(self.classes.len()).map(Piece::numbers));
-        Observed {
+        Ok(Observed {
             first_row: block.first_row,
             nodes,
             blends,
@@ -69,7 +68,7 @@ impl<'a> Observer<'a> {
             tally: Some(tally),
             weights,
             targets,
-        }
+        })
     }
 }
 

@@ -2,13 +2,18 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use arrowwood_table::{STANDARD_INPUT, files_of, is_url, shown_path};
+use arrowwood_tree::Model;
 use same_file::Handle;
 
 use super::draft::Draft;
-use crate::Error;
+use crate::{Error, TableFormat};
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// A path that is fit to be written: its folder exists, and it is none of the job's inputs.
 ///
@@ -34,7 +39,24 @@ impl OutputFile {
         if output.path.is_file() && inputs.iter().any(|input| output.is_among(input)) {
             return Err(Error::OutputIsInput { path: output.path });
         }
+        if TableFormat::of(&output.path).is_ok() && inputs.iter().any(|input| output.is_inside(input)) {
+            return Err(Error::OutputInInput { path: output.path });
+        }
         Ok(output)
+    }
+
+    /// The same for a model, which must not take the place of a table.
+    pub fn for_model(path: impl Into<PathBuf>, inputs: &[&Path]) -> Result<Self, Error> {
+        let output = Self::new(path, inputs)?;
+        if TableFormat::of(&output.path).is_ok() || output.path.as_os_str() == STANDARD_INPUT {
+            return Err(Error::NotForModel { path: output.path });
+        }
+        Ok(output)
+    }
+
+    fn is_inside(&self, folder: &Path) -> bool {
+        let [own, folder] = [folder_of(&self.path), folder].map(|path| path.canonicalize().ok());
+        own.zip(folder).is_some_and(|(own, folder)| own.starts_with(folder))
     }
 
     /// Whether this file is one of those that an input stands for. If they can't be listed, reading will say so.
@@ -61,6 +83,11 @@ impl OutputFile {
         })
     }
 
+    /// Replaces the file with a model.
+    pub fn write_model(&self, model: &Model) -> Result<(), Error> {
+        self.write(|out| out.write_all(&model.to_json()))
+    }
+
     /// Lets `fill` write a temporary file beside this one, which takes its place if all goes well.
     pub(crate) fn write_with<T>(&self, fill: impl FnOnce(&mut File) -> Result<T, Error>) -> Result<T, Error> {
         let failed = |error| self.failed(error);
@@ -69,8 +96,9 @@ impl OutputFile {
             // A pipe or a device, such as /dev/null, must be written to and not replaced.
             return fill(&mut File::options().write(true).open(&self.path).map_err(failed)?);
         }
-        // A symbolic link keeps pointing where it did.
-        let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+        // A symbolic link keeps pointing where it did, even if nothing is there yet.
+        let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+        let path = successors(Some(self.path.clone()), follow).take(MAX_LINKS).last().unwrap_or_default();
         let mut draft = Draft::new_in(folder_of(&path)).map_err(failed)?;
         if let Some(existing) = existing {
             draft.file().set_permissions(existing.permissions()).map_err(failed)?;

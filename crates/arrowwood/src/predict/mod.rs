@@ -8,11 +8,13 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, Expected, Progress, ReadOptions, Source};
-use arrowwood_tree::{Model, Router, Surprise, Tally};
+use arrowwood_tree::{Model, Surprise, Tally};
 
 use columns::Columns;
 
-use crate::data::{bind, expected_features, resolve_list, streaming};
+use crate::binding::Binding;
+use crate::columns::{expected_features, resolve_list};
+use crate::data::streaming;
 use crate::output::TableWriter;
 use crate::{Data, Error, OutputFile, TableFormat};
 
@@ -52,7 +54,7 @@ pub struct PredictReport {
 pub struct Predictions<'a> {
     model: &'a Model,
     source: Source,
-    router: Router<'a>,
+    binding: Binding<'a>,
     /// The model's features, then the columns to keep.
     inputs: Vec<String>,
     outputs: Columns<'a>,
@@ -74,12 +76,12 @@ pub fn predict<'a>(
     let reading = ReadOptions { keeps_empty_rows: true, ..streaming(kept.chain(expected_features(model))) };
     let source = data.open_with(reading)?;
 
-    let (router, mut inputs) = bind(model, &source)?;
+    let (binding, mut inputs) = Binding::new(model, &source)?;
     let kept = resolve_list(&source, &options.keep)?;
     inputs.extend(kept.iter().map(|field| field.name().clone()));
     inputs.iter().try_for_each(|name| source.check(name))?;
     let outputs = Columns::new(model, &kept, options)?;
-    Ok(Predictions { model, source, router, inputs, outputs, strict: options.strict })
+    Ok(Predictions { model, source, binding, inputs, outputs, strict: options.strict })
 }
 
 impl Predictions<'_> {
@@ -94,11 +96,15 @@ impl Predictions<'_> {
         progress: &Progress,
         mut sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
     ) -> Result<PredictReport, E> {
-        let Self { model, source, router, inputs, outputs, strict } = self;
+        let Self { model, source, binding, inputs, outputs, strict } = self;
         let (file, reading_notes) = (source.name().to_owned(), source.notes());
         let mut tally = Tally::new(model);
-        let route =
-            |mut block: Block| Ok((router.route(&block), block.pieces.split_off(model.features().len())));
+        let route = |mut block: Block| {
+            Ok((
+                binding.route(&mut block).map_err(|error| Stop(error.into()))?,
+                block.pieces.split_off(model.features().len()),
+            ))
+        };
         let scanned = source.scan(&inputs, progress, route, |(routes, kept)| {
             outputs.batches(&routes, &kept).try_for_each(|batch| sink(batch?)).map_err(Stop)?;
             tally.merge(routes.tally);
@@ -188,9 +194,5 @@ pub(crate) fn defused_note(defused: usize) -> Option<String> {
 }
 
 pub(crate) fn surprise_notes(surprises: &[Surprise]) -> Vec<String> {
-    let mut notes: Vec<_> = surprises.iter().take(MAX_SURPRISE_NOTES).map(Surprise::to_string).collect();
-    if surprises.len() > notes.len() {
-        notes.push(format!("and {} more like those", surprises.len() - notes.len()));
-    }
-    notes
+    arrowwood_table::first_few(surprises.iter().map(Surprise::to_string), MAX_SURPRISE_NOTES)
 }

@@ -5,7 +5,8 @@ use arrowwood_rank::{ColumnSpec, Entropy, EntropyCounter};
 use arrowwood_table::{Kind, Progress};
 
 use super::Room;
-use crate::data::{require_numbers, resolve_list, streaming};
+use crate::columns::{require_numbers, resolve_list};
+use crate::data::streaming;
 use crate::{Data, Error};
 
 /// Which columns to measure.

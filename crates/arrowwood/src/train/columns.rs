@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Task, TrainOptions};
 use crate::Error;
-use crate::data::{require_numbers, resolve_list};
+use crate::columns::{require_numbers, resolve_list};
 use crate::error::brief;
 
 /// Columns of more levels than this are names or keys, in which case may well matter.
@@ -68,7 +68,7 @@ impl Plan {
             }
         }
 
-        let (mut features, mut unsupported) = (Vec::new(), Vec::new());
+        let (mut features, mut unsupported, mut notes) = (Vec::new(), Vec::new(), source.notes());
         for field in source.schema().fields() {
             let name = field.name();
             let has_other_role = predicted.contains(name)
@@ -80,13 +80,16 @@ impl Plan {
             }
             if categorical.contains(name) {
                 features.push(Request::Levels(name.clone()));
+            } else if is_pandas_index(name) && !is_chosen(name) {
+                notes.push(format!(
+                    "left out {name:?}: it is the index that pandas saved (--features would use it)"
+                ));
             } else if Kind::of(field).is_some() || is_chosen(name) {
                 features.push(Request::Feature(name.clone()));
             } else {
                 unsupported.push(format!("{name:?}"));
             }
         }
-        let mut notes = source.notes();
         let guessed =
             features.iter().filter(|request| matches!(request, Request::Feature(_))).map(Request::name);
         notes.extend(
@@ -156,6 +159,12 @@ impl Plan {
             .chain(weight)
             .collect()
     }
+}
+
+/// Whether pandas gave this name to a frame's row labels, which in a sorted table would leak the target.
+fn is_pandas_index(name: &str) -> bool {
+    let level = name.strip_prefix("__index_level_").and_then(|rest| rest.strip_suffix("__"));
+    level.is_some_and(|level| level.parse::<u32>().is_ok())
 }
 
 /// Points out levels such as `Oslo` and `OSLO`, which are seldom meant to differ.

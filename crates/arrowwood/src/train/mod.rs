@@ -22,10 +22,11 @@ pub use report::{ColumnSummary, Seconds, TrainReport};
 pub use target::Task;
 pub(crate) use target::{labels, suits};
 
-use crate::data::{derive_if_meant, needed, streaming};
+use crate::columns::needed;
+use crate::data::{derive_if_meant, streaming};
 use crate::evaluate::{evaluate_as_trained, partly_labelled_note};
-use crate::prune::Wanted;
 use crate::rank::screen;
+use crate::validation::Wanted;
 use crate::{Data, Error, OutputFile, ValidationData};
 
 /// More notes on levels than this would bury the others.
@@ -118,7 +119,7 @@ impl TrainOptions {
         self.holdout().map(Holdout::check).transpose()?;
         let tables = [Some(data), self.test_table(), self.validation.as_ref()].into_iter().flatten();
         let inputs: Vec<_> = tables.flat_map(Data::paths).map(AsRef::as_ref).collect();
-        self.save_to.as_ref().map(|path| OutputFile::new(path, &inputs)).transpose()
+        self.save_to.as_ref().map(|path| OutputFile::for_model(path, &inputs)).transpose()
     }
 }
 
@@ -160,7 +161,7 @@ pub fn train(
 
     let Trained { model, mut report, out_of_bag } = Job { file, plan, options, start }.fit(rows, progress)?;
     if let Some(output) = output {
-        output.write(|out| out.write_all(&model.to_json()))?;
+        output.write_model(&model)?;
     }
     report.test = match (test, holdout) {
         (Some(TestData::Table(data)), _) => {

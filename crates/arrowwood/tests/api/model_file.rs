@@ -323,4 +323,8 @@ fn saving_respects_permissions_and_links() {
     arrowwood::save(&second, &link).unwrap();
     assert_eq!((arrowwood::load(&saved).unwrap(), mode(&saved), link.is_symlink()), (second, 0o640, true));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+
+    fs::remove_file(&saved).unwrap();
+    arrowwood::save(&first, &link).unwrap();
+    assert_eq!((arrowwood::load(&saved).unwrap(), link.is_symlink()), (first, true));
 }

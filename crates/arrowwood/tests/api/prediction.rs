@@ -170,3 +170,19 @@ fn many_classes_keep_rows_and_probabilities_aligned() {
     assert!(out["y"].as_string::<i32>() == out["prediction"].as_string());
     assert!(numbers(&out["proba_999"]).into_iter().eq(rows().map(|class| f64::from(class == 999))));
 }
+
+#[test]
+fn a_column_of_any_type_may_be_all_missing() {
+    let no_text = recast(&(Arc::new(NullArray::new(2)) as ArrayRef), DataType::Utf8);
+    let by_level = fit(xy(texts(["p", "q", "q"]), texts(["a", "b", "b"])));
+    assert_eq!(predicted(&by_level, only_x(floats([Some(f64::NAN), None]))), "bb");
+    let by_number = fit(xy(integers([1, 1, 2]), texts(["a", "a", "b"])));
+    assert_eq!(predicted(&by_number, only_x(no_text)), "aa");
+
+    let late_value = only_x(floats([None, None, Some(1.0)]));
+    assert_says(
+        try_predict(&by_level, chunked(&late_value, 1), &PredictOptions::default()),
+        false,
+        &["\"x\""],
+    );
+}

@@ -50,6 +50,7 @@ pub(super) struct Examples {
     pub(super) with_comma: Option<String>,
     /// A different date in each of two orders.
     pub(super) two_dates: Option<String>,
+    pub(super) with_offset: Option<String>,
     pub(super) dressed: Option<String>,
     pub(super) word: Option<String>,
 }
@@ -162,8 +163,11 @@ impl Evidence {
             .iter_mut()
             .zip(readings)
             .for_each(|(sum, reading)| *sum += reading.map_or(0, |_| count));
-        self.with_time += u64::from(text.contains(':') || nanos % i128::from(NANOS_PER_DAY) != 0);
-        self.with_offset += count * u64::from(date::has_offset(text));
+        self.with_time += count * u64::from(text.contains(':') || nanos % i128::from(NANOS_PER_DAY) != 0);
+        if date::has_offset(text) {
+            self.with_offset += count;
+            remember(&mut self.examples.with_offset, text);
+        }
         self.with_nanoseconds += u64::from(nanos % 1000 != 0);
         if readings.iter().flatten().any(|&other| other != nanos) {
             remember(&mut self.examples.two_dates, text);
@@ -182,10 +186,19 @@ impl Evidence {
         sums.zip(later.numbers.iter().chain(&later.fractions).chain(&later.instants))
             .for_each(|(sum, more)| *sum += more);
 
-        let (Examples { two_numbers, with_comma, two_dates, dressed, word }, later) =
+        let (Examples { two_numbers, with_comma, two_dates, with_offset, dressed, word }, later) =
             (&mut self.examples, &later.examples);
-        let others = [&later.two_numbers, &later.with_comma, &later.two_dates, &later.dressed, &later.word];
-        for (example, other) in [two_numbers, with_comma, two_dates, dressed, word].into_iter().zip(others) {
+        let others = [
+            &later.two_numbers,
+            &later.with_comma,
+            &later.two_dates,
+            &later.with_offset,
+            &later.dressed,
+            &later.word,
+        ];
+        for (example, other) in
+            [two_numbers, with_comma, two_dates, with_offset, dressed, word].into_iter().zip(others)
+        {
             other.iter().for_each(|text| remember(example, text));
         }
     }

@@ -51,7 +51,13 @@ impl<'a> Habits<'a> {
                 let cure = "remove the currency or percent signs and write negatives with a minus, or use --categorical";
                 Some(Doubt { text, problem: "is not a plain number", cure })
             }),
-            Some(Family::Instant) => date_doubt,
+            Some(Family::Instant) => date_doubt.or_else(|| {
+                let is_mixed = evidence.with_offset < evidence.with_time;
+                let has_zone = matches!(data_type, DataType::Timestamp(_, Some(_)));
+                let text = evidence.examples.with_offset.clone().filter(|_| is_mixed && !has_zone)?;
+                let cure = "give all of them an offset, or none";
+                Some(Doubt { text, problem: "has an offset from UTC, which other cells lack", cure })
+            }),
             _ => None,
         };
         let is_countries = evidence.countries > 0 && evidence.countries == evidence.known;

@@ -11,9 +11,9 @@ use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
 use super::failure::{RANGE_NOT_SATISFIABLE, failure, status_of};
 use super::runtime::{spawn, turn};
+use crate::error::temporary;
 use crate::source::handle::{Handle, Later, REQUEST_BYTES, Remote};
 use crate::source::object::{Failure, Object, changed};
-use crate::source::spool::temporary;
 
 /// What is fetched of each end of an object to open it. Most footers fit, and so do small files.
 const END_BYTES: u64 = 64 * 1024;

@@ -16,10 +16,10 @@ use url::Url;
 use super::failure::{failure, refusal};
 use super::fetch;
 use super::runtime::{spawn, turn};
+use crate::error::temporary;
 use crate::source::address::Address;
 use crate::source::object::{Failure, Object};
 use crate::source::paths::{Entry, Listing, Opener};
-use crate::source::spool::temporary;
 
 /// How long a server may be silent. A whole download may take any time.
 const SILENCE: Duration = Duration::from_secs(30);
