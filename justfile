@@ -38,6 +38,7 @@ fuzz rounds="10000":
 lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy")
     cargo fmt --all --check
     cargo clippy --workspace --all-targets -- --deny warnings
+    cargo clippy --package arrowwood --no-default-features -- --deny warnings
     RUSTDOCFLAGS="--deny warnings" cargo doc --workspace --no-deps
     "{{ venv }}/ruff" format --check
     "{{ venv }}/ruff" check

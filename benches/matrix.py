@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from harness import BENCHES, RUNS, Run, Tables, copies, print_table, run
+from harness import BENCHES, RUNS, Run, Tables, print_table, run
 
 SMALL_ROWS, USUAL_ROWS, AWKWARD_ROWS = 1_000, 5_000_000, 2_000_000
 HEAVY_ROWS = 100_000
@@ -146,16 +146,11 @@ class Matrix:
             [self.binary.with_name("time-job")],
             [sys.executable, BENCHES / "time_job.py"],
         ]
-        small, usual = (replace(self.tables, rows=rows).path("mixed") for rows in (SMALL_ROWS, job.rows))
-        # Copies of a table would give a fully grown tree no more leaves.
-        large = (
-            replace(self.tables, rows=10 * job.rows).path("mixed")
-            if job.rows < USUAL_ROWS
-            else copies(usual, 10)
-        )
+        sizes = (SMALL_ROWS, job.rows, 10 * job.rows)
+        small, usual, large = (replace(self.tables, rows=rows).path("mixed") for rows in sizes)
         ours: list[Run] = []
         peer, theirs = "", None
-        for rows, table in ((SMALL_ROWS, small), (job.rows, usual), (10 * job.rows, large)):
+        for rows, table in zip(sizes, (small, usual, large), strict=True):
             before, ours = ours, [best(partial(self.command, job, table))]
             ours += [best(partial(self.library, program, job, table)) for program in programs]
             if table == small:

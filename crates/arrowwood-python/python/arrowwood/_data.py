@@ -99,6 +99,14 @@ def collected(stream: Any) -> pa.Table:
     return pa.RecordBatchReader.from_stream(stream).read_all()
 
 
+def as_numpy(values: pa.ChunkedArray) -> NDArray[Any]:
+    """A column with no nulls. Equal texts share one Python object, which is far quicker than making one each."""
+    if not pa.types.is_string(values.type):
+        return np.asarray(values.to_numpy())
+    coded = values.dictionary_encode().combine_chunks()
+    return np.asarray(coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()])
+
+
 def columns_of(data: Any) -> list[Any]:
     """The columns of a frame or a matrix as Arrow arrays. A pandas index is not among them."""
     if isinstance(data, np.ndarray):

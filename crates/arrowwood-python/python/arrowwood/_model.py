@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from arrowwood import _native, _notes
-from arrowwood._data import Columns, Data, Path, collected, keywords, label_text, several_targets
+from arrowwood._data import Columns, Data, Path, as_numpy, collected, keywords, label_text, several_targets
 
 Pruning = Literal["none", "pessimistic", "cost-complexity", "entropy-loss", "reduced-error"]
 Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
@@ -132,7 +132,7 @@ class Model:
 
         `strict` makes errors of unseen levels and drift in missing values.
         """
-        columns = [np.asarray(column.to_numpy()) for column in self._predict(keywords(locals())).columns]
+        columns = [as_numpy(column) for column in self._predict(keywords(locals())).columns]
         if len({column.dtype for column in columns}) > 1:
             columns = [column.astype(object) for column in columns]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
