@@ -28,7 +28,6 @@ pub(super) struct Address<'a> {
     pub(super) host: &'a str,
     /// Empty, or starting with a slash.
     pub(super) path: &'a str,
-    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     pub(super) query: Option<&'a str>,
 }
 
