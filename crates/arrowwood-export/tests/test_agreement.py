@@ -36,10 +36,12 @@ def assert_agree(arrowwood: Arrowwood, database: Database, rows: pa.Table, with_
         assert computed(name.replace("_", ":", 1)) == pytest.approx(expected[name], rel=1e-12, abs=0)
 
     rules = arrowwood.rules("--dialect", database.dialect) if with_rules else []
-    # Spark takes seconds to compile each query, so it is given only a spread of the rules.
+    # Spark takes seconds to compile each query, so it is given only a spread of the nodes. A split can have
+    # two rules: one for the rows that it shares, and one for those that stop there.
+    leaves = sorted({rule["leaf"] for rule in rules})
     if database.dialect == "spark":
-        rules = rules[:: 1 + len(rules) // SPARK_RULES]
-    fitted, leaves = [], {rule["leaf"] for rule in rules}
+        leaves = leaves[:: 1 + len(leaves) // SPARK_RULES]
+    fitted, rules = [], [rule for rule in rules if rule["leaf"] in leaves]
     for start in range(0, len(rules), RULES_IN_A_QUERY):
         some = list(enumerate(rules))[start : start + RULES_IN_A_QUERY]
         query = " UNION ALL ".join(f"SELECT row_id, {at} FROM t WHERE {rule['sql']}" for at, rule in some)
