@@ -13,7 +13,7 @@ const STRIPES: usize = 4;
 /// Below this many rows, clearing and folding the stripes costs more than they save.
 const STRIPED_MIN_ROWS: usize = 1024;
 
-/// The columns that [`sum_lanes`] takes in turns, so that one's repeated code doesn't hold up the others.
+/// The fewest columns that [`sum_lanes`] takes in turns, so that one's repeated code doesn't hold up the others.
 const INTERLEAVED_COLUMNS: usize = 8;
 
 /// The rows in each turn, whose amounts stay in registers.
@@ -93,7 +93,10 @@ fn sum_striped<const SLOTS: usize>(codes: &[u8], amounts: &[i64], sums: &mut [i6
 #[inline(always)]
 pub(crate) fn sum_lanes<C: Code>(columns: &mut [LaneColumn<C>], amounts: &[[i64; 4]]) {
     let (steps, rest) = amounts.as_chunks::<LANE_STEP>();
-    for columns in columns.chunks_mut(INTERLEAVED_COLUMNS) {
+    // A column or two left over would have none to take turns with.
+    let groups = (columns.len() / INTERLEAVED_COLUMNS).max(1);
+    let group_size = columns.len().div_ceil(groups).max(1);
+    for columns in columns.chunks_mut(group_size) {
         for (step, &amounts) in steps.iter().enumerate() {
             for (codes, sums) in &mut *columns {
                 let codes: &[C; LANE_STEP] = &codes.as_chunks().0[step];
