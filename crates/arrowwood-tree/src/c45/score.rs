@@ -73,11 +73,8 @@ impl<'a> Scorer<'a> {
             let mut tally = Tally::<L>::new(column, labels, &[], buffers);
             tally.present().nth(1)?;
             let missing = tally.missing();
-            let part = std::mem::take(&mut tally.has_missing).then(|| {
-                let mut known = all.total().clone();
-                Group::Dense(missing.as_ref()).add_to(&mut known, -1);
-                all.of_part(known)
-            });
+            let part = tally.has_missing.then(|| all.of_part(tally.without_missing(all.total())));
+            tally.has_missing = false;
             let known = part.as_ref().unwrap_or(&all);
             let known_weight = known.mass(known.total()) as f64 * unit;
             let scorer = ColumnScorer { scorer: self, tally: &tally, known, unit, weight, known_weight };

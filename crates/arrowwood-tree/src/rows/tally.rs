@@ -198,6 +198,15 @@ impl<'a, L: Lanes> Tally<'a, L> {
         }
         sums
     }
+
+    /// The sums of the rows that have a value, given those of all the rows.
+    pub fn without_missing(&self, total: &L) -> L {
+        let mut sums = total.clone();
+        if self.has_missing {
+            self.group(self.known).add_to(&mut sums, -1);
+        }
+        sums
+    }
 }
 
 impl TallyBuffers {

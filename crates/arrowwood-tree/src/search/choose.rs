@@ -53,11 +53,12 @@ impl Query for EachBest {
         hands: &mut Hands<Workspace>,
     ) -> Self::Answer {
         let search = |column: &mut Column, workspace: &mut Workspace| {
-            let mut sums = node.objective.total().clone();
-            if self.known_only {
-                let tally = Tally::<O::Sums>::new(column, node.labels, node.moments, &mut workspace.tally);
-                (tally.known..tally.len()).for_each(|missing| tally.group(missing).add_to(&mut sums, -1));
-            }
+            let total = node.objective.total();
+            let sums = if self.known_only {
+                Tally::new(column, node.labels, node.moments, &mut workspace.tally).without_missing(total)
+            } else {
+                total.clone()
+            };
             let objective = node.objective.of_part(sums);
             let node = NodeSearch { objective: &objective, known_only: self.known_only, ..node };
             let winner =
