@@ -17,3 +17,6 @@ pub(crate) use screen::Variety;
 pub(crate) use screen::misleading_row_numbers;
 pub(crate) use sizing::Sizing;
 pub(crate) use trial::{Loss, Trial};
+
+/// Savings that cancel a loss leave less than this share of it.
+const ROUNDING: f64 = 1e-12;

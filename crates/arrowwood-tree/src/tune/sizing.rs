@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Loss, Trial};
+use super::{Loss, ROUNDING, Trial};
 use crate::prune::Path;
 use crate::{CurvePoint, Model, Tuning, Validation};
 
@@ -10,8 +10,6 @@ use crate::{CurvePoint, Model, Tuning, Validation};
 const SIZE_STEP: f64 = 1.15;
 /// A loss within this share of the least is about as good.
 const ABOUT_AS_GOOD: f64 = 0.002;
-/// Savings that cancel a loss leave less than this share of it.
-const ROUNDING: f64 = 1e-12;
 
 /// Some trials, and the values of α at which to try them.
 pub(crate) struct Sizing<'a> {

@@ -5,6 +5,7 @@ use std::array::from_fn;
 
 use arrowwood_table::Progress;
 
+use super::ROUNDING;
 use super::ends::Ends;
 use crate::model::{Shrunk, likeliest};
 use crate::prune::where_worth;
@@ -73,8 +74,7 @@ impl Trial {
         let (tree, mut savings) = (&self.model.tree, vec![0.0; self.reached.len()]);
         let [root] =
             self.savings([self.model.shrinkage], Loss::Errors, tree.unit(), |id, [part]| savings[id] += part);
-        // Savings that cancel may leave a trace of rounding.
-        self.model.pruned(|tree| where_worth(tree, &savings, 1e-12 * root))
+        self.model.pruned(|tree| where_worth(tree, &savings, ROUNDING * root))
     }
 }
 
