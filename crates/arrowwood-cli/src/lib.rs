@@ -31,7 +31,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         terminal::say("error", error);
         return BAD_USAGE;
     }
-    memory_limit.inspect(|limit| allocator::keep_within(limit.0));
+    if let Some(Size(limit)) = memory_limit {
+        allocator::keep_within(limit);
+    }
     let threads = memory_limit.map_or(threads, |limit| allocator::threads_within(limit.0, threads));
     let outcome = arrowwood::with_threads(threads, || match command {
         Command::Train(args) => commands::train(*args),

@@ -27,7 +27,6 @@ mod tune;
 pub use best_cuts::{Cut, best_cuts};
 pub use dataset::{Dataset, Labels, Numbers, check_targets, check_weights};
 pub use error::Error;
-
 pub use forest::{Bags, Bootstrap, Departure, MaxFeatures, OutOfBag};
 pub use model::{
     CurvePoint, Feature, FileError, Missing, Model, ModelSize, Node, Number, Outcome, Scalar, Split, Target,

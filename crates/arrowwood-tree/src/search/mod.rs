@@ -27,16 +27,13 @@ pub(crate) use classes::Classes;
 pub(crate) use draw::{Draw, Drawing};
 pub(crate) use objective::Objective;
 pub(crate) use ordered::Buffers;
-
 pub(crate) use summed::{Decision, Fork, Opening, Parts, Reach, Shape, Summed};
 pub(crate) use twig::{Neighbours, TwigBuffers};
 
 use self::choose::{Best, EachBest};
-
 use self::contest::Contest;
 use self::cuts::{Cuts, Place, Placed};
 use self::joint::Joint;
-
 use self::ordered::Cut;
 use self::summed::Inquiry;
 use self::variance::Variance;

@@ -76,7 +76,6 @@ fn is_text(field: &FieldRef) -> bool {
 fn widest(source: &Source, requests: &[Request]) -> Result<[usize; 2], Error> {
     requests.iter().try_fold([0, 0], |[codes, values], request| {
         let field = source.resolve(request.name())?;
-
         Ok(match (request, Kind::of(field)) {
             (Request::Numbers(_), _) => [codes, values + size_of::<f64>()],
             (Request::Feature(_), Some(Kind::Ordered | Kind::Ordinal)) => {
