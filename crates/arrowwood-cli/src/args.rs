@@ -133,6 +133,9 @@ pub struct Columns {
     /// The column that holds each row's weight
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
+    /// The column that holds how many copies each row stands for
+    #[arg(long, value_name = "COL")]
+    pub frequency: Option<String>,
     /// Whether the target is classes or a number [default: guessed from its values]
     #[arg(long, value_parser = choice::<Task>())]
     pub task: Option<Task>,

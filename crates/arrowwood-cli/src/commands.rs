@@ -22,6 +22,7 @@ pub fn train(args: args::Train) -> Result<(), Error> {
         exclude: columns.exclude,
         categorical: columns.categorical,
         weight: columns.weight,
+        frequency: columns.frequency,
         task: columns.task,
         tree: Options {
             algorithm: tree.algorithm,
@@ -86,7 +87,7 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
 
 pub fn evaluate(args: args::Evaluate) -> Result<(), Error> {
     let model = arrowwood::load(&args.model)?;
-    let options = EvaluateOptions { weight: args.weight };
+    let options = EvaluateOptions { weight: args.weight, frequency: None };
     let evaluation =
         watch(|progress| arrowwood::evaluate(&model, args.reading.data(&args.data), &options, progress))?;
     note_all("note", &evaluation.notes);
@@ -101,8 +102,11 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     let model = arrowwood::load(&args.model)?;
     let leaves_before = model.size().leaves;
     let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
-    let validation =
-        args.reading.optional_data(&validation).map(|data| ValidationData { data, weight: args.weight });
+    let validation = args.reading.optional_data(&validation).map(|data| ValidationData {
+        data,
+        weight: args.weight,
+        frequency: None,
+    });
     let model = watch(|progress| arrowwood::prune(model, &options, validation, progress))?;
     file.write_model(&model)?;
     let report = summary::Pruned::new(&model, leaves_before);

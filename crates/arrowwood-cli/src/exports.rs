@@ -90,7 +90,11 @@ struct HeldOut {
 
 impl HeldOut {
     fn rows(self) -> Option<ValidationData> {
-        self.reading.optional_data(&self.data).map(|data| ValidationData { data, weight: self.weight })
+        self.reading.optional_data(&self.data).map(|data| ValidationData {
+            data,
+            weight: self.weight,
+            frequency: None,
+        })
     }
 }
 

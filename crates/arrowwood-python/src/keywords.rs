@@ -116,7 +116,8 @@ impl<'py> Keywords<'py> {
     /// A table that only adds figures or guides pruning, with its weights.
     pub fn held_out(&self, name: &str) -> PyResult<Option<ValidationData>> {
         let ([data], weight) = (self.tables([name])?, self.take("weight")?);
-        Ok(data.map(|data| ValidationData { data, weight }))
+        let frequency = self.take("frequency")?;
+        Ok(data.map(|data| ValidationData { data, weight, frequency }))
     }
 
     pub fn roles(&self) -> PyResult<Roles> {
@@ -126,6 +127,7 @@ impl<'py> Keywords<'py> {
             exclude: self.or_default("exclude")?,
             categorical: self.or_default("categorical")?,
             weight: self.take("weight")?,
+            frequency: self.take("frequency")?,
         })
     }
 
@@ -135,7 +137,7 @@ impl<'py> Keywords<'py> {
 
     /// What to learn and how, without any rows to test or validate on.
     pub fn training(&self) -> PyResult<TrainOptions> {
-        let Roles { target, features, exclude, categorical, weight } = self.roles()?;
+        let Roles { target, features, exclude, categorical, weight, frequency } = self.roles()?;
         let (task, tree) = (self.choice("task")?, self.tree()?);
         Ok(TrainOptions {
             target,
@@ -143,6 +145,7 @@ impl<'py> Keywords<'py> {
             exclude,
             categorical,
             weight,
+            frequency,
             task,
             tree,
             more_targets: self.or_default("more_targets")?,

@@ -141,7 +141,10 @@ impl Model {
 
     fn evaluate(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<String> {
         let (keywords, model) = (Keywords::new(keywords), Arc::clone(&self.model));
-        let (data, options) = (keywords.data()?, EvaluateOptions { weight: keywords.take("weight")? });
+        let (data, options) = (
+            keywords.data()?,
+            EvaluateOptions { weight: keywords.take("weight")?, frequency: keywords.take("frequency")? },
+        );
         json(&run(py, keywords.finish()?, move |progress| {
             arrowwood::evaluate(&model, data, &options, progress)
         })?)

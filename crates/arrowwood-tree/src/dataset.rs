@@ -71,6 +71,15 @@ pub fn check_weights(column: &str, weights: &[f64], rows_before: usize) -> Resul
     Err(Error::BadWeight { column: column.to_owned(), row: rows_before + row + 1, value })
 }
 
+/// Refuses a frequency that is not a whole number from 0 up, where so many rows come before these.
+#[inline]
+pub fn check_frequencies(column: &str, frequencies: &[f64], rows_before: usize) -> Result<(), Error> {
+    let is_count = |&frequency: &f64| frequency as u64 as f64 == frequency;
+    let Some(row) = frequencies.iter().position(|frequency| !is_count(frequency)) else { return Ok(()) };
+    let value = if frequencies[row].is_nan() { "missing".to_owned() } else { frequencies[row].to_string() };
+    Err(Error::BadFrequency { column: column.to_owned(), row: rows_before + row + 1, value })
+}
+
 pub(crate) fn check_length(column: &str, found: usize, expected: usize) -> Result<(), Error> {
     if found == expected {
         Ok(())

@@ -45,6 +45,11 @@ pub enum Error {
         "column {column:?}, row {row}: the weight is {value}; weights must be present, finite and 0 or more"
     )]
     BadWeight { column: String, row: usize, value: String },
+    #[error(
+        "column {column:?}, row {row}: the frequency is {value}; frequencies are whole numbers, 0 or more, so \
+         correct it, or use --weight"
+    )]
+    BadFrequency { column: String, row: usize, value: String },
     #[error("the weights add up to more than a 64-bit float can hold; scale them down")]
     WeightOverflow,
     #[error("{setting} needs its rows in the memory of one machine; drop it, or train on one machine")]

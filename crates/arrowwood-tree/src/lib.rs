@@ -12,6 +12,7 @@ mod grow;
 mod impurity;
 mod model;
 mod options;
+mod outliers;
 mod passes;
 mod pick;
 mod predict;
@@ -25,7 +26,7 @@ mod training_set;
 mod tune;
 
 pub use best_cuts::{Cut, best_cuts};
-pub use dataset::{Dataset, Labels, Numbers, check_targets, check_weights};
+pub use dataset::{Dataset, Labels, Numbers, check_frequencies, check_targets, check_weights};
 pub use error::Error;
 pub use forest::{Bags, Bootstrap, Departure, MaxFeatures, OutOfBag};
 pub use model::{
@@ -33,6 +34,7 @@ pub use model::{
     Test, Tree, Tuning, Validation, likeliest,
 };
 pub use options::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Options, Pruning};
+pub use outliers::{Outlier, Outliers, Tails};
 pub use passes::{Chunked, Cluster, Worker, encode, join};
 pub use pick::{Pick, draw};
 pub use predict::{Blend, Estimates, Router, Routes, Surprise, Tally, TypeMismatch};

@@ -67,6 +67,8 @@ pub enum Error {
     TemporalTarget { target: String, data_type: DataType },
     #[error("column {column:?} cannot be both {first} and {second}; choose one")]
     TwoRoles { column: String, first: &'static str, second: &'static str },
+    #[error("--weight and --frequency can't be used together; keep one, or give their product as --weight")]
+    WeightAndFrequency,
     #[error("--holdout {share} leaves no rows to {purpose}; choose another share, or use --test")]
     EmptyHoldout { share: f64, purpose: &'static str },
     #[error("--proba needs classes, but the model predicts the number {target:?}; drop it")]
@@ -114,6 +116,7 @@ impl Error {
             | Self::AmbiguousTask { .. }
             | Self::TemporalTarget { .. }
             | Self::TwoRoles { .. }
+            | Self::WeightAndFrequency
             | Self::EmptyHoldout { .. }
             | Self::NoProbabilities { .. }
             | Self::NoLeaf { .. }

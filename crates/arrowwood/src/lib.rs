@@ -42,6 +42,7 @@ mod store;
 mod threads;
 mod train;
 mod validation;
+mod weighting;
 
 pub use arrow;
 pub use arrowwood_count as count;

@@ -14,6 +14,8 @@ pub struct ValidationData {
     pub data: Data,
     /// Its column of row weights.
     pub weight: Option<String>,
+    /// The column of whole numbers that stand for copies of each row, in place of `weight`.
+    pub frequency: Option<String>,
 }
 
 /// The columns that a validation table must have, as they were in training.

@@ -166,6 +166,6 @@ fn measure() -> impl TypedValueParser<Value = Measure> {
 impl Columns {
     pub fn with_target(self, target: String) -> Roles {
         let Self { features, exclude, categorical, weight } = self;
-        Roles { target, features, exclude, categorical, weight }
+        Roles { target, features, exclude, categorical, weight, frequency: None }
     }
 }

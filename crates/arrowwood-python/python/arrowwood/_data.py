@@ -23,7 +23,7 @@ Columns: TypeAlias = str | int | Iterable[str | int]
 
 _TABLES = ("data", "test", "validation")
 _COLUMN_LISTS = ("features", "exclude", "categorical", "of", "given", "keep", "missing")
-_COLUMNS = ("target", "weight")
+_COLUMNS = ("target", "weight", "frequency")
 
 
 def keywords(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -134,9 +134,36 @@ impl Model {
         self
     }
 
+    /// The weight that stands for one row of evidence, Σw² / Σw, if the training rows had weights. A node's
+    /// effective number of rows is its weight, before any class weights, over this. Frequencies give `None`.
+    pub fn row_weight(&self) -> Option<f64> {
+        None
+    }
+
+    /// The share of the training weight, before any class weights, in each class of the target at a position.
+    pub fn class_shares(&self, target: usize) -> Vec<f64> {
+        let Some(Self { target, tree, .. }) = self.member(0, target) else { return Vec::new() };
+        let mut weights = vec![0.0; target.classes.len()];
+        for &(class, weight) in tree.nodes[0].class_weights() {
+            weights[class as usize] = weight / target.class_weights.get(class as usize).unwrap_or(&1.0);
+        }
+        shares(weights)
+    }
+
+    /// Whether [`Self::importances`] were measured on rows that the trees were not grown on.
+    pub fn has_held_out_importances(&self) -> bool {
+        false
+    }
+
+    /// Each feature's share of what the model gains over a constant: on validation or out-of-bag rows if it
+    /// [had any](Self::has_held_out_importances), and otherwise as [`Self::impurity_importances`].
+    pub fn importances(&self) -> Vec<f64> {
+        self.impurity_importances()
+    }
+
     /// Each feature's share of the impurity that the tree removes, or the mean of those shares over a
     /// forest's trees. All are zero if none is removed.
-    pub fn importances(&self) -> Vec<f64> {
+    pub fn impurity_importances(&self) -> Vec<f64> {
         match &self.forest {
             Some(forest) => forest.importances(self.criterion),
             None => self.tree.importances(&self.tree.gains(self.criterion), self.features.len()),

@@ -25,6 +25,8 @@ use crate::{Data, Error, ValidationData};
 pub struct EvaluateOptions {
     /// The column of row weights.
     pub weight: Option<String>,
+    /// The column of whole numbers that stand for copies of each row, in place of `weight`.
+    pub frequency: Option<String>,
 }
 
 /// A model's scores on a table. It serialises as `arrowwood evaluate --json` prints it.

@@ -23,6 +23,8 @@ pub struct Roles {
     pub categorical: Vec<String>,
     /// The column of row weights.
     pub weight: Option<String>,
+    /// The column of whole numbers that stand for copies of each row, in place of `weight`.
+    pub frequency: Option<String>,
 }
 
 impl Roles {
@@ -33,9 +35,16 @@ impl Roles {
 
     /// Finds the columns in a source, as training would.
     pub(crate) fn plan(&self, source: &Source, task: Option<Task>) -> Result<Plan, Error> {
-        let Self { target, features, exclude, categorical, weight } = self.clone();
-        let options =
-            TrainOptions { features, exclude, categorical, weight, task, ..TrainOptions::new(target) };
+        let Self { target, features, exclude, categorical, weight, frequency } = self.clone();
+        let options = TrainOptions {
+            features,
+            exclude,
+            categorical,
+            weight,
+            frequency,
+            task,
+            ..TrainOptions::new(target)
+        };
         Plan::new(source, &options)
     }
 }

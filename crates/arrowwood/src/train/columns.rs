@@ -9,6 +9,7 @@ use super::{Task, TrainOptions};
 use crate::Error;
 use crate::columns::{require_numbers, resolve_list};
 use crate::error::brief;
+use crate::weighting::Weighting;
 
 /// Columns of more levels than this are names or keys, in which case may well matter.
 const MAX_COMPARED_LEVELS: usize = 64;
@@ -18,7 +19,9 @@ pub(crate) struct Plan {
     pub(crate) target: String,
     /// Whether the target is a condition.
     pub(crate) is_derived: bool,
+    /// The column of weights or of frequencies, and which it is.
     pub(crate) weight: Option<String>,
+    pub(crate) is_frequency: bool,
     /// The task, if the options settle it.
     pub(crate) task: Option<Task>,
     pub(crate) notes: Vec<String>,
@@ -40,7 +43,8 @@ impl Plan {
             Ok(resolve_list(source, list)?.into_iter().map(Field::name).collect())
         };
         let targets = options.targets().map(|name| source.resolve(name)).collect::<Result<Vec<_>, _>>()?;
-        let weight = options.weight.as_ref().map(|name| source.resolve(name)).transpose()?.map(Field::name);
+        let weighting = Weighting::of(options.weight.as_deref(), options.frequency.as_deref())?;
+        let weight = weighting.as_ref().map(|by| source.resolve(&by.column)).transpose()?.map(Field::name);
         let chosen = options.features.as_deref().map(names).transpose()?;
         let (excluded, categorical) = (names(&options.exclude)?, names(&options.categorical)?);
 
@@ -115,6 +119,7 @@ impl Plan {
             is_derived,
             more_targets: targets[1..].iter().map(|field| aim(field)).collect(),
             weight: weight.cloned(),
+            is_frequency: weighting.is_some_and(|by| by.is_frequency),
             task,
             notes,
             features,
@@ -127,6 +132,7 @@ impl Plan {
             target,
             is_derived: false,
             weight,
+            is_frequency: false,
             task: Some(task),
             notes: Vec::new(),
             more_targets: Vec::new(),

@@ -49,6 +49,8 @@ pub struct TrainOptions {
     pub categorical: Vec<String>,
     /// The column of row weights.
     pub weight: Option<String>,
+    /// The column of whole numbers that stand for copies of each row, in place of `weight`.
+    pub frequency: Option<String>,
     /// Whether the target is classes or a number; `None` to tell from its values.
     pub task: Option<Task>,
     /// The kind of tree.
@@ -207,7 +209,9 @@ impl Job {
                 is_classes: target.is_some(),
                 is_derived: plan.is_derived,
             };
-            wanted.read(ValidationData { data, weight: plan.weight }, false, progress).map(|(_, rows)| rows)
+            wanted
+                .read(ValidationData { data, weight: plan.weight, frequency: None }, false, progress)
+                .map(|(_, rows)| rows)
         });
         let validation = validation.transpose()?;
         let read = start.elapsed().as_secs_f64();
@@ -239,6 +243,7 @@ impl Job {
             noted: Vec::new(),
             out_of_bag: out_of_bag.as_ref().and_then(|rows| OutOfBagReport::new(&model, rows)),
             test: None,
+            tested_on_training_rows: false,
             notes,
             seconds: Seconds { read, grow, total: start.elapsed().as_secs_f64() },
         };

@@ -35,6 +35,9 @@ pub struct TrainReport {
     /// The scores on test rows, if there were any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Evaluation>,
+    /// Whether the test table has a file of the training table, so that its scores say nothing of new rows.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tested_on_training_rows: bool,
     /// Whatever else the user should know.
     pub notes: Vec<String>,
     /// Where the time went.

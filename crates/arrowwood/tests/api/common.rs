@@ -115,7 +115,7 @@ pub fn try_evaluate(model: &Model, data: impl Into<Data>, weight: Option<&str>) 
     arrowwood::evaluate(
         model,
         data,
-        &EvaluateOptions { weight: weight.map(str::to_owned) },
+        &EvaluateOptions { weight: weight.map(str::to_owned), frequency: None },
         &Progress::default(),
     )
 }

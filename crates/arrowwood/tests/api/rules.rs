@@ -16,7 +16,8 @@ fn rules_of(model: &Model, options: RulesOptions) -> Rules {
 }
 
 fn on(table: &RecordBatch, weight: Option<&str>) -> RulesOptions {
-    let test = ValidationData { data: table.clone().into(), weight: weight.map(str::to_owned) };
+    let test =
+        ValidationData { data: table.clone().into(), weight: weight.map(str::to_owned), frequency: None };
     RulesOptions { test: Some(test), ..RulesOptions::default() }
 }
 
