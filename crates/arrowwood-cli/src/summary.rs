@@ -109,6 +109,7 @@ impl Pruned {
 fn write_tuning(model: &Model, out: &mut dyn Write) -> io::Result<()> {
     let Some(tuning) = model.tuning() else { return Ok(()) };
     let method = match tuning.validation {
+        Validation::OutOfBag { .. } => "out of bag".to_owned(),
         Validation::Table => "on the validation table".to_owned(),
         Validation::Folds { times, of } if times < of => format!("on {times} of {of} folds of the rows"),
         Validation::Folds { of, .. } => format!("by {of}-fold cross-validation"),

@@ -6,7 +6,7 @@ use arrowwood_table::{Column, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
-use crate::{ClassWeight, Error};
+use crate::{ClassWeight, Error, Pick};
 
 /// The most classes that a tree can be trained on.
 pub(crate) const MAX_CLASSES: usize = 10_000;
@@ -50,6 +50,15 @@ pub(crate) enum ClassFactors {
     Balanced,
     /// A factor for each code.
     Given(Vec<f64>),
+}
+
+/// A change to every value of a numeric target, by where it lies against a range.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Recoding {
+    /// The nearest value within the range.
+    Within([f64; 2]),
+    /// 1 outside the range, and 0 inside.
+    Outside([f64; 2]),
 }
 
 /// Refuses an infinite target, where so many rows come before these.
@@ -130,6 +139,25 @@ impl Labels {
         }
     }
 
+    /// A row's class code, or 0 if the target is a number.
+    #[inline]
+    pub(crate) fn class(&self, row: usize) -> usize {
+        match self {
+            Self::Classes(column) => column.codes().get(row) as usize,
+            Self::Numbers(_) => 0,
+        }
+    }
+
+    pub(crate) fn recode(&mut self, recoding: Recoding) {
+        let Self::Numbers(Numbers { values, .. }) = self else { return };
+        for value in values.iter_mut().filter(|value| !value.is_nan()) {
+            *value = match recoding {
+                Recoding::Within([low, high]) => value.clamp(low, high),
+                Recoding::Outside([low, high]) => f64::from(!(low..=high).contains(value)),
+            };
+        }
+    }
+
     /// The value of each class code.
     pub(crate) fn classes(&self) -> Vec<Value> {
         match self {
@@ -189,6 +217,18 @@ impl Dataset {
         self.labels = self.labels.validated()?;
         self.weights.iter().try_for_each(|Numbers { name, values }| check_weights(name, values, 0))?;
         Ok(self)
+    }
+
+    /// Leaves out some more rows, or copies of rows, where so many of the table's come before these.
+    pub(crate) fn leave_out(&mut self, pick: &Pick, first_row: u64) {
+        let rows = self.labels.len();
+        match self.weights.as_mut().filter(|_| pick.divides_rows()) {
+            Some(Numbers { values, .. }) => {
+                let picked = pick.weights(first_row, rows, Some(values));
+                values.iter_mut().zip(picked).for_each(|(frequency, picked)| *frequency -= picked);
+            }
+            None => self.hold_out(&pick.among(first_row, rows)),
+        }
     }
 
     /// Leaves out some more rows.

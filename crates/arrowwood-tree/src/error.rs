@@ -50,6 +50,8 @@ pub enum Error {
          correct it, or use --weight"
     )]
     BadFrequency { column: String, row: usize, value: String },
+    #[error("the frequencies add up to more than 2^53 rows; use --weight")]
+    FrequencyOverflow,
     #[error("the weights add up to more than a 64-bit float can hold; scale them down")]
     WeightOverflow,
     #[error("{setting} needs its rows in the memory of one machine; drop it, or train on one machine")]

@@ -121,6 +121,8 @@ impl Outline {
             tree,
             shrinkage: 0.0,
             tuning: None,
+            row_weight: None,
+            importances: None,
             forest: None,
         }
     }

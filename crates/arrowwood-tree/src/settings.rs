@@ -27,6 +27,8 @@ pub(crate) struct Settings {
     pub confidence: f64,
     /// How many times its expected chance gain is taken off each column's gain.
     pub caution: f64,
+    /// The weight of an effective row, which sets the scale of chance gains.
+    pub row_weight: f64,
     /// Whether only what a split on levels gains by chance beyond a threshold is taken off. It must then
     /// have some gain left.
     pub spares_thresholds: bool,
@@ -86,6 +88,7 @@ impl Settings {
             pruning,
             confidence: options.confidence.unwrap_or(DEFAULT_CONFIDENCE),
             caution: 0.0,
+            row_weight: 1.0,
             spares_thresholds: false,
             significant_below: 0,
         })

@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Progress};
 use rayon::prelude::*;
 
-use crate::audit::Audit;
+use crate::evidence::Evidence;
 use crate::settings::Settings;
 use crate::tune::{Auto, Dealer, Trial, Validator};
 use crate::{Algorithm, Bags, Error, Model, Options, Pruning, TrainingSet, forest};
@@ -17,7 +17,7 @@ const REDUCED_ERROR_FOLDS: usize = 3;
 pub struct Fit {
     /// The model.
     pub model: Model,
-    /// The number of rows trained on.
+    /// The number of rows trained on, with those that frequencies stand for.
     pub rows: usize,
     /// The number of rows left out for want of a target.
     pub unlabelled_rows: usize,
@@ -53,21 +53,24 @@ pub fn train_with_validation(
     if settings.algorithm == Algorithm::C45 {
         data.data.features = data.data.features.into_par_iter().map(Column::into_ranks).collect();
     }
-    let audit = Audit(data.data.labels.factors(&settings)?);
-    let findings = data.ask(&audit, progress)?.checked(data.data.labels.name())?;
-    let (rows, unlabelled_rows) = (findings.rows as usize, findings.unlabelled_rows as usize);
-    let dealer = |data: &TrainingSet| Dealer::new(data, audit.0.clone(), rows, options.seed, progress);
-
     let (is_auto, pruning) = (settings.algorithm == Algorithm::Auto, settings.pruning);
     let seeks_alpha =
         matches!(pruning, Pruning::CostComplexity | Pruning::EntropyLoss) && options.alpha.is_none();
+    let needs_fold = pruning == Pruning::ReducedError && validation.is_none();
+    let factors = data.data.labels.factors(&settings)?;
+    let evidence = Evidence::new(&data, factors, is_auto || seeks_alpha || needs_fold, progress)?;
+    let dealer = Dealer { table: &data, evidence: &evidence, seed: options.seed, progress };
     let validator = match &validation {
         Some(table) => Validator::Table(table),
-        None if is_auto || seeks_alpha => dealer(&data)?.into_validator(data.features().len()),
+        None if is_auto || seeks_alpha => dealer.validator()?,
         None => Validator::Folds { folds: Vec::new(), of: 1 },
     };
-    let mut auto = Auto::new(&validator, rows, progress);
-    let plan = is_auto.then(|| auto.plan(&mut data, &settings, options.criterion.is_none())).transpose()?;
+    let fold = if needs_fold { dealer.fold(REDUCED_ERROR_FOLDS)? } else { None };
+    let mut auto =
+        is_auto.then(|| Auto::new(&validator, &evidence, data.features().len(), progress)).transpose()?;
+    let plan =
+        auto.as_mut().map(|auto| auto.plan(&mut data, &settings, options.criterion.is_none())).transpose()?;
+    let rows = evidence.rows;
     if let Some(plan) = &plan {
         settings = plan.settings.clone();
     }
@@ -78,8 +81,8 @@ pub fn train_with_validation(
     };
 
     let model = match (pruning, options.alpha, &validation) {
-        (Pruning::None, ..) => match &plan {
-            Some(plan) if options.prune.is_none() => auto.size(plan, grow(data)?),
+        (Pruning::None, ..) => match auto.as_ref().zip(plan.as_ref()) {
+            Some((auto, plan)) if options.prune.is_none() => auto.size(plan, grow(data)?),
             _ => grow(data)?,
         },
         (Pruning::Pessimistic, ..) if settings.algorithm == Algorithm::C45 => grow(data)?,
@@ -87,7 +90,7 @@ pub fn train_with_validation(
         (Pruning::ReducedError, _, Some(table)) => {
             Trial::new(grow(data)?, table, None, progress)?.reduce_errors()
         }
-        (Pruning::ReducedError, _, None) => match dealer(&data)?.into_fold(REDUCED_ERROR_FOLDS) {
+        (Pruning::ReducedError, _, None) => match fold {
             Some(fold) => {
                 Trial::new(grow(data.clone().without(&fold))?, &data, Some(&fold), progress)?.reduce_errors()
             }
@@ -101,14 +104,15 @@ pub fn train_with_validation(
     };
     // Only the nodes that survive pruning need their estimates.
     let shrinkage = model.shrinkage;
-    let model = model.shrunk(shrinkage);
+    let model = Model { row_weight: evidence.effective_weight(), ..model.shrunk(shrinkage) };
     let notes = auto
-        .notes
         .into_iter()
+        .flat_map(|auto| auto.notes)
+        .chain(evidence.note())
         .chain(timestamp_notes(&model))
         .chain(lightness_note(&model, rows, &settings))
         .collect();
-    Ok(Fit { model, rows, unlabelled_rows, notes, bags: None })
+    Ok(Fit { model, rows: evidence.copies(), unlabelled_rows: evidence.unlabelled_rows, notes, bags: None })
 }
 
 /// Weights that are shares of 1 leave nothing to split under limits that were meant for rows.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrowwood_table::{Column, Progress};
 
-use crate::dataset::check_length;
+use crate::dataset::{Recoding, check_length};
 use crate::fit::Prepared;
 use crate::grow::{Crew, Hands};
 use crate::passes::{Chunked, Root, View};
@@ -24,22 +24,29 @@ pub struct TrainingSet {
     elsewhere: Option<Arc<Chunked>>,
     /// The rows that are held out of those elsewhere.
     left_out: Vec<Pick>,
+    /// The change to their targets.
+    recoding: Option<Recoding>,
+    /// Whether the weights are numbers of copies.
+    pub(crate) has_frequencies: bool,
 }
 
 impl From<Dataset> for TrainingSet {
     fn from(data: Dataset) -> Self {
-        Self { data, elsewhere: None, more_labels: Vec::new(), left_out: Vec::new() }
+        Self {
+            data,
+            elsewhere: None,
+            more_labels: Vec::new(),
+            left_out: Vec::new(),
+            recoding: None,
+            has_frequencies: false,
+        }
     }
 }
 
 impl From<Chunked> for TrainingSet {
     fn from(chunked: Chunked) -> Self {
-        Self {
-            data: chunked.columns(),
-            elsewhere: Some(chunked.into()),
-            more_labels: Vec::new(),
-            left_out: Vec::new(),
-        }
+        let columns = Self::from(chunked.columns());
+        Self { elsewhere: Some(chunked.into()), ..columns }
     }
 }
 
@@ -55,6 +62,18 @@ impl TrainingSet {
         Self { more_labels, ..self }
     }
 
+    /// The same, with weights that stand for copies of their rows or do not.
+    #[must_use]
+    pub fn with_frequencies(self, has_frequencies: bool) -> Self {
+        Self { has_frequencies, ..self }
+    }
+
+    /// The same with a numeric target changed, which can be done once.
+    pub(crate) fn recoded(mut self, recoding: Recoding) -> Self {
+        self.data.labels.recode(recoding);
+        Self { recoding: Some(recoding), ..self }
+    }
+
     /// Every target.
     pub(crate) fn all_labels(&self) -> impl Iterator<Item = &Labels> {
         [&self.data.labels].into_iter().chain(&self.more_labels)
@@ -66,7 +85,7 @@ impl TrainingSet {
         if self.elsewhere.is_some() {
             self.left_out.push(rows.clone());
         } else {
-            self.data.hold_out(&rows.among(0, self.data.labels.len()));
+            self.data.leave_out(rows, 0);
         }
         self
     }
@@ -141,6 +160,6 @@ impl TrainingSet {
     }
 
     fn view<'a>(&'a self, progress: &'a Progress) -> Option<View<'a>> {
-        Some(View::new(self.elsewhere.as_ref()?, &self.data, &self.left_out, progress))
+        Some(View::new(self.elsewhere.as_ref()?, &self.data, (&self.left_out, self.recoding), progress))
     }
 }

@@ -5,6 +5,7 @@ use arrowwood_tree::{Options, TrainingSet, TypeMismatch};
 
 use crate::columns::all_needed;
 use crate::train::{Plan, load};
+use crate::weighting::Weighting;
 use crate::{Data, Error, Task};
 
 /// Rows to validate on.
@@ -44,7 +45,9 @@ impl Wanted {
             TypeMismatch::check(&trained.name, &trained.data_type, found.data_type())
                 .map_err(|cause| Error::mismatch(source.name(), cause))?;
         }
-        let weight = rows.weight.filter(|name| required || source.resolve(name).is_ok());
+        let weighting = Weighting::of(rows.weight.as_deref(), rows.frequency.as_deref())?;
+        let weighting = weighting.filter(|by| required || source.resolve(&by.column).is_ok());
+        let is_frequency = weighting.as_ref().is_some_and(|by| by.is_frequency);
         // A column takes the name that it is asked for by, which is the one that the model knows.
         columns.pop();
         let features = columns.into_iter().map(|column| Request::Feature(column.name)).collect();
@@ -53,9 +56,10 @@ impl Wanted {
             return Err(Error::NothingToScore { file, target });
         }
         let task = if self.is_classes { Task::Classification } else { Task::Regression };
-        let plan = Plan::given(target, task, features, weight);
+        let plan = Plan::given(target, task, features, weighting.map(|by| by.column));
         let rows = load(&plan.settle(source, progress)?, &plan, &Options::default(), memory, progress)?;
-        let rows = rows.validated().map_err(|cause| Error::training(&file, cause))?;
+        let rows =
+            rows.with_frequencies(is_frequency).validated().map_err(|cause| Error::training(&file, cause))?;
         Ok((file, rows))
     }
 }

@@ -194,6 +194,11 @@ impl<'a> Strips<'a> {
         }
     }
 
+    /// Replaces a column that is read as numbers.
+    pub fn set_numbers(&mut self, column: usize, numbers: &[f64]) {
+        self.strips[2 * column + 1].1 = Some(Strip::U64(bytemuck::cast_slice(numbers).to_vec()));
+    }
+
     /// Moves out a column that is read as numbers.
     pub fn take_numbers(&mut self, column: usize) -> Vec<f64> {
         match self.strips[2 * column + 1].1.take() {

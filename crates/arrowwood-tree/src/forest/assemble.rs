@@ -90,7 +90,8 @@ pub(super) fn model(
         tree
     });
     let (targets, commonest) = (population.targets.clone(), population.commonest.clone());
-    let mut forest = Forest { targets, commonest, thresholds, trees: trees.collect() };
+    let means = population.means.clone();
+    let mut forest = Forest { targets, commonest, means, shrinkage: 0.0, thresholds, trees: trees.collect() };
     if let Some(alpha) = alpha.filter(|&alpha| alpha > 0.0) {
         forest.prune(&features, settings.criterion, alpha);
     }

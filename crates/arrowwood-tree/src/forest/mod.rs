@@ -1,10 +1,14 @@
 //! Random forests, and trees of several targets. Every tree reads one table, which none of them changes.
 
 mod assemble;
+mod bagging;
 mod options;
 mod out_of_bag;
 mod population;
 mod screen;
+mod tune;
+
+use std::sync::Arc;
 
 use arrowwood_table::Progress;
 use rayon::prelude::*;
@@ -13,16 +17,42 @@ pub use options::{Bootstrap, Departure, MaxFeatures};
 pub use out_of_bag::{Bags, OutOfBag};
 
 use self::assemble::Grown;
+use self::bagging::Bagging;
 use self::population::Population;
+use crate::evidence::Evidence;
 use crate::grow::{Crew, Sampled, Sampling, grow_nodes};
-use crate::rows::{Draws, Stock, Workspace};
+use crate::rows::{Stock, Workspace};
 use crate::search::{Drawing, Search};
 use crate::settings::Settings;
 use crate::train::timestamp_notes;
-use crate::{Algorithm, Error, Fit, Options, TrainingSet, draw};
+use crate::tune::{Significance, cap_outliers};
+use crate::{Algorithm, Error, Fit, Model, Options, TrainingSet, draw};
 
 /// The multiple of its chance gain that a split on many levels forfeits.
 const CAUTION: f64 = 2.4;
+
+/// Grows forests on one table.
+struct Grower<'a> {
+    table: &'a TrainingSet,
+    population: Arc<Population>,
+    bagging: Arc<Bagging>,
+    stock: Stock<'a>,
+    settings: Settings,
+    options: &'a Options,
+    /// The weight of an effective row.
+    row_weight: f64,
+    /// Each target's estimate with no split.
+    constants: Vec<Vec<(u32, f64)>>,
+    progress: &'a Progress,
+}
+
+/// The settings that the default forest chooses.
+#[derive(Clone, Copy)]
+struct Shape {
+    min_leaf: f64,
+    /// How many features a node draws.
+    features: usize,
+}
 
 /// Trains whatever has a [`Departure`], on rows in memory.
 pub(crate) fn train(
@@ -31,47 +61,103 @@ pub(crate) fn train(
     options: &Options,
     progress: &Progress,
 ) -> Result<Fit, Error> {
-    let unlabelled_rows = population::leave_out_unlabelled(&mut table);
-    let mut population = Population::new(&table, &settings)?;
-    let mut notes = Vec::new();
-    if settings.algorithm == Algorithm::Auto {
-        notes = screen::leave_out_identifiers(&mut table, &mut population, &settings, progress)?;
-
-        (settings.caution, settings.spares_thresholds) = (CAUTION, true);
+    let unlabelled_rows = population::leave_out_unlabelled(&mut table)?;
+    let is_auto = settings.algorithm == Algorithm::Auto;
+    let evidence = Evidence::new(&table, table.data.labels.factors(&settings)?, is_auto, progress)?;
+    let (mut notes, mut first_copies, mut row_weight) = (Vec::new(), None, 1.0);
+    if is_auto {
+        let significance =
+            Significance { row_weight: evidence.row_weight(true), features: table.features().len() };
+        row_weight = significance.row_weight.usual;
+        first_copies =
+            evidence.duplicates.as_ref().map(|found| found.all_first_copies(&table, progress)).transpose()?;
+        if table.more_labels.is_empty() {
+            notes.extend(cap_outliers(&mut table, significance, &settings, progress)?);
+        }
+        notes.extend(screen::leave_out_identifiers(&mut table, &evidence, &settings, progress)?);
+        notes.extend(evidence.note());
     }
-    let (features, rows, trees) = (table.features(), population.store.rows, options.trees.unwrap_or(1));
-    let drawn = options.drawn_features(&settings).map(|drawn| drawn.of(features.len()));
-    let seed = |tree: usize, purpose| draw(draw(options.seed, tree as u64), purpose);
-    let count = options.drawn_rows().map(|share| ((share * rows as f64).round() as usize).max(1));
-    let draws = |tree| count.map(|count| Draws { count, seed: seed(tree, 0) });
 
-    progress.begin("growing", (rows * trees) as u64);
-    let (crew, search) =
-        (Crew::<Workspace>::default(), Search::new(features, &settings, population.store.unit));
-    let stock = Stock::new(features);
-    let grow_tree = |tree: usize| {
-        crew.lend(|workspace| {
-            let mut bag = population.store.bag(draws(tree));
-            progress.advance((rows - bag.rows) as u64);
-            let drawing = drawn.map_or(Drawing::ALL, |count| Drawing { count, seed: Some(seed(tree, 1)) });
-            let root = Sampled { rows: bag.root(), features: (0..features.len() as u32).collect(), drawing };
-            let (strategy, weight) =
-                (Sampling::new(search, &stock, population.several()), root.rows.labels.weight());
-            // With trees enough for every thread, each has one to itself.
-            let alone = (trees >= rayon::current_num_threads()).then_some(workspace);
-            let buds = grow_nodes(&strategy, (root, weight), &settings, alone, progress);
-            Grown::new(&buds, &population, features)
-        })
+    let (population, store) = Population::new(&table, &settings)?;
+    let mut bagging = Bagging::new(store, options.drawn_rows(), options.seed);
+    if let Some(first_copies) = first_copies {
+        bagging.keep_together(&first_copies, table.data.labels.len());
+    }
+    match &table.data.weights {
+        Some(frequencies) if evidence.has_separate_copies() => bagging.separate_copies(&frequencies.values),
+        Some(_) if is_auto => bagging.thin_light_rows(),
+        _ => {}
+    }
+    if is_auto {
+        (settings.caution, settings.spares_thresholds) = (CAUTION, true);
+        settings.row_weight = row_weight * bagging.design_effect();
+    }
+
+    let (features, trees) = (table.features(), options.trees.unwrap_or(1));
+    let drawn = options.drawn_features(&settings).map_or(usize::MAX, |drawn| drawn.of(features.len()));
+    let mut shape = Shape { min_leaf: settings.min_leaf, features: drawn };
+    let free = [options.min_leaf.is_none(), options.max_features.is_none()];
+    let is_tuned = is_auto && bagging.draws_rows() && free.contains(&true);
+    let grower = Grower {
+        table: &table,
+        constants: population.means.iter().map(|means| (0..).zip(means.iter().copied()).collect()).collect(),
+        population: population.into(),
+        bagging: bagging.into(),
+        stock: Stock::new(features),
+        settings,
+        options,
+        row_weight,
+        progress,
     };
-    let tree =
-        |tree| (!progress.is_cancelled()).then(|| grow_tree(tree)).filter(|_| !progress.is_cancelled());
-    let grown: Option<Vec<_>> = (0..trees).into_par_iter().with_max_len(1).map(tree).collect();
-    let grown = grown.ok_or(Error::Cancelled)?;
-    drop((crew, stock));
-
-    let (model, tested) = assemble::model(grown, &population, features, &settings, options.alpha);
+    if is_tuned {
+        shape = grower.choose_shape(trees, shape, free)?;
+    }
+    let (mut model, mut bags) = grower.grow(trees, shape, "growing")?;
+    if let Some(bags) = bags.as_mut().filter(|_| is_tuned)
+        && let Some(mut rows) = bags.assess(&model, progress)?
+    {
+        grower.shrink(&mut model, &mut rows, shape);
+        model = model.with_importances(&rows);
+        bags.remember(rows);
+    }
+    model.row_weight = evidence.effective_weight();
     notes.extend(timestamp_notes(&model));
-    let draws: Option<Vec<_>> = (0..trees).map(draws).collect();
-    let bags = draws.map(|draws| Bags::new(table, &tested, population, draws, options.seed));
-    Ok(Fit { model, rows, unlabelled_rows, notes, bags })
+    Ok(Fit { model, rows: evidence.copies(), unlabelled_rows, notes, bags })
+}
+
+impl Grower<'_> {
+    /// So many trees as a model, and the rows that each did without, if any.
+    fn grow(&self, trees: usize, shape: Shape, phase: &'static str) -> Result<(Model, Option<Bags>), Error> {
+        let Self { table, population, bagging, stock, options, progress, .. } = self;
+        let (features, rows) = (table.features(), bagging.store.rows);
+        let settings = Settings { min_leaf: shape.min_leaf, ..self.settings.clone() };
+        progress.begin(phase, (rows * trees) as u64);
+        let (crew, search) = (Crew::<Workspace>::default(), Search::new(features, &settings, bagging.unit()));
+        let grow_tree = |tree: usize| {
+            crew.lend(|workspace| {
+                let mut bag = bagging.bag(tree);
+                progress.advance((rows - bag.rows) as u64);
+                let drawing = match shape.features {
+                    usize::MAX => Drawing::ALL,
+                    count => Drawing { count, seed: Some(draw(draw(options.seed, tree as u64), 1)) },
+                };
+                let root =
+                    Sampled { rows: bag.root(), features: (0..features.len() as u32).collect(), drawing };
+                let (strategy, weight) =
+                    (Sampling::new(search, stock, population.several()), root.rows.labels.weight());
+                // With trees enough for every thread, each has one to itself.
+                let alone = (trees >= rayon::current_num_threads()).then_some(workspace);
+                let buds = grow_nodes(&strategy, (root, weight), &settings, alone, progress);
+                Grown::new(&buds, population, features)
+            })
+        };
+        let tree =
+            |tree| (!progress.is_cancelled()).then(|| grow_tree(tree)).filter(|_| !progress.is_cancelled());
+        let grown: Option<Vec<_>> = (0..trees).into_par_iter().with_max_len(1).map(tree).collect();
+        let grown = grown.ok_or(Error::Cancelled)?;
+        drop(crew);
+
+        let (model, tested) = assemble::model(grown, population, features, &settings, options.alpha);
+        Ok((model, bagging.draws_rows().then(|| Bags::new(self, &tested, trees))))
+    }
 }

@@ -1,15 +1,19 @@
 //! Judging a forest on its training rows, each by the trees that did not draw it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
+use arrow::util::bit_iterator::BitIndexIterator;
 use arrowwood_table::{Block, Column, Progress};
 use rayon::prelude::*;
 
+use super::Grower;
+use super::bagging::Bagging;
 use super::population::Population;
-use crate::model::{Forest, PackedTree, Place, class_ranges};
-use crate::rows::{Draws, Responses, Store};
-use crate::{Error, Estimates, Model, Router, Target, TrainingSet, draw};
+use crate::model::{Forest, PackedTree, Place, class_ranges, shares};
+use crate::rows::Responses;
+use crate::{Error, Estimates, Model, Router, draw};
 
 const BLOCK_ROWS: usize = 64 * 1024;
 /// Features are shuffled among a pool of up to about this many rows, or this many cells ...
@@ -24,15 +28,14 @@ const TRIED_ROWS_A_TREE: usize = 100;
 pub struct Bags {
     /// The model's features.
     columns: Vec<Column>,
-    targets: Vec<Target>,
-    responses: Responses,
-    weights: Option<Vec<f64>>,
-    /// The rows that could be drawn, of so many in the table.
-    store: Arc<Store>,
+    population: Arc<Population>,
+    bagging: Arc<Bagging>,
+    /// The number of rows in the table, and of trees.
     rows: usize,
-    /// One for each tree.
-    draws: Vec<Draws>,
+    trees: usize,
     seed: u64,
+    /// What they showed, if tuning has looked already.
+    assessed: Option<OutOfBag>,
 }
 
 /// What the trees make of the rows that they did not draw. Each list has an entry for every row of the table.
@@ -44,8 +47,8 @@ pub struct OutOfBag {
     pub truths: Vec<Vec<f64>>,
     /// Each row's weight, or 0 if it has no prediction.
     pub weights: Vec<f64>,
-    /// For each of the model's features, how much shuffling it among those rows raises a tree's error rate
-    /// or mean squared error, on average over the trees and the targets.
+    /// For each of the model's features, its share of the rises in a tree's error rate or mean squared error
+    /// that shuffling each among those rows brings, on average over the trees and the targets.
     pub importances: Vec<f64>,
 }
 
@@ -58,54 +61,103 @@ struct Pool {
 
 impl std::fmt::Debug for Bags {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Bags").field("trees", &self.draws.len()).finish_non_exhaustive()
+        f.debug_struct("Bags").field("trees", &self.trees).finish_non_exhaustive()
     }
 }
 
 impl Bags {
-    pub(super) fn new(
-        table: TrainingSet,
-        tested: &[usize],
-        population: Population,
-        draws: Vec<Draws>,
-        seed: u64,
-    ) -> Self {
-        let rows = table.data.labels.len();
-        let columns = tested.iter().map(|&feature| table.features()[feature].clone()).collect();
-        let weights = table.data.weights.map(|weights| weights.values);
+    /// For so many of a grower's `trees`, which test the features at some positions.
+    pub(super) fn new(grower: &Grower, tested: &[usize], trees: usize) -> Self {
         Self {
-            columns,
-            targets: population.targets,
-            responses: population.responses,
-            weights,
-            store: population.store.into(),
-            rows,
-            draws,
-            seed,
+            columns: tested.iter().map(|&feature| grower.table.features()[feature].clone()).collect(),
+            population: Arc::clone(&grower.population),
+            bagging: Arc::clone(&grower.bagging),
+            rows: grower.table.data.labels.len(),
+            trees,
+            seed: grower.options.seed,
+            assessed: None,
         }
+    }
+
+    /// Keeps an assessment, to be given in place of another.
+    pub(super) fn remember(&mut self, assessed: OutOfBag) {
+        self.assessed = Some(assessed);
+    }
+
+    /// What sending the rows down a model takes: its router, their blocks, and those that each tree did without.
+    fn prepare<'m>(&self, model: &'m Model) -> Result<(Router<'m>, Vec<Block>, Vec<BooleanBuffer>), Error> {
+        let types: Vec<_> = self.columns.iter().map(|column| column.data_type().clone()).collect();
+        let blocks = match self.columns.len() {
+            0 => vec![Block { first_row: 0, rows: self.rows, pieces: Vec::new() }],
+            _ => Block::cut(&self.columns, BLOCK_ROWS),
+        };
+        let left_out =
+            (0..self.trees).into_par_iter().map(|tree| self.bagging.left_out(tree, self.rows)).collect();
+        Ok((Router::new(model, &types)?, blocks, left_out))
+    }
+
+    /// Visits, in order, each row that trees in both halves of a forest did without. It comes with the number of
+    /// those in each half, and a target's position and its estimates by each half.
+    pub(super) fn for_each_halved(
+        &self,
+        model: &Model,
+        forest: &Forest,
+        mut visit: impl FnMut(usize, [f64; 2], usize, [&[(u32, f64)]; 2]),
+    ) -> Result<(), Error> {
+        let (router, blocks, left_out) = self.prepare(model)?;
+        for block in blocks {
+            let runs = router.for_runs(forest, &block, |keyed, _, _| {
+                let rows =
+                    block.first_row as usize + keyed.rows.start..block.first_row as usize + keyed.rows.end;
+                let half = |half: usize| {
+                    let (mut votes, trees) = (vec![0.0; rows.len()], left_out.iter().skip(half).step_by(2));
+                    trees
+                        .flat_map(|own| offsets(own, &rows))
+                        .for_each(|offset| votes[usize::from(offset)] += 1.0);
+                    let choose = |tree: usize, chosen: &mut Vec<u16>| {
+                        chosen.extend(
+                            (tree % 2 == half).then(|| offsets(&left_out[tree], &rows)).into_iter().flatten(),
+                        )
+                    };
+                    (votes, keyed.estimate(forest, choose))
+                };
+                ([0, 1].map(half), rows)
+            });
+            for ([first, second], rows) in runs {
+                for (offset, row) in rows.enumerate().filter(|&(at, _)| first.0[at] * second.0[at] > 0.0) {
+                    for (target, (own, other)) in first.1.iter().zip(&second.1).enumerate() {
+                        visit(
+                            row,
+                            [first.0[offset], second.0[offset]],
+                            target,
+                            [own.row(offset), other.row(offset)],
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Sends each row down the trees of `model` that did not draw it. Gives `None` for any other model than
     /// the forest that these bags came with.
     pub fn assess(&self, model: &Model, progress: &Progress) -> Result<Option<OutOfBag>, Error> {
         let is_own = |forest: &&Forest| {
-            forest.trees.len() == self.draws.len()
+            forest.trees.len() == self.trees
                 && forest.thresholds.len() == self.columns.len()
-                && forest
+                && forest.targets.iter().map(|own| &own.classes).eq(self
+                    .population
                     .targets
                     .iter()
-                    .map(|own| &own.classes)
-                    .eq(self.targets.iter().map(|own| &own.classes))
+                    .map(|own| &own.classes))
         };
         let Some(forest) = model.forest.as_deref().filter(is_own) else { return Ok(None) };
-        let types: Vec<_> = self.columns.iter().map(|column| column.data_type().clone()).collect();
-        let (router, rows, features) = (Router::new(model, &types)?, self.rows, self.columns.len());
-        let blocks = match features {
-            0 => vec![Block { first_row: 0, rows, pieces: Vec::new() }],
-            _ => Block::cut(&self.columns, BLOCK_ROWS),
-        };
+        if self.assessed.is_some() {
+            return Ok(self.assessed.clone());
+        }
+        let (rows, features) = (self.rows, self.columns.len());
         progress.begin("scoring out of bag", rows as u64);
-        let left_out: Vec<_> = self.draws.par_iter().map(|&draws| self.store.left_out(draws, rows)).collect();
+        let (router, blocks, left_out) = self.prepare(model)?;
         let sparsity = rows.div_ceil(POOL_ROWS.min(POOL_CELLS / features.max(1)).max(1)) as u64;
         let (mut estimates, mut pool) = (Vec::new(), Pool::default());
         for block in blocks {
@@ -120,9 +172,7 @@ impl Bags {
                 }
                 (
                     keyed.estimate(forest, |tree, chosen| {
-                        chosen.extend(
-                            left_out[tree].slice(first, count).set_indices().map(|offset| offset as u16),
-                        )
+                        chosen.extend(offsets(&left_out[tree], &(first..first + count)))
                     }),
                     pool,
                 )
@@ -138,26 +188,29 @@ impl Bags {
             }
         }
 
+        let unit = model.largest_unit();
         let each: Vec<_> = (0..forest.trees.len())
             .into_par_iter()
-            .filter_map(|tree| self.rises(forest, tree, &left_out[tree], &pool))
+            .filter_map(|tree| self.rises((forest, unit), tree, &left_out[tree], &pool))
             .collect();
-        let mean =
-            |feature: usize| each.iter().map(|rises| rises[feature] / each.len() as f64).sum::<f64>() + 0.0;
-        let truths = match &self.responses {
+        let mean = |feature: usize| {
+            each.iter().map(|rises| rises[feature] / each.len() as f64).sum::<f64>().max(0.0) + 0.0
+        };
+        let truths = match &self.population.responses {
             Responses::Classes(targets) => {
                 targets.iter().map(|(codes, _)| codes.iter().map(|&code| code.into()).collect()).collect()
             }
             Responses::Numbers(targets) => targets.clone(),
         };
         let weights = (0..rows)
-            .map(|row| if estimates[0].row(row).is_empty() { 0.0 } else { self.weight(row) })
+            .map(|row| if estimates[0].row(row).is_empty() { 0.0 } else { self.population.row_weight(row) })
             .collect();
-        Ok(Some(OutOfBag { estimates, truths, weights, importances: (0..features).map(mean).collect() }))
-    }
-
-    fn weight(&self, row: usize) -> f64 {
-        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+        Ok(Some(OutOfBag {
+            estimates,
+            truths,
+            weights,
+            importances: shares((0..features).map(mean).collect()),
+        }))
     }
 
     /// The rise in one tree's loss that shuffling each feature brings, if it left out rows to shuffle.
@@ -165,7 +218,7 @@ impl Bags {
     /// Only a feature that a row is asked about can change its leaf, and only from the first split on it.
     fn rises(
         &self,
-        forest: &Forest,
+        (forest, unit): (&Forest, f64),
         position: usize,
         left_out: &BooleanBuffer,
         pool: &Pool,
@@ -181,7 +234,7 @@ impl Bags {
         let tried = Some(&tried[..count]).filter(|tried| tried.len() > 1)?;
 
         let firsts: Vec<u32> = class_ranges(&forest.targets).iter().map(|range| range.start).collect();
-        let total: f64 = tried.iter().map(|&at| self.weight(pool.rows[at])).sum();
+        let total: f64 = tried.iter().map(|&at| self.population.influence(pool.rows[at])).sum();
         let (mut rises, mut last_diverted) = (vec![0.0; features], vec![usize::MAX; features]);
         let mut diversions = Vec::new();
         // Each row borrows the values of the next, which is a random permutation that moves them all.
@@ -197,22 +250,23 @@ impl Bags {
                 }
             }
             let row = pool.rows[at];
-            let loss = self.loss(tree, place, row, &firsts);
+            let loss = self.loss(tree, place, row, (&firsts, unit));
             for (shuffled, mut place) in diversions.drain(..) {
                 while !place.is_leaf() {
                     let feature = tree.feature(place);
                     place = tree.child(place, if feature == shuffled { lent } else { own }[feature]);
                 }
-                rises[shuffled] += self.weight(row) / total * (self.loss(tree, place, row, &firsts) - loss);
+                rises[shuffled] += self.population.influence(row) / total
+                    * (self.loss(tree, place, row, (&firsts, unit)) - loss);
             }
         }
         Some(rises)
     }
 
     /// The share of a leaf that is not of a row's class, or its squared error, on average over the targets.
-    /// `firsts` has the number of each target's first class.
-    fn loss(&self, tree: &PackedTree, leaf: Place, row: usize, firsts: &[u32]) -> f64 {
-        match &self.responses {
+    /// `firsts` has the number of each target's first class, and numbers are measured in `unit`.
+    fn loss(&self, tree: &PackedTree, leaf: Place, row: usize, (firsts, unit): (&[u32], f64)) -> f64 {
+        match &self.population.responses {
             Responses::Classes(targets) => {
                 let shares = tree.shares(leaf);
                 let right = targets.iter().zip(firsts).filter_map(|((codes, _), first)| {
@@ -223,9 +277,19 @@ impl Bags {
             }
             Responses::Numbers(targets) => {
                 let means = tree.figures(leaf)[1..].iter().step_by(2);
-                targets.iter().zip(means).map(|(values, mean)| (values[row] - mean).powi(2)).sum::<f64>()
+                targets
+                    .iter()
+                    .zip(means)
+                    .map(|(values, mean)| (values[row] / unit - mean / unit).powi(2))
+                    .sum::<f64>()
                     / targets.len() as f64
             }
         }
     }
+}
+
+/// The offsets, among some rows, of those that a tree did without.
+fn offsets<'a>(left_out: &'a BooleanBuffer, rows: &Range<usize>) -> impl Iterator<Item = u16> + use<'a> {
+    BitIndexIterator::new(left_out.values(), left_out.offset() + rows.start, rows.len())
+        .map(|offset| offset as u16)
 }

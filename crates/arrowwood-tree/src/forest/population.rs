@@ -12,8 +12,12 @@ use crate::{Error, Labels, Target, TrainingSet};
 
 /// The rows that count, and what they hold.
 pub(super) struct Population {
-    /// Their numbers, weights and, if there is one target, their targets. It has no columns.
-    pub store: Store,
+    /// Their weight, with any class weights.
+    pub weight: f64,
+    /// Each row's weight, by the table's rows, unless all weigh 1.
+    pub weights: Option<Vec<f64>>,
+    /// Each target's class shares, with any class weights, or its one mean.
+    pub means: Vec<Vec<f64>>,
     /// Each target's values by the table's rows, which mean nothing for those that don't count.
     pub responses: Responses,
     pub targets: Vec<Target>,
@@ -25,16 +29,22 @@ pub(super) struct Population {
     pub levels: Vec<Vec<u32>>,
 }
 
-/// Holds out the rows that lack any target, and counts them.
-pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> usize {
+/// Holds out the rows that lack any target, and counts them. It refuses a table with no others.
+pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> Result<usize, Error> {
     let labelled = table.all_labels().filter_map(Labels::labelled).reduce(|a, b| &a & &b);
-    let Some(unlabelled) = labelled.map(|rows| !&rows) else { return 0 };
+    let Some(unlabelled) = labelled.map(|rows| !&rows) else { return Ok(0) };
     table.data.hold_out(&unlabelled);
-    unlabelled.count_set_bits()
+    if unlabelled.count_set_bits() == unlabelled.len() {
+        return Err(Error::NoRows {
+            target: table.all_labels().map(Labels::name).collect::<Vec<_>>().join(" and "),
+        });
+    }
+    Ok(unlabelled.count_set_bits())
 }
 
 impl Population {
-    pub fn new(table: &TrainingSet, settings: &Settings) -> Result<Self, Error> {
+    /// It comes with the rows' numbers, weights and, if there is one target, their targets. There must be some.
+    pub fn new(table: &TrainingSet, settings: &Settings) -> Result<(Self, Store), Error> {
         let data = &table.data;
         let factors = data.labels.factors(settings)?;
         let response = match &data.labels {
@@ -47,12 +57,7 @@ impl Population {
             Labels::Numbers(numbers) => Response::Numbers(numbers.values.clone()),
         };
         let weights = data.weights.as_ref().map(|weights| weights.values.clone());
-        let mut store = Store::new(&mut [], response, weights, data.kept(factors.as_ref()).as_ref());
-        if store.rows == 0 {
-            return Err(Error::NoRows {
-                target: table.all_labels().map(Labels::name).collect::<Vec<_>>().join(" and "),
-            });
-        }
+        let mut store = Store::new(&mut [], response, weights.clone(), data.kept(factors.as_ref()).as_ref());
 
         let (mut targets, mut commonest, mut classes, mut numbers) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -88,8 +93,42 @@ impl Population {
         let levels = census.iter().map(|census| positions(&census.is_present)).collect();
         let responses =
             if numbers.is_empty() { Responses::Classes(classes) } else { Responses::Numbers(numbers) };
+        let weight = root.labels.weight() * unit;
         drop(root);
-        Ok(Self { store, responses, targets, commonest, census, levels })
+        let mut population =
+            Self { weight, weights, means: Vec::new(), responses, targets, commonest, census, levels };
+        let means = |target: usize| {
+            let mut means = vec![0.0; population.targets[target].classes.len().max(1)];
+            for &row in store.ids() {
+                let (class, value) = population.truth(target, row as usize);
+                means[class as usize] += population.influence(row as usize) / weight * value;
+            }
+            means
+        };
+        population.means = (0..population.targets.len()).map(means).collect();
+        Ok((population, store))
+    }
+
+    /// A row's class and 1, or 0 and its number, in the target at a position.
+    #[inline]
+    pub fn truth(&self, target: usize, row: usize) -> (u32, f64) {
+        match &self.responses {
+            Responses::Classes(targets) => (targets[target].0[row], 1.0),
+            Responses::Numbers(targets) => (0, targets[target][row]),
+        }
+    }
+
+    /// A row's own weight.
+    #[inline]
+    pub fn row_weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The same times its class's.
+    #[inline]
+    pub fn influence(&self, row: usize) -> f64 {
+        self.row_weight(row)
+            * self.targets[0].class_weights.get(self.truth(0, row).0 as usize).unwrap_or(&1.0)
     }
 
     /// The targets, if there are several.

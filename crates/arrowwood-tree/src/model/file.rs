@@ -9,7 +9,7 @@ use super::{Model, Node, Test};
 
 const FORMAT: &str = "arrowwood-model";
 /// The newest version, which is the one written. Every older one must still be read.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// Why some bytes are not a usable model.
 #[derive(Debug, thiserror::Error)]

@@ -23,6 +23,10 @@ const SHORT: Flaw = "a tree's arrays end early";
 #[serde(deny_unknown_fields)]
 pub(super) struct StoredForest<'a> {
     commonest: Vec<u32>,
+    /// Version 1 has neither of these.
+    means: Option<Vec<Vec<f64>>>,
+    #[serde(default)]
+    shrinkage: f64,
     thresholds: Vec<Vec<Scalar>>,
     #[serde(borrow)]
     trees: Vec<Text<'a>>,
@@ -58,7 +62,13 @@ impl StoredForest<'_> {
             let bytes = postcard::to_stdvec(&Arrays::new(tree)).expect("plain data can be written to memory");
             Text(BASE64_STANDARD.encode(bytes).into())
         });
-        Self { commonest: forest.commonest.clone(), thresholds: thresholds.collect(), trees: trees.collect() }
+        Self {
+            commonest: forest.commonest.clone(),
+            means: Some(forest.means.clone()),
+            shrinkage: forest.shrinkage,
+            thresholds: thresholds.collect(),
+            trees: trees.collect(),
+        }
     }
 
     /// A little more than the length of its JSON.
@@ -83,14 +93,45 @@ impl StoredForest<'_> {
         });
         // Errors are picked in order, so that threads can't change the message.
         let thresholds: Vec<_> = thresholds.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
-        let forest = Forest { targets, commonest: self.commonest, thresholds, trees: Vec::new() };
+        require((0.0..1.0).contains(&self.shrinkage), "the shrinkage is not a share")?;
+        let forest = Forest {
+            targets,
+            commonest: self.commonest,
+            means: Vec::new(),
+            shrinkage: self.shrinkage,
+            thresholds,
+            trees: Vec::new(),
+        };
         let trees = self.trees.into_par_iter().map(|Text(text)| {
             const FLAW: Flaw = "a tree is malformed";
             let bytes = BASE64_STANDARD.decode(&*text).map_err(|_| FLAW)?;
             let arrays: Arrays = postcard::from_bytes(&bytes).map_err(|_| FLAW)?;
             Reader::new(&arrays, &forest, features).tree()
         });
-        Ok(Forest { trees: trees.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?, ..forest })
+        let forest =
+            Forest { trees: trees.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?, ..forest };
+        let of_first_tree = || {
+            forest
+                .unpack_all(&forest.trees[0])
+                .iter()
+                .zip(&forest.targets)
+                .map(|(tree, target)| tree.means(target))
+                .collect()
+        };
+        let means: Vec<Vec<f64>> = self.means.unwrap_or_else(of_first_tree);
+        let suit = |(means, target): (&Vec<f64>, &Target)| match target.classes.len() {
+            0 => means.len() == 1,
+            classes => {
+                means.len() == classes
+                    && means.iter().all(|&share| share >= 0.0)
+                    && (means.iter().sum::<f64>() - 1.0).abs() <= WEIGHT_TOLERANCE
+            }
+        };
+        require(
+            means.len() == forest.targets.len() && means.iter().zip(&forest.targets).all(suit),
+            "means don't match the targets",
+        )?;
+        Ok(Forest { means, ..forest })
     }
 }
 

@@ -43,6 +43,10 @@ pub(super) struct StoredModel<'a> {
     shrinkage: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tuning: Option<Tuning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row_weight: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    importances: Option<Vec<f64>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,6 +95,8 @@ impl StoredModel<'_> {
             forest: model.forest.as_ref().map(|forest| StoredForest::new(forest, &model.features)),
             shrinkage: Some(model.shrinkage).filter(|&shrinkage| shrinkage > 0.0),
             tuning: model.tuning.clone(),
+            row_weight: model.row_weight,
+            importances: model.importances.clone(),
         }
     }
 
@@ -102,19 +108,42 @@ impl StoredModel<'_> {
         require(!targets.is_empty() && targets.iter().all(suits), "the criterion doesn't suit the target")?;
         let features: Vec<_> =
             self.features.into_iter().map(StoredFeature::into_feature).collect::<Result<_, _>>()?;
+        let Self { algorithm, criterion, tuning, row_weight, importances, .. } = self;
+        require(row_weight.is_none_or(|weight| weight > 0.0), "the weight of a row is not positive")?;
+        let are_shares = |shares: &Vec<f64>| {
+            shares.len() == features.len() && shares.iter().all(|share| (0.0..=1.0).contains(share))
+        };
+        require(importances.as_ref().is_none_or(are_shares), "importances don't match the features")?;
         if let Some(forest) = self.forest {
-            let is_alone = self.trees.is_empty() && self.shrinkage.is_none() && self.tuning.is_none();
-            require(is_alone, "a forest has the fields of a single tree")?;
+            require(
+                self.trees.is_empty() && self.shrinkage.is_none(),
+                "a forest has the fields of a single tree",
+            )?;
             let forest = forest.into_forest(targets, &features)?;
-            return Ok(Model::of_forest(self.algorithm, self.criterion, features, forest));
+            return Ok(Model {
+                tuning,
+                row_weight,
+                importances,
+                ..Model::of_forest(algorithm, criterion, features, forest)
+            });
         }
         let target = only(targets)?;
         let tree = only(self.trees)?.into_tree(&target, &features)?;
         let shrinkage = self.shrinkage.unwrap_or(0.0);
         require(shrinkage >= 0.0, "the shrinkage is negative")?;
-        let Self { algorithm, criterion, tuning, .. } = self;
-        Ok(Model { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning, forest: None }
-            .shrunk(shrinkage))
+        Ok(Model {
+            algorithm,
+            criterion,
+            target,
+            features,
+            tree,
+            shrinkage: 0.0,
+            tuning,
+            row_weight,
+            importances,
+            forest: None,
+        }
+        .shrunk(shrinkage))
     }
 }
 

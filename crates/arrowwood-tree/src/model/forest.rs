@@ -18,6 +18,10 @@ pub(crate) struct Forest {
     pub targets: Vec<Target>,
     /// Each target's heaviest class among the training rows, or 0 if it is a number.
     pub commonest: Vec<u32>,
+    /// Each target's class shares, with any class weights, or its one mean, among the training rows.
+    pub means: Vec<Vec<f64>>,
+    /// The share of each prediction that is those means, the rest being the trees'.
+    pub shrinkage: f64,
     /// Each feature's thresholds, ascending.
     pub thresholds: Vec<ArrayRef>,
     pub trees: Vec<PackedTree>,
@@ -119,7 +123,18 @@ impl Model {
     ) -> Self {
         let (target, tree) = (forest.targets[0].clone(), forest.unpack(&forest.trees[0], 0));
         let forest = (forest.trees.len() > 1 || forest.targets.len() > 1).then(|| Arc::new(forest));
-        Self { algorithm, criterion, target, features, tree, shrinkage: 0.0, tuning: None, forest }
+        Self {
+            algorithm,
+            criterion,
+            target,
+            features,
+            tree,
+            shrinkage: 0.0,
+            tuning: None,
+            row_weight: None,
+            importances: None,
+            forest,
+        }
     }
 
     /// The number of trees.
@@ -143,7 +158,7 @@ impl Model {
         let (own, packed) = (forest.targets.get(target)?.clone(), forest.trees.get(tree)?);
         let mut tree = forest.unpack(packed, target);
         let features = tree.renumber_features(self.features.iter().cloned());
-        Some(Self { target: own, features, tree, tuning: None, forest: None, ..*self })
+        Some(Self { target: own, features, tree, tuning: None, importances: None, forest: None, ..*self })
     }
 
     /// The size of all the trees together.
@@ -171,6 +186,11 @@ impl Model {
         unweighted
             .reduce(|best, next| if next.1 > best.1 { next } else { best })
             .map_or(0, |(class, _)| class)
+    }
+
+    /// The greatest [unit](Self::unit) of any target.
+    pub(crate) fn largest_unit(&self) -> f64 {
+        (0..self.targets().len()).map(|target| self.unit(target)).fold(0.0, f64::max)
     }
 
     /// A power of two near the deviation of the target at a position, if it is a number, or else 1.

@@ -33,7 +33,7 @@ pub(crate) use shrink::Shrunk;
 pub(crate) use file::as_file;
 pub use tuning::{CurvePoint, Tuning, Validation};
 
-use crate::{Algorithm, Criterion};
+use crate::{Algorithm, Criterion, OutOfBag};
 
 /// A trained decision tree or forest. It holds no paths, dates or timings, so equal data gives equal models.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +45,9 @@ pub struct Model {
     pub(crate) tree: Tree,
     pub(crate) shrinkage: f64,
     pub(crate) tuning: Option<Tuning>,
+    pub(crate) row_weight: Option<f64>,
+    /// One for each feature, if they were measured on rows that the trees were not grown on.
+    pub(crate) importances: Option<Vec<f64>>,
     /// Every tree and target, if there are several of either. `tree` and `target` are then the first.
     pub(crate) forest: Option<Arc<Forest>>,
 }
@@ -117,12 +120,13 @@ impl Model {
         &self.tree
     }
 
-    /// The weight with which each prediction is drawn towards those above it; 0 if none is.
+    /// The weight with which each prediction is drawn towards those above it or, in a forest, the share of it
+    /// that is the training rows' mean. It is 0 if predictions are not shrunk.
     pub fn shrinkage(&self) -> f64 {
-        self.shrinkage
+        self.forest.as_ref().map_or(self.shrinkage, |forest| forest.shrinkage)
     }
 
-    /// How validation chose the tree's size, if it did.
+    /// How validation chose the tree's size or the forest's settings, if it did.
     pub fn tuning(&self) -> Option<&Tuning> {
         self.tuning.as_ref()
     }
@@ -131,34 +135,50 @@ impl Model {
     pub(crate) fn pruned(mut self, prune: impl FnOnce(Tree) -> Tree) -> Self {
         self.tree = prune(self.tree);
         self.features = self.tree.renumber_features(self.features.into_iter());
-        self
+        Self { importances: None, ..self }
     }
 
     /// The weight that stands for one row of evidence, Σw² / Σw, if the training rows had weights. A node's
     /// effective number of rows is its weight, before any class weights, over this. Frequencies give `None`.
     pub fn row_weight(&self) -> Option<f64> {
-        None
+        self.row_weight
     }
 
     /// The share of the training weight, before any class weights, in each class of the target at a position.
     pub fn class_shares(&self, target: usize) -> Vec<f64> {
-        let Some(Self { target, tree, .. }) = self.member(0, target) else { return Vec::new() };
-        let mut weights = vec![0.0; target.classes.len()];
-        for &(class, weight) in tree.nodes[0].class_weights() {
-            weights[class as usize] = weight / target.class_weights.get(class as usize).unwrap_or(&1.0);
-        }
-        shares(weights)
+        let Some(own) = self.targets().get(target).filter(|own| own.is_classes()) else { return Vec::new() };
+        let unweighted = |(class, share): (usize, f64)| share / own.class_weights.get(class).unwrap_or(&1.0);
+        shares(self.means(target).into_iter().enumerate().map(unweighted).collect())
+    }
+
+    /// The training rows' mean of the target at a position, if it is a number.
+    pub fn mean(&self, target: usize) -> Option<f64> {
+        self.targets().get(target).filter(|own| !own.is_classes()).map(|_| self.means(target)[0])
+    }
+
+    fn means(&self, target: usize) -> Vec<f64> {
+        self.forest
+            .as_ref()
+            .map_or_else(|| self.tree.means(&self.target), |forest| forest.means[target].clone())
     }
 
     /// Whether [`Self::importances`] were measured on rows that the trees were not grown on.
     pub fn has_held_out_importances(&self) -> bool {
-        false
+        self.importances.is_some()
     }
 
     /// Each feature's share of what the model gains over a constant: on validation or out-of-bag rows if it
     /// [had any](Self::has_held_out_importances), and otherwise as [`Self::impurity_importances`].
     pub fn importances(&self) -> Vec<f64> {
-        self.impurity_importances()
+        self.importances.clone().unwrap_or_else(|| self.impurity_importances())
+    }
+
+    /// The same forest, with the importances that its out-of-bag rows showed, if they showed any.
+    #[must_use]
+    pub fn with_importances(self, rows: &OutOfBag) -> Self {
+        let is_shown = rows.importances.len() == self.features.len()
+            && rows.importances.iter().any(|&share| share > 0.0);
+        Self { importances: is_shown.then(|| rows.importances.clone()), ..self }
     }
 
     /// Each feature's share of the impurity that the tree removes, or the mean of those shares over a
@@ -172,6 +192,13 @@ impl Model {
 }
 
 impl Tree {
+    /// The root's share of each of a target's classes, or its one mean.
+    fn means(&self, target: &Target) -> Vec<f64> {
+        let mut means = vec![[0.0]; target.classes.len().max(1)];
+        self.nodes[0].add_means([1.0], &mut means);
+        means.into_flattened()
+    }
+
     /// The share of the nodes' `gains` that each of so many `features` has.
     fn importances(&self, gains: &[f64], features: usize) -> Vec<f64> {
         let mut sums = vec![0.0; features];
@@ -183,7 +210,7 @@ impl Tree {
 }
 
 /// Each amount over their total, unless that is zero.
-fn shares(amounts: Vec<f64>) -> Vec<f64> {
+pub(crate) fn shares(amounts: Vec<f64>) -> Vec<f64> {
     let total: f64 = amounts.iter().sum();
     amounts.into_iter().map(|amount| if total > 0.0 { amount / total } else { 0.0 }).collect()
 }

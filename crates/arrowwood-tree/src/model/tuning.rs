@@ -1,4 +1,4 @@
-//! The record of how validation chose a tree's size.
+//! The record of how validation chose a tree's size, or a forest's settings.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct Tuning {
     pub accuracy: Option<f64>,
     /// The accuracy of always predicting the commonest class.
     pub baseline_accuracy: Option<f64>,
-    /// The sizes that were tried, smallest first.
+    /// The sizes that were tried, smallest first. A forest has none.
     pub curve: Vec<CurvePoint>,
 }
 
@@ -45,4 +45,11 @@ pub enum Validation {
     },
     /// A table that the user gave.
     Table,
+    /// The rows that each of a forest's trees did without, on which these settings were chosen.
+    OutOfBag {
+        /// The least weight in a leaf.
+        min_leaf: f64,
+        /// The number of features that a node draws.
+        max_features: usize,
+    },
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Budget;
+use crate::dataset::Recoding;
 use crate::task::{Merge, Part};
 use crate::{Dataset, Error, Labels, Numbers, Pick, check_targets, check_weights};
 
@@ -65,11 +66,12 @@ pub(super) struct Layout {
     pub budget: Budget,
 }
 
-/// Some of a table's features, and the rows to hold out.
+/// Some of a table's features, the rows to hold out, and any change to the target.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Selection {
     pub features: Vec<usize>,
     pub left_out: Vec<Pick>,
+    pub recoding: Option<Recoding>,
 }
 
 impl Layout {
@@ -144,7 +146,12 @@ impl<'a> Chunks<'a> {
         self.share(|chunk, ()| {
             let mut strips = Strips::new(&self.layout.scheme, &everything, chunk.rows());
             strips.append(&chunk)?;
-            visit(self.part(&chunk, &needs)?, strips)
+            let part = self.part(&chunk, &needs)?;
+            // Which copies are left out depends on a row's position, which it is about to lose.
+            if let Some((column, weights)) = weight(&self.layout.scheme).zip(part.data.weights.as_ref()) {
+                strips.set_numbers(column, &weights.values);
+            }
+            visit(part, strips)
         })
     }
 
@@ -154,7 +161,13 @@ impl<'a> Chunks<'a> {
         while let Some(chunk) = self.next()? {
             strips.append(&chunk.into_memory()?)?;
         }
-        Ok(dataset(&self.layout.scheme, strips, self.selection.features.iter().copied()))
+        Ok(self.dataset(strips))
+    }
+
+    fn dataset(&self, strips: Strips) -> Dataset {
+        let mut data = dataset(&self.layout.scheme, strips, self.selection.features.iter().copied());
+        self.selection.recoding.into_iter().for_each(|recoding| data.labels.recode(recoding));
+        data
     }
 
     fn needs(&self, need: impl Fn(usize) -> Need) -> Vec<Need> {
@@ -170,10 +183,8 @@ impl<'a> Chunks<'a> {
     fn part(&self, chunk: &Chunk, needs: &[Need]) -> Result<Part<'static>, Error> {
         let mut strips = Strips::new(&self.layout.scheme, needs, chunk.rows());
         strips.append(chunk)?;
-        let mut data = dataset(&self.layout.scheme, strips, self.selection.features.iter().copied());
-        for rows in &self.selection.left_out {
-            data.hold_out(&rows.among(chunk.first_row(), chunk.rows()));
-        }
+        let mut data = self.dataset(strips);
+        self.selection.left_out.iter().for_each(|rows| data.leave_out(rows, chunk.first_row()));
         Ok(Part { data: Cow::Owned(data), first_row: chunk.first_row() })
     }
 

@@ -12,8 +12,9 @@ use super::finish::{Branches, Finish};
 use super::probes::{Average, Count, Open};
 use super::weighing::UsedBits;
 use crate::audit::Audit;
+use crate::evidence::{Hashes, Keys, Repeats, Spans, Totals};
 use crate::task::{Merge, Shard, Task};
-use crate::tune::{Ends, Repeats, Roll, Spans, Variety};
+use crate::tune::{Ends, FindTails, Roll, Variety};
 use crate::{Dataset, Error};
 
 /// Machines that hold a table's chunks, and run a [`Worker`] on each share of them.
@@ -83,7 +84,9 @@ fn unpack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error> {
 /// Evaluates `$body` with `$T` as the task of this name.
 macro_rules! with_task {
     ($name:expr, $T:ident => $body:expr) => {
-        with_task!($name, $T => $body; Audit, Average, Count, Ends, Open, Repeats, Roll, Spans, UsedBits, Variety)
+        with_task!($name, $T => $body;
+            Audit, Average, Count, Ends, FindTails, Hashes, Keys, Open, Repeats, Roll, Spans, Totals, UsedBits,
+            Variety)
     };
     ($name:expr, $T:ident => $body:expr; $($task:ty),+) => {
         match $name {

@@ -27,6 +27,7 @@ pub use self::chunks::{encode, join};
 pub use self::cluster::{Cluster, Worker};
 pub(crate) use self::crown::Root;
 use self::finish::{Branches, Finish};
+use crate::dataset::Recoding;
 use crate::task::{Shard, Task};
 use crate::{Dataset, Error, Pick};
 
@@ -75,11 +76,21 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn new(table: &'a Chunked, columns: &'a Dataset, left_out: &[Pick], progress: &'a Progress) -> Self {
+    pub fn new(
+        table: &'a Chunked,
+        columns: &'a Dataset,
+        (left_out, recoding): (&[Pick], Option<Recoding>),
+        progress: &'a Progress,
+    ) -> Self {
         let all = table.columns().features;
         let by_name: HashMap<_, _> = all.iter().map(|column| column.name()).zip(0..).collect();
         let features = columns.features.iter().map(|column| by_name[column.name()]).collect();
-        Self { table, columns, selection: Selection { features, left_out: left_out.to_vec() }, progress }
+        Self {
+            table,
+            columns,
+            selection: Selection { features, left_out: left_out.to_vec(), recoding },
+            progress,
+        }
     }
 
     /// Makes one pass.

@@ -42,6 +42,26 @@ impl Estimates {
         self.row(row).first().map(|entry| entry.1)
     }
 
+    /// The same, drawn towards the mean of a forest's target at a position by the forest's shrinkage.
+    pub(crate) fn shrunk(self, forest: &Forest, target: usize) -> Self {
+        let (share, means) = (forest.shrinkage, &forest.means[target]);
+        if share == 0.0 {
+            return self;
+        }
+        let mut shrunk = Self::default();
+        for own in (0..self.ends.len()).map(|row| self.row(row)) {
+            let start = shrunk.entries.len();
+            shrunk.entries.extend(
+                (0..).zip(means).filter(|_| !own.is_empty()).map(|(class, mean)| (class, share * mean)),
+            );
+            own.iter().for_each(|&(class, value)| {
+                shrunk.entries[start + class as usize].1 += (1.0 - share) * value
+            });
+            shrunk.ends.push(shrunk.entries.len());
+        }
+        shrunk
+    }
+
     /// Adds later rows to each target's.
     pub(crate) fn extend_all(all: &mut Vec<Self>, later: Vec<Self>) {
         all.resize_with(later.len(), Self::default);
@@ -148,7 +168,7 @@ impl KeyedRows {
                 }
                 estimates.ends.push(estimates.entries.len());
             }
-            estimates
+            estimates.shrunk(forest, target)
         };
         (0..targets).map(of_target).collect()
     }

@@ -28,7 +28,10 @@ pub(super) fn prune(model: Model, options: &Options, has_validation: bool) -> Re
         forest.prune(&model.features, model.criterion, alpha);
     }
     let features = forest.renumber_features(model.features.into_iter());
-    Ok(Model::of_forest(model.algorithm, model.criterion, features, forest))
+    Ok(Model {
+        row_weight: model.row_weight,
+        ..Model::of_forest(model.algorithm, model.criterion, features, forest)
+    })
 }
 
 impl Forest {

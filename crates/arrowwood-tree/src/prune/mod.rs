@@ -117,10 +117,19 @@ impl Model {
 
     /// Prunes at the α that does best in some trials.
     pub(crate) fn pruned_by_trials(self, pruning: Pruning, trials: &[Trial], validation: Validation) -> Self {
-        let sizing = Sizing::new(trials, self.tree.unit(), |model| model.path(pruning));
-        let path = self.path(pruning);
+        let unit = self.tree.unit();
+        let strengths = |model: &Model| {
+            let scale = (model.tree.unit() / unit).powi(2);
+            model.path(pruning).strengths.into_iter().map(|strength| strength * scale).collect()
+        };
+        let (sizing, path) = (Sizing::new(trials, unit, strengths, None), self.path(pruning));
         let curve = sizing.curve(self.shrinkage, Loss::Squared);
-        sizing.apply(self, &path, &curve, validation)
+        sizing.apply(
+            self,
+            (&path, |alpha| alpha * unit * unit),
+            (&curve, Sizing::about_as_good(&curve)),
+            validation,
+        )
     }
 
     pub(crate) fn pruned_pessimistically(self, confidence: f64) -> Self {

@@ -27,7 +27,7 @@ pub(crate) use divide::concatenate;
 pub(crate) use fetch::Stock;
 pub(crate) use labels::{Labels, Run, Targets};
 pub(crate) use several::{Responses, Several, runs};
-pub(crate) use store::{Draws, Response, Store, StoredCodes, StoredColumn, group};
+pub(crate) use store::{Response, Store, StoredCodes, StoredColumn, group};
 pub(crate) use tally::{Group, Lanes, Tally, TallyBuffers};
 pub(crate) use weights::{Grain, weight_classes};
 

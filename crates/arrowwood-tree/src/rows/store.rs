@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::labels::placed;
 use super::weights::quantise;
 use super::{Codes, Column, Labels, Rows, Run};
-use crate::draw;
 use crate::grow::{Crew, LEAST_SHARED_CELLS};
 
 /// The targets of all of a table's rows.
@@ -33,13 +32,6 @@ pub(crate) struct Store {
     pub rows: usize,
     /// The weight that a mass of 1 stands for.
     pub unit: f64,
-}
-
-/// So many rows, drawn at random with replacement.
-#[derive(Clone, Copy)]
-pub(crate) struct Draws {
-    pub count: usize,
-    pub seed: u64,
 }
 
 /// One feature's codes for all the rows of a store.
@@ -170,40 +162,28 @@ impl Store {
         Self { columns, ids: Vec::new(), masses, runs, values: Vec::new(), rows: weights.len(), unit }
     }
 
-    /// How often each row comes up in some draws.
-    fn copies(&self, draws: Option<Draws>) -> Vec<u32> {
-        let Some(Draws { count, seed }) = draws else { return vec![1; self.rows] };
-        let mut copies = vec![0; self.rows];
-        for turn in 0..count {
-            copies[((u128::from(draw(seed, turn as u64)) * self.rows as u128) >> u64::BITS) as usize] += 1;
-        }
-        copies
+    /// Each row's number in the table.
+    pub fn ids(&self) -> &[u32] {
+        &self.ids
     }
 
-    /// Those of a table's `rows` that could have come up in some draws, and did not.
-    pub fn left_out(&self, draws: Draws, rows: usize) -> BooleanBuffer {
-        let mut is_left_out = vec![false; rows];
-        self.ids
-            .iter()
-            .zip(self.copies(Some(draws)))
-            .for_each(|(&id, copies)| is_left_out[id as usize] = copies == 0);
-        is_left_out.into()
+    #[inline]
+    pub fn mass_at(&self, position: usize) -> i64 {
+        self.masses.get(position).copied().unwrap_or(1)
     }
 
-    /// The rows that come up in some draws, or else each of them once. One that is drawn again weighs more.
-    pub fn bag(&self, draws: Option<Draws>) -> Self {
-        let (copies, mut drawn) = (self.copies(draws), vec![0; self.rows]);
-        let mut bag = Self { unit: self.unit, ..Self::default() };
-        for (position, &copies) in (0..).zip(&copies) {
+    /// The rows with other masses, less those that get none. It has no columns.
+    pub fn reweighed(&self, masses: &[i64]) -> Self {
+        let (mut bag, mut drawn) = (Self { unit: self.unit, ..Self::default() }, vec![0; self.rows]);
+        for (position, &mass) in (0..).zip(masses) {
             drawn[bag.rows] = position;
-            bag.rows += usize::from(copies > 0);
+            bag.rows += usize::from(mass > 0);
         }
         drawn.truncate(bag.rows);
 
         let positions = || drawn.iter().map(|&position: &u32| position as usize);
         bag.ids = positions().map(|at| self.ids[at]).collect();
-        bag.masses =
-            positions().map(|at| i64::from(copies[at]) * self.masses.get(at).unwrap_or(&1)).collect();
+        bag.masses = positions().map(|at| masses[at]).collect();
         bag.values =
             if self.values.is_empty() { Vec::new() } else { positions().map(|at| self.values[at]).collect() };
         let before = |end: usize| drawn.partition_point(|&position| (position as usize) < end) as u32;

@@ -25,7 +25,7 @@ impl Chance {
         Self { mean: cost_a_row, unit: cost_a_row }
     }
 
-    /// For classes with these weights, where an average row weighs `row_weight`.
+    /// For classes with these weights, where an effective row weighs `row_weight`.
     pub fn of_classes(
         impurity: Impurity,
         weights: impl Iterator<Item = f64> + Clone,

@@ -28,7 +28,7 @@ impl Query for Best {
         hands: &mut Hands<Workspace>,
     ) -> Self::Answer {
         let (settings, objective) = (node.search.settings, node.objective);
-        let least = node.search.least_gain(objective, node.rows(), node.labels.weight());
+        let least = node.search.least_gain(objective, node.rows());
         let winner = match settings.criterion {
             Criterion::GainRatio => node.by_ratio(columns, least, hands),
             _ => node.by_gain(columns, least, hands),
@@ -63,7 +63,7 @@ impl Query for EachBest {
             let node = NodeSearch { objective: &objective, known_only: self.known_only, ..node };
             let winner =
                 node.by_gain(std::slice::from_mut(column), f64::NEG_INFINITY, &mut Hands::One(workspace))?;
-            Some((winner.item, winner.gain >= node.chance().significant_gain()))
+            Some((winner.item, winner.gain >= node.search.chance(node.objective).significant_gain()))
         };
         hands.share(
             columns,
@@ -82,7 +82,7 @@ impl<O: Objective> NodeSearch<'_, O> {
         least: f64,
         hands: &mut Hands<Workspace>,
     ) -> Option<Entry<Rank, Choice>> {
-        let handicap_unit = self.search.handicap_unit(self.objective, self.rows(), self.labels.weight());
+        let handicap_unit = self.search.handicap_unit(self.objective);
         let scan = |columns: &mut [Column], workspace: &mut Workspace| {
             let (mut candidates, mut deferred) = (Contest::new(self.objective.cost(), least), Vec::new());
             for column in columns {
@@ -200,21 +200,22 @@ impl<O: Objective> NodeSearch<'_, O> {
             ),
         }
     }
-
-    fn chance(&self) -> chance::Chance {
-        self.objective.chance(self.labels.weight() / self.rows() as f64)
-    }
 }
 
-/// What is asked of a split at a node of so many `rows` and so much `weight`.
+/// What is asked of a split at a node of so many `rows`.
 impl Search<'_> {
+    #[inline]
+    fn chance(&self, objective: &impl Objective) -> chance::Chance {
+        objective.chance(self.settings.row_weight / self.unit)
+    }
+
     /// The least gain, net of its handicap.
     #[inline]
-    pub(super) fn least_gain(&self, objective: &impl Objective, rows: usize, weight: f64) -> f64 {
+    pub(super) fn least_gain(&self, objective: &impl Objective, rows: usize) -> f64 {
         if self.settings.min_gain > 0.0 {
             self.settings.min_gain / objective.impurity(1.0)
         } else if rows < self.settings.significant_below {
-            objective.chance(weight / rows as f64).significant_gain()
+            self.chance(objective).significant_gain()
         } else if self.settings.spares_thresholds {
             0.0
         } else {
@@ -224,9 +225,9 @@ impl Search<'_> {
 
     /// The handicap for each unit of a column's [freedom](Self::freedom).
     #[inline]
-    pub(super) fn handicap_unit(&self, objective: &impl Objective, rows: usize, weight: f64) -> f64 {
+    pub(super) fn handicap_unit(&self, objective: &impl Objective) -> f64 {
         let caution = self.settings.caution;
-        if caution > 0.0 { caution * objective.chance(weight / rows as f64).unit } else { 0.0 }
+        if caution > 0.0 { caution * self.chance(objective).unit } else { 0.0 }
     }
 
     /// What searching a feature with so many `values` adds to its chance gain, so far as it is held against it.

@@ -14,7 +14,7 @@ pub(crate) trait Objective: Sync {
     /// The objective for some of the node's rows.
     fn of_part(&self, sums: Self::Sums) -> Self;
 
-    /// What a useless column gains, where an average row weighs `row_weight`.
+    /// What a useless column gains, where an effective row weighs `row_weight`.
     fn chance(&self, row_weight: f64) -> Chance;
 
     /// The node's cost.

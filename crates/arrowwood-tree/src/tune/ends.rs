@@ -112,8 +112,7 @@ impl Ends {
     }
 
     /// Adds a share of one row.
-    fn add(&self, data: &Dataset, row: usize, (node, share): (u32, f64), sums: &mut [Sums]) {
-        let weight = data.weights.as_ref().map_or(1.0, |weights| weights.values[row]);
+    fn add(&self, data: &Dataset, (row, weight): (usize, f64), (node, share): (u32, f64), sums: &mut [Sums]) {
         let (mass, sums) = (weight * self.weight_scale * share * FIXED_POINT, &mut sums[node as usize]);
         match &data.labels {
             Labels::Classes(column) => sums.add(column.codes().get(row), (mass as i128).max(1)),
@@ -150,7 +149,17 @@ impl Task for Ends {
         let need = |feature| if tested.contains(&feature) { Need::Values } else { Need::Nothing };
         shard.fold(need, |Part { data, first_row }, sums: &mut Vec<Sums>| {
             sums.resize_with(self.model.tree.nodes.len(), Sums::default);
-            let picked = self.rows.as_ref().map(|rows| rows.among(first_row, data.labels.len()));
+            let (length, weights) =
+                (data.labels.len(), data.weights.as_ref().map(|weights| &weights.values[..]));
+            let copies = self
+                .rows
+                .iter()
+                .find(|rows| rows.divides_rows())
+                .map(|rows| rows.weights(first_row, length, weights));
+            let picked = match &copies {
+                Some(copies) => Some(BooleanBuffer::collect_bool(length, |row| copies[row] > 0.0)),
+                None => self.rows.as_ref().map(|rows| rows.among(first_row, length)),
+            };
             let kept = [picked, data.kept(None)].into_iter().flatten().reduce(|a, b| &a & &b);
             let mut rows = 0..;
             for routes in route(&data, &router, &tested, kept.as_ref()) {
@@ -160,7 +169,8 @@ impl Task for Ends {
                     if kept.as_ref().is_none_or(|kept| kept.value(row)) {
                         let whole = [(node, 1.0)];
                         let parts = blend.map_or(&whole[..], |blend| &blend.parts);
-                        parts.iter().for_each(|&part| self.add(&data, row, part, sums));
+                        let weight = copies.as_deref().or(weights).map_or(1.0, |weights| weights[row]);
+                        parts.iter().for_each(|&part| self.add(&data, (row, weight), part, sums));
                     }
                 }
             }

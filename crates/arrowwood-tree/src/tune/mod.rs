@@ -1,20 +1,21 @@
 //! Choosing by validation: a tree's size, and for `auto` its columns, criterion and shrinkage too.
 
 mod auto;
+mod capping;
 mod ends;
 mod folds;
-mod row_numbers;
 mod screen;
+mod significance;
 mod sizing;
+mod strength;
 mod trial;
 
-pub(crate) use auto::Auto;
-pub(crate) use auto::leave_out;
+pub(crate) use auto::{Auto, leave_out};
+pub(crate) use capping::{FindTails, cap_outliers};
 pub(crate) use ends::Ends;
 pub(crate) use folds::{Dealer, Roll, Validator};
-pub(crate) use row_numbers::{Repeats, Spans, row_numbers};
-pub(crate) use screen::Variety;
-pub(crate) use screen::misleading_row_numbers;
+pub(crate) use screen::{Variety, misleading_row_numbers};
+pub(crate) use significance::Significance;
 pub(crate) use sizing::Sizing;
 pub(crate) use trial::{Loss, Trial};
 

@@ -8,6 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Trial;
+use crate::evidence::Evidence;
 use crate::settings::Settings;
 use crate::task::{Shard, Task};
 use crate::{Criterion, Error, TrainingSet};
@@ -17,19 +18,21 @@ const CAUTION: f64 = 1.5;
 /// The standard errors by which a column's splits must agree with validation rows.
 const PROOF: f64 = 3.5;
 
-/// Whether each feature, on its own, tells more about the target than chance would, where so many `rows` count.
+/// Whether each feature, on its own, tells more about the target than chance would.
 pub(super) fn informative(
     table: &TrainingSet,
-    rows: usize,
+    evidence: &Evidence,
     settings: &Settings,
     progress: &Progress,
 ) -> Result<Vec<bool>, Error> {
     // Entropy isn't fooled by a rare class at one end of a column; a least size does that for outliers.
     let (criterion, least_share) = match table.data.labels.is_classes() {
         true => (Criterion::Entropy, 0.0),
-        false => (Criterion::SquaredError, (100.0 / rows as f64).min(0.01)),
+        false => (Criterion::SquaredError, (100.0 / evidence.rows as f64).min(0.01)),
     };
-    let settings = Settings { criterion, class_weight: None, caution: CAUTION, ..settings.clone() };
+    let row_weight = evidence.row_weight(false).usual;
+    let settings =
+        Settings { criterion, class_weight: None, caution: CAUTION, row_weight, ..settings.clone() };
     table.significant(&settings, least_share, progress)
 }
 
@@ -47,20 +50,28 @@ pub(super) fn spare_if_alone(is_row_number: &mut [bool], is_informative: &[bool]
 /// Whether each feature is a row number that is best left out.
 pub(crate) fn misleading_row_numbers(
     table: &TrainingSet,
-    rows: usize,
+    evidence: &Evidence,
     settings: &Settings,
     progress: &Progress,
 ) -> Result<Vec<bool>, Error> {
-    let mut is_row_number = super::row_numbers(table, progress)?;
+    let mut is_row_number = evidence.is_row_number.clone();
     if is_row_number.contains(&true) {
-        spare_if_alone(&mut is_row_number, &informative(table, rows, settings, progress)?);
+        spare_if_alone(&mut is_row_number, &informative(table, evidence, settings, progress)?);
     }
     Ok(is_row_number)
 }
 
-/// Asks whether any row holds each code of each categorical feature, whose dictionary may have others.
+/// Asks whether any row that counts holds each code of each categorical feature, whose dictionary may have others.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Variety;
+
+impl Variety {
+    /// The number of levels that the rows hold in each categorical feature, and 0 for the others.
+    pub fn levels(table: &TrainingSet, progress: &Progress) -> Result<Vec<usize>, Error> {
+        let count = |is_held: Vec<bool>| is_held.into_iter().filter(|&is_held| is_held).count();
+        Ok(table.ask(&Self, progress)?.into_iter().map(count).collect())
+    }
+}
 
 impl Task for Variety {
     const NAME: &'static str = "variety";
@@ -73,10 +84,13 @@ impl Task for Variety {
         let need = |feature| if is_categorical(feature) { Need::Codes } else { Need::Nothing };
         shard.fold(need, |part, is_held: &mut Self::Answer| {
             is_held.resize(features.len(), Vec::new());
+            let kept = part.data.kept(None);
             for (column, is_held) in part.data.features.iter().zip(is_held) {
                 if column.kind() == Kind::Categorical {
                     is_held.resize(column.cardinality() + 1, false);
-                    column.codes().for_each(|_, code| is_held[code] = true);
+                    column.codes().for_each(|row, code| {
+                        is_held[code] |= kept.as_ref().is_none_or(|kept| kept.value(row))
+                    });
                 }
             }
             Ok(())
@@ -100,12 +114,11 @@ pub(super) fn proven(trials: &[Trial], row_weight: f64) -> HashSet<&str> {
                     step.into_flattened()
                 });
                 let dot = |a: &[f64], b: &[f64]| {
-                    reached[child].weight * a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>()
+                    reached[child].weight / row_weight * a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>()
                 };
                 *agreement += dot(&trained, &found);
-                *variance +=
-                    dot(&trained, &trained) * row_weight * reached[id].cost_in(Criterion::Gini, unit)
-                        / reached[id].weight;
+                *variance += dot(&trained, &trained)
+                    * (reached[id].cost_in(Criterion::Gini, unit) / reached[id].weight);
             }
         }
     }

@@ -69,6 +69,39 @@ impl Trial {
         root
     }
 
+    /// Passes on in parts, for each node's split, the weighted sum over the rows of the square of what it saves.
+    pub fn squared_differences(&self, shrinkage: f64, unit: f64, mut add: impl FnMut(usize, f64)) {
+        let visit = |parent, id: usize, above: &Shrunk<1>, own: &Shrunk<1>| {
+            let (above, own, rows) = (above.as_flattened(), own.as_flattened(), &self.reached[id]);
+            let squares = match &rows.outcome {
+                _ if id == 0 => return,
+                Outcome::Numbers { mean, deviation } => {
+                    let (step, offset) = (
+                        own[0] / unit - above[0] / unit,
+                        mean / unit - (own[0] / unit).midpoint(above[0] / unit),
+                    );
+                    4.0 * step * step * rows.weight * ((deviation / unit).powi(2) + offset * offset)
+                }
+                Outcome::Classes(weights) => {
+                    let norms: f64 =
+                        above.iter().zip(own).map(|(above, own)| above * above - own * own).sum();
+                    let step = |class: usize| own.get(class).map_or(0.0, |own| own - above[class]);
+                    weights
+                        .iter()
+                        .map(|&(class, weight)| weight * (norms + 2.0 * step(class as usize)).powi(2))
+                        .sum()
+                }
+            };
+            add(parent, squares);
+        };
+        self.model.tree.estimate(
+            self.model.target.classes.len(),
+            [shrinkage],
+            |id| self.reached[id].weight > 0.0,
+            visit,
+        );
+    }
+
     /// The smallest subtree with the fewest validation errors.
     pub fn reduce_errors(self) -> Model {
         let (tree, mut savings) = (&self.model.tree, vec![0.0; self.reached.len()]);

@@ -83,7 +83,7 @@ pub fn train(
         Ok(survey)
     })?;
     let file = spread.name().to_owned();
-    let rows = store(spread, scheme, sizes, &options.tree)?;
+    let rows = store(spread, scheme, sizes, &options.tree)?.with_frequencies(plan.is_frequency);
     Job { file, plan, options, start }.fit(rows, progress)
 }
 

@@ -88,11 +88,9 @@ impl Observed {
     }
     /// Leaves out all but some rows, by giving the others no weight.
     pub(super) fn only(self, rows: &Pick) -> Self {
-        let is_picked = rows.among(self.first_row, self.nodes.len());
-        let weight = |row| self.weights.as_ref().map_or(1.0, |weights| weights[row]);
-        let weights = (0..self.nodes.len()).map(|row| if is_picked.value(row) { weight(row) } else { 0.0 });
+        let weights = rows.weights(self.first_row, self.nodes.len(), self.weights.as_deref());
         // The others would dilute the tally.
-        Self { weights: Some(weights.collect()), tally: None, ..self }
+        Self { weights: Some(weights), tally: None, ..self }
     }
 
     /// Counts the rows that have a target and a weight. It is for [`Scorer`] to refuse bad ones.

@@ -1,7 +1,7 @@
 //! Keeping a share of the training table for testing.
 
 use arrowwood_table::{Progress, Source};
-use arrowwood_tree::{Model, Pick};
+use arrowwood_tree::{Model, Pick, TrainingSet};
 
 use crate::evaluate::evaluate_some;
 use crate::{Error, Evaluation};
@@ -22,14 +22,17 @@ impl Holdout {
         Err(Error::Options(arrowwood_tree::Error::OutOfRange { option: "holdout", value: share, expected }))
     }
 
-    /// Draws among the rows of a source, of which there are so many.
-    pub(super) fn draw(share: f64, seed: u64, source: Source, table_rows: u64) -> Result<Self, Error> {
-        let rows = Pick::Drawn { seed, draws: 0..(share * u64::MAX as f64) as u64 };
-        let has_any = |is_held| (0..table_rows).any(|row| rows.among(row, 1).value(0) == is_held);
-        match [(true, "test on"), (false, "train on")].into_iter().find(|&(is_held, _)| !has_any(is_held)) {
-            Some((_, purpose)) if table_rows > 0 => Err(Error::EmptyHoldout { share, purpose }),
-            _ => Ok(Self { share, rows, source }),
-        }
+    /// Draws among some rows, which were read from a source.
+    pub(super) fn draw(
+        (share, seed): (f64, u64),
+        source: Source,
+        table: &TrainingSet,
+        progress: &Progress,
+    ) -> Result<Self, Error> {
+        let rows =
+            table.holdout(share, seed, progress).map_err(|cause| Error::training(source.name(), cause))?;
+        let purpose = if share < 0.5 { "test on" } else { "train on" };
+        Ok(Self { share, rows: rows.ok_or(Error::EmptyHoldout { share, purpose })?, source })
     }
 
     /// Scores a model that was trained on the other rows.

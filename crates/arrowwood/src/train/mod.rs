@@ -73,7 +73,7 @@ pub struct TrainOptions {
 pub enum TestData {
     /// Another table. Its rows are weighted if it has the training table's weight column.
     Table(Data),
-    /// About this share of the training table, drawn by the seed and each row's position.
+    /// About this share of the training table, drawn by the seed, with each class dealt evenly.
     Holdout(f64),
 }
 
@@ -145,15 +145,16 @@ pub fn train(
     }
     let source = plan.settle(source, progress)?;
 
-    let mut rows = load(&source, &plan, &options.tree, memory, progress)?;
+    let mut rows = load(&source, &plan, &options.tree, memory, progress)?.with_frequencies(plan.is_frequency);
     let Dataset { features, labels, weights, .. } = rows.columns();
     // Beyond memory, ranking would take as long as growing the tree.
     let noted = match options.screen && rows.is_in_memory() {
         true => screen(features, labels, weights.as_ref(), progress),
         false => Vec::new(),
     };
-    let holdout =
-        options.holdout().map(|share| Holdout::draw(share, options.tree.seed, again(&source), rows.len()));
+    let holdout = options
+        .holdout()
+        .map(|share| Holdout::draw((share, options.tree.seed), again(&source), &rows, progress));
     let holdout = holdout.transpose()?;
     if let Some(holdout) = &holdout {
         rows = rows.without(&holdout.rows);
@@ -209,9 +210,9 @@ impl Job {
                 is_classes: target.is_some(),
                 is_derived: plan.is_derived,
             };
-            wanted
-                .read(ValidationData { data, weight: plan.weight, frequency: None }, false, progress)
-                .map(|(_, rows)| rows)
+            let (weight, frequency) =
+                if plan.is_frequency { (None, plan.weight) } else { (plan.weight, None) };
+            wanted.read(ValidationData { data, weight, frequency }, false, progress).map(|(_, rows)| rows)
         });
         let validation = validation.transpose()?;
         let read = start.elapsed().as_secs_f64();
@@ -229,6 +230,7 @@ impl Job {
         let out_of_bag = bags
             .map_or(Ok(None), |bags| bags.assess(&model, progress))
             .map_err(|cause| Error::training(&file, cause))?;
+        let model = out_of_bag.iter().fold(model, Model::with_importances);
         let ModelSize { nodes, leaves, depth } = model.size();
         notes.extend(fit.notes);
         let report = TrainReport {
@@ -240,6 +242,7 @@ impl Job {
             depth,
             columns,
             tuning: model.tuning().cloned(),
+            importances: report::ranked(&model, model.importances()),
             noted: Vec::new(),
             out_of_bag: out_of_bag.as_ref().and_then(|rows| OutOfBagReport::new(&model, rows)),
             test: None,

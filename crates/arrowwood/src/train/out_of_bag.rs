@@ -1,8 +1,9 @@
 //! A forest's scores on its own training rows, each predicted by the trees that did not draw it.
 
 use arrowwood_tree::{Model, OutOfBag};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
+use super::report::{as_map, ranked};
 use crate::Evaluation;
 use crate::evaluate::{Observed, Scorer};
 
@@ -12,8 +13,8 @@ pub struct OutOfBagReport {
     /// The scores, as on test rows.
     #[serde(flatten)]
     pub evaluation: Evaluation,
-    /// Each feature, most important first, with how much shuffling it raises a tree's error rate or mean
-    /// squared error. They serialise as a map.
+    /// Each feature, most important first, with its share of the rises in a tree's loss that shuffling each
+    /// brings. They serialise as a map.
     #[serde(serialize_with = "as_map")]
     pub importances: Vec<(String, f64)>,
 }
@@ -24,13 +25,6 @@ impl OutOfBagReport {
         let OutOfBag { estimates, truths, weights, importances } = rows.clone();
         let mut scorer = Scorer::new(model, "", None);
         scorer.add(Observed::estimated(estimates, truths, weights)).ok()?;
-        let mut importances: Vec<_> =
-            model.features().iter().map(|feature| feature.name.clone()).zip(importances).collect();
-        importances.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Some(Self { evaluation: scorer.finish().ok()?, importances })
+        Some(Self { evaluation: scorer.finish().ok()?, importances: ranked(model, importances) })
     }
-}
-
-fn as_map<S: Serializer>(importances: &[(String, f64)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(importances.iter().map(|(name, rise)| (name, rise)))
 }

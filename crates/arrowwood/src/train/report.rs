@@ -1,9 +1,9 @@
 //! What training has to tell besides the model.
 
 use arrowwood_table::{Column, Kind};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::{Evaluation, FeatureScore, OutOfBagReport, Tuning};
+use crate::{Evaluation, FeatureScore, Model, OutOfBagReport, Tuning};
 
 /// How a model came about. It serialises as `arrowwood train --json` prints it.
 #[derive(Clone, Debug, Serialize)]
@@ -26,6 +26,10 @@ pub struct TrainReport {
     /// How validation chose the tree's size, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tuning: Option<Tuning>,
+    /// The model's features, most important first, each with its [share](crate::Model::importances). They serialise as
+    /// a map.
+    #[serde(serialize_with = "as_map")]
+    pub importances: Vec<(String, f64)>,
     /// The features that ranking has notes on, best first, if they were screened.
     #[serde(skip)]
     pub noted: Vec<FeatureScore>,
@@ -71,4 +75,16 @@ impl ColumnSummary {
         let levels = column.levels().filter(|_| column.kind() != Kind::Ordered).map(|levels| levels.len());
         Self { name: column.name().to_owned(), kind: column.kind(), levels }
     }
+}
+
+/// A model's features, each with its importance, greatest first.
+pub(super) fn ranked(model: &Model, importances: Vec<f64>) -> Vec<(String, f64)> {
+    let mut ranked: Vec<_> =
+        model.features().iter().map(|feature| feature.name.clone()).zip(importances).collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    ranked
+}
+
+pub(super) fn as_map<S: Serializer>(importances: &[(String, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(importances.iter().map(|(name, share)| (name, share)))
 }

@@ -213,7 +213,6 @@ impl Twig<'_> {
         &mut self,
         objective: &O,
         node: &Open,
-        weight: f64,
         first_child: usize,
     ) -> Option<Fork<Neighbours>> {
         let TwigBuffers { features, open, rankings, sheet } = &mut *self.buffers;
@@ -230,7 +229,7 @@ impl Twig<'_> {
             known_only: false,
         };
         let (best, varying) = search.best_in_twig(
-            (node.rows, weight),
+            node.rows,
             (&mut features[node.features.end..], self.drawing),
             (rankings, self.read),
             sheet,

@@ -64,18 +64,18 @@ fn highest(word: u64) -> usize {
 }
 
 impl<O: Objective> NodeSearch<'_, O> {
-    /// The best split of some `rows` that have a `weight`, and how many of the `features` may still vary.
+    /// The best split of some `rows`, and how many of the `features` may still vary.
     #[inline(always)]
     pub(super) fn best_in_twig(
         &self,
-        (rows, weight): (u64, f64),
+        rows: u64,
         (features, drawing): (&mut [u32], Drawing),
         (rankings, read): (&mut Rankings, ReadCodes),
         sheet: &mut Sheet,
     ) -> (Option<Parting>, usize) {
         let (objective, count, twig_rows) = (self.objective, rows.count_ones() as usize, self.labels.len());
         let mut handicap_unit = None;
-        let mut contest = Partings::new(objective.cost(), self.search.least_gain(objective, count, weight));
+        let mut contest = Partings::new(objective.cost(), self.search.least_gain(objective, count));
         let (mut draw, lanes) = (Draw::new(features, drawing), lanes(objective));
         while let Some(feature) = draw.take() {
             let column = rankings.get(feature, self.search, twig_rows, self.ids, read);
@@ -93,9 +93,7 @@ impl<O: Objective> NodeSearch<'_, O> {
             contest.handicap = match self.search.freedom(feature, present.count_ones() as usize, count) {
                 0.0 => 0.0,
                 freedom => {
-                    freedom
-                        * *handicap_unit
-                            .get_or_insert_with(|| self.search.handicap_unit(objective, count, weight))
+                    freedom * *handicap_unit.get_or_insert_with(|| self.search.handicap_unit(objective))
                 }
             };
             let mut scan = Scan { node: self, column, turn: draw.kept().len() as u32, present, sheet };

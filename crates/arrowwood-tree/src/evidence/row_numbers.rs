@@ -15,7 +15,7 @@ const WINDOW: u64 = 1 << 22;
 const BLOCK_ROWS: usize = 16 * 1024;
 
 /// Whether each feature is over 255 whole numbers, all different, that fill half their range.
-pub(crate) fn row_numbers(table: &TrainingSet, progress: &Progress) -> Result<Vec<bool>, Error> {
+pub(super) fn find(table: &TrainingSet, progress: &Progress) -> Result<Vec<bool>, Error> {
     let mut is_row_number = vec![false; table.features().len()];
     if !table.features().iter().any(has_many_numbers) {
         return Ok(is_row_number);

@@ -1,0 +1,165 @@
+//! The rows that each tree of a forest draws.
+//!
+//! It is the bootstrap, with three refinements. Duplicates are drawn or left out together, so that out-of-bag
+//! rows are really new. The copies that a frequency stands for are drawn one by one. And a light row is drawn
+//! less often in place of weighing less, since a tree that grows until its leaves are pure takes no notice of
+//! weights. Heavy rows are not drawn more often, which would leave none of them out of bag.
+
+use arrow::buffer::BooleanBuffer;
+
+use crate::random::{binomial, draw};
+use crate::rows::{Run, Store};
+
+/// The rows to draw from, and how. Lists go by a row's position in the store.
+pub(super) struct Bagging {
+    pub store: Store,
+    /// The draws for each tree. With none, it takes every row once.
+    count: Option<usize>,
+    seed: u64,
+    /// Each row's first duplicate, if any rows are duplicates.
+    originals: Vec<u32>,
+    /// Each row's frequency, if its copies are drawn one by one.
+    frequencies: Vec<f64>,
+    /// The class factor and the mass that a drawn row has at least.
+    least_factor: f64,
+    least_mass: i64,
+}
+
+impl Bagging {
+    /// Draws a `share` of the rows, if one is given.
+    pub fn new(store: Store, share: Option<f64>, seed: u64) -> Self {
+        let count = share.map(|share| ((share * store.rows as f64).round() as usize).max(1));
+        let (mass, weight) = store
+            .runs
+            .iter()
+            .fold((0.0, 0.0), |(mass, weight), run| (mass + run.mass as f64, weight + run.weight(1.0)));
+        let least_factor = if count.is_some() && mass > 0.0 { weight / mass } else { 0.0 };
+        Self {
+            store,
+            count,
+            seed,
+            originals: Vec::new(),
+            frequencies: Vec::new(),
+            least_factor,
+            least_mass: 1,
+        }
+    }
+
+    /// Keeps duplicates together, given each of the table's rows that counts with its first copy.
+    pub fn keep_together(&mut self, first_copies: &[(u64, u64)], table_rows: usize) {
+        let mut positions = vec![0; table_rows];
+        (0..).zip(self.store.ids()).for_each(|(position, &row)| positions[row as usize] = position);
+        self.originals = vec![0; self.store.rows];
+        for &(row, first) in first_copies {
+            self.originals[positions[row as usize] as usize] = positions[first as usize];
+        }
+    }
+
+    /// Draws each copy on its own, given the frequency of each of the table's rows.
+    pub fn separate_copies(&mut self, frequencies: &[f64]) {
+        if self.count.is_some() {
+            self.frequencies = self.store.ids().iter().map(|&row| frequencies[row as usize]).collect();
+        }
+    }
+
+    /// Draws rows of less than the average weight less often, as it does those of a light class.
+    pub fn thin_light_rows(&mut self) {
+        if self.count.is_some() {
+            let rows = self.store.rows;
+            self.least_mass = (0..rows).map(|at| self.store.mass_at(at)).sum::<i64>() / rows as i64;
+        }
+    }
+
+    /// Whether any tree leaves rows out.
+    pub fn draws_rows(&self) -> bool {
+        self.count.is_some()
+    }
+
+    /// How many times over drawing with replacement makes chance gains what they would have been.
+    pub fn design_effect(&self) -> f64 {
+        1.0 + self.share()
+    }
+
+    fn share(&self) -> f64 {
+        self.count.map_or(0.0, |count| count as f64 / self.store.rows as f64)
+    }
+
+    /// The weight that a mass of 1 in a bag stands for.
+    pub fn unit(&self) -> f64 {
+        self.frequencies
+            .first()
+            .map_or(self.store.unit, |first| self.store.unit * (self.store.mass_at(0) as f64 / first))
+    }
+
+    /// The rows that a tree draws. One that is drawn again weighs more.
+    pub fn bag(&self, tree: usize) -> Store {
+        let (mut masses, seed) = (self.copies(tree), draw(draw(self.seed, tree as u64), 3));
+        let rate = self.share() / self.store.rows as f64;
+        self.for_each_chance(|at, chance| match self.frequencies.get(at) {
+            Some(frequency) => {
+                let draws = (frequency - 1.0) * self.store.rows as f64;
+                masses[at] += binomial(draw(seed, at as u64), draws, rate * chance) as i64;
+            }
+            None => masses[at] *= self.store.mass_at(at).max(self.least_mass),
+        });
+        let mut bag = self.store.reweighed(&masses);
+        bag.unit = self.unit();
+        bag.runs.iter_mut().for_each(|run| run.factor = run.factor.max(self.least_factor));
+        bag
+    }
+
+    /// Those of a table's `rows` that a tree could have drawn, and did not. A row with a frequency goes by its
+    /// first copy, which is as good a sample of them as any.
+    pub fn left_out(&self, tree: usize, rows: usize) -> BooleanBuffer {
+        let mut is_left_out = vec![false; rows];
+        self.store
+            .ids()
+            .iter()
+            .zip(self.copies(tree))
+            .for_each(|(&id, copies)| is_left_out[id as usize] = copies == 0);
+        is_left_out.into()
+    }
+
+    /// How often a tree draws each row.
+    fn copies(&self, tree: usize) -> Vec<i64> {
+        let (rows, tree_seed) = (self.store.rows, draw(self.seed, tree as u64));
+        let Some(count) = self.count else { return vec![1; rows] };
+        let (mut copies, seed, thinning) = (vec![0; rows], draw(tree_seed, 0), draw(tree_seed, 2));
+        for turn in 0..count {
+            copies[((u128::from(draw(seed, turn as u64)) * rows as u128) >> u64::BITS) as usize] += 1;
+        }
+        let original = |at: usize| self.originals.get(at).map_or(at, |&original| original as usize);
+        if !self.originals.is_empty() {
+            copies = (0..rows).map(|at| copies[original(at)]).collect();
+        }
+        self.for_each_chance(|at, chance| {
+            if chance < 1.0 {
+                copies[at] = binomial(draw(thinning, original(at) as u64), copies[at] as f64, chance) as i64;
+            }
+        });
+        if copies.iter().all(|&copies| copies == 0) {
+            copies[0] = 1;
+        }
+        copies
+    }
+
+    /// Visits each row with the chance that a draw of it is kept.
+    fn for_each_chance(&self, mut visit: impl FnMut(usize, f64)) {
+        let all = [Run { class: 0, len: self.store.rows as u32, mass: 0, factor: 1.0 }];
+        let mut rows = 0..self.store.rows;
+        for run in if self.store.runs.is_empty() { &all[..] } else { &self.store.runs } {
+            let of_class = (run.factor / self.least_factor).min(1.0);
+            for at in rows.by_ref().take(run.len as usize) {
+                let mass = self.store.mass_at(at);
+                visit(
+                    at,
+                    if mass < self.least_mass {
+                        of_class * mass as f64 / self.least_mass as f64
+                    } else {
+                        of_class
+                    },
+                );
+            }
+        }
+    }
+}
