@@ -38,6 +38,9 @@ pub struct Ranking {
     pub pairs: Option<Vec<Pair>>,
     /// Whatever else the user should know.
     pub notes: Vec<String>,
+    /// The name and a level of each column of text that looks like numbers, even if it was not selected.
+    #[serde(skip)]
+    pub numbers_as_text: Vec<(String, String)>,
 }
 
 /// How uncertain a target is.
@@ -81,6 +84,9 @@ pub struct FeatureScore {
     pub selection_score: Option<f64>,
     /// Reasons to look twice.
     pub notes: Vec<Note>,
+    /// One of its levels, if they are text that looks like numbers.
+    #[serde(skip)]
+    pub(crate) number_as_text: Option<String>,
 }
 
 /// A feature's scores, for either kind of target.
@@ -168,7 +174,21 @@ impl Ranking {
         };
         let Population { rows, unlabelled_rows, .. } = *all;
         let weight = Number(all.weight());
-        Self { rows, weight, unlabelled_rows, unit, by, target, features, pairs: None, notes: Vec::new() }
+        let example =
+            |feature: &FeatureScore| feature.number_as_text.clone().map(|text| (feature.name.clone(), text));
+        let numbers_as_text = features.iter().filter_map(example).collect();
+        Self {
+            rows,
+            weight,
+            unlabelled_rows,
+            unit,
+            by,
+            target,
+            features,
+            pairs: None,
+            notes: Vec::new(),
+            numbers_as_text,
+        }
     }
 
     /// Puts features that are in the table's order into their final one, and keeps the top of it.

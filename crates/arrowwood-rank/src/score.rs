@@ -1,12 +1,12 @@
 //! From a feature's table to its scores.
 
 use arrowwood_measure::{Unit, expected_gain, expected_variance_explained};
-use arrowwood_table::{Kind, Value};
+use arrowwood_table::{Kind, Value, number_among};
 use arrowwood_tree::{Number, Scalar};
 
 use crate::binning::Cuts;
 use crate::population::{Population, samples};
-use crate::table::Table;
+use crate::table::{Table, levels_of};
 use crate::{Binning, ClassMeasures, ColumnSpec, FeatureMeasures, FeatureScore, NumberMeasures};
 
 /// A score this near to chance differs from it only by rounding.
@@ -25,6 +25,7 @@ pub(crate) struct Evidence {
     /// The table of every value of an integer column that was binned.
     pub as_levels: Option<Table>,
     pub threshold: Option<Scalar>,
+    pub number_as_text: Option<String>,
 }
 
 impl Evidence {
@@ -40,6 +41,7 @@ impl Evidence {
             table,
             as_levels: None,
             threshold: None,
+            number_as_text: None,
         }
     }
 
@@ -52,6 +54,10 @@ impl Evidence {
         all: &Population,
     ) -> (Self, Option<Cuts>) {
         let mut evidence = Self::new(column, Some(table.distinct()), table);
+        if !evidence.is_ordered {
+            let held: Vec<_> = levels_of(evidence.table.known()).map(|(level, _)| level).collect();
+            evidence.number_as_text = number_among(held.len(), |position| value(held[position]));
+        }
         let cuts = evidence.is_ordered.then(|| Cuts::choose(&evidence.table, binning, all)).flatten();
         if let Some(cuts) = &cuts {
             let threshold = |(below, above): (u32, u32)| match column.kind {
@@ -111,6 +117,7 @@ impl Evidence {
             measures,
             threshold: self.threshold,
             selection_score: None,
+            number_as_text: self.number_as_text,
             name: self.name,
         }
     }

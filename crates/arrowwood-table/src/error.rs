@@ -209,7 +209,7 @@ pub enum Error {
         /// What it holds.
         text: String,
         /// What is wrong with it, such as "is not a number".
-        problem: &'static str,
+        problem: Box<str>,
         /// What the user can do.
         cure: &'static str,
     },
@@ -273,8 +273,8 @@ impl Error {
         Self::TooMany { place: Place::file(file), things, limit: limits::NESTING, cure }
     }
 
-    pub(crate) fn bad_cell(place: Place, text: &str, problem: &'static str, cure: &'static str) -> Self {
-        Self::BadCell { place, text: abridged(text), problem, cure }
+    pub(crate) fn bad_cell(place: Place, text: &str, problem: &str, cure: &'static str) -> Self {
+        Self::BadCell { place, text: abridged(text), problem: problem.into(), cure }
     }
 }
 

@@ -38,6 +38,7 @@ use rayon::prelude::*;
 pub use self::address::{is_url, shown_path};
 use self::budget::Budget;
 use self::csv::Survey;
+pub use self::csv::number_among;
 pub(crate) use self::handle::read_exact_at;
 use self::names::Names;
 pub use self::names::same_name;

@@ -14,6 +14,9 @@ pub struct ReadOptions {
     /// What some columns should be, if they have no types of their own: those of CSV files and of
     /// partitions. Names that the table lacks are ignored, and of two for one column the later counts.
     pub expected: Vec<Expected>,
+    /// CSV columns of codes, which keep their text unless it is plainly whole numbers, dates or booleans. An entry
+    /// is one name, or else several with commas between. Names that the table lacks are ignored.
+    pub categorical: Vec<String>,
     /// The bytes that the job may use. Opening and scanning hold about a third of them at most.
     pub memory: usize,
     /// Take a CSV row of empty cells for a row of missing values, and not for a blank line.
@@ -22,7 +25,13 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self { csv: CsvOptions::default(), expected: Vec::new(), memory: usize::MAX, keeps_empty_rows: false }
+        Self {
+            csv: CsvOptions::default(),
+            expected: Vec::new(),
+            categorical: Vec::new(),
+            memory: usize::MAX,
+            keeps_empty_rows: false,
+        }
     }
 }
 

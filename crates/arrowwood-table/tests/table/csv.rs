@@ -7,7 +7,7 @@ use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::TimeUnit::{Microsecond, Nanosecond, Second};
 use arrowwood_table::{CsvOptions, DateOrder, DecimalMark, Error, Expected, Progress, ReadOptions, Request};
 
-use crate::files::{open, open_with, read_all, texts, with_csv};
+use crate::files::{open, open_with, read_all, shown, texts, with_csv};
 
 /// The type and the values, with `∅` for missing, of a column of these cells.
 fn read_with(cells: &str, delimiter: char, options: &ReadOptions) -> Result<(DataType, String), Error> {
@@ -142,9 +142,74 @@ fn what_is_ambiguous_names_the_option_that_settles_it() {
         assert!(message.contains(option) && message.contains(r#"column "x""#), "{message}");
         assert_eq!(read_with(cells, delimiter, &with_csv(csv)).unwrap().1, values);
     }
-    assert!(
-        read_with("$5|$7.50", ',', &ReadOptions::default()).unwrap_err().to_string().contains("currency")
+}
+
+#[test]
+fn one_sign_is_the_unit_of_a_column_of_numbers() {
+    check(
+        ',',
+        &[
+            ("\"$1,200\"|-$5|$-5|NA||$ -|7|'-$3", Int64, "1200|-5|-5|∅|∅|0|7|-3"),
+            ("\"($1,200.00)\"|$(5.25)| $ 0.5 |+$.25|−$1", Float64, "-1200|-5.25|0.5|0.25|-1"),
+            ("12%|12 %|-0.5%|(3%)|05%|%7|0|15|-", Float64, "12|12|-0.5|-3|5|7|0|15|∅"),
+            ("£ 3|£4", Int64, "3|4"),
+            ("US$ 3|-US$4", Int64, "3|-4"),
+            ("\"1.200,50 €\"|\"-1,5\u{a0}€\"", Float64, "1200.5|-1.5"),
+            ("$|$$|$$$", Utf8, "$|$$|$$$"),
+            ("1$2|3$4", Utf8, "1$2|3$4"),
+            ("$5-$9|$10-$19", Utf8, "$5-$9|$10-$19"),
+            ("<5%|>5%|5% off", Utf8, "<5%|>5%|5% off"),
+        ],
     );
+    check(';', &[("1.200,50 €|3 €|1.000 €", Float64, "1200.5|3|1000"), ("R$ 1 200,5", Float64, "1200.5")]);
+    assert_eq!(read_with("$5|$1.5", ',', &expecting(Expected::new("x", Int64))).unwrap().1, "5|1.5");
+    assert_eq!(read_with("$5|€1", ',', &expecting(Expected::new("x", Utf8))).unwrap().1, "$5|€1");
+}
+
+#[test]
+fn signs_that_leave_a_value_in_doubt_are_refused() {
+    let cases = [
+        ("$5|$6|€7", ',', r#"row 3: "€7" is not in the same unit as "$5"; convert"#),
+        ("5%|$6", ',', r#"row 2: "$6" is not in the same unit as "5%""#),
+        ("US$5|C$6", ',', r#"row 2: "C$6" is not in the same unit"#),
+        ("12%|0.12", ',', r#"row 2: "0.12" has no sign"#),
+        ("$5|$20+", ',', r#"row 2: "$20+" is not a plain number"#),
+        ("$5|(-$6)", ',', r#"row 2: "(-$6)" is not a plain number"#),
+        ("5|(12)", ',', r#"row 2: "(12)" is not a plain number"#),
+        ("$1.5|$2.5|free", ',', r#"row 3: "free" is not a number"#),
+        ("1.200 €|3 €", ';', "--decimal"),
+    ];
+    for (cells, delimiter, part) in cases {
+        let message = read_with(cells, delimiter, &ReadOptions::default()).unwrap_err().to_string();
+        assert!(message.contains(part), "{message}");
+    }
+}
+
+#[test]
+fn a_categorical_column_keeps_its_text_unless_it_is_plainly_spelled() {
+    let options = ReadOptions { categorical: vec!["y,X".into()], ..ReadOptions::default() };
+    let codes = [
+        "1E4|10E3|47E5900",
+        "1.1|1.10",
+        "1000|1000.0",
+        "+1|1",
+        "$5|$5.00|€5",
+        "13.01.10|13.1.2010",
+        "1 000|1000",
+    ];
+    for cells in codes {
+        assert_eq!(read_with(cells, ',', &options).unwrap(), (Utf8, cells.to_owned()));
+    }
+    let values = [
+        ("1|-2|NA", Int64, "1|-2|∅"),
+        ("10001|20002", Int64, "10001|20002"),
+        ("1000.0||2.0", Float64, "1000|∅|2"),
+        ("True|False", Boolean, "true|false"),
+        ("2024-01-31", Date32, "2024-01-31"),
+    ];
+    for (cells, data_type, values) in values {
+        assert_eq!(read_with(cells, ',', &options).unwrap(), (data_type, values.to_owned()));
+    }
 }
 
 #[test]
@@ -154,6 +219,8 @@ fn plainer_columns_settle_ambiguous_ones_and_unread_ones_do_not_matter() {
         table.columns.iter().map(texts).collect::<Vec<_>>(),
         ["1234", "0.5", "2024-01-02", "2024-01-13"]
     );
+    assert_eq!(shown(open("a;b\n1.234;0,5 €\n".as_bytes())).unwrap(), "a Int64 1234; b Float64 0.5");
+    assert!(shown(open(b"a;b\n1.234;$0.5\n")).unwrap_err().contains("--decimal"));
     let source = open(b"a,b\n01/02/2024,7\n").unwrap();
     assert_eq!(
         texts(&source.read(&[Request::Feature("b".into())], &Progress::default()).unwrap().columns[0]),

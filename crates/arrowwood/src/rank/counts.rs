@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
 use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, Subject, binned};
-use arrowwood_table::{Block, Column, Expected, Kind, Progress, Source, value_type};
+use arrowwood_table::{Block, Column, Expected, Kind, Progress, ReadOptions, Source, value_type};
 use arrowwood_tree::Labels;
 
 use super::local::count;
@@ -66,7 +66,8 @@ pub fn counts_in_bins(
 ) -> Result<Counts, Error> {
     let data = data.into();
     let limit = data.memory_limit();
-    let mut source = data.open_for(&columns.target, streaming([]))?;
+    let reading = ReadOptions { categorical: columns.categorical.clone(), ..streaming([]) };
+    let mut source = data.open_for(&columns.target, reading)?;
     let mut counts = Counts::empty(&mut source, columns)?;
     counts.name = source.name().to_owned();
     let (mut specs, weight) = (counts.counter.columns().cloned(), counts.counter.weight().map(str::to_owned));

@@ -56,7 +56,8 @@ impl RankOptions {
 pub fn rank(data: impl Into<Data>, options: &RankOptions, progress: &Progress) -> Result<Ranking, Error> {
     let data = data.into();
     let memory = data.memory_limit();
-    let source = data.open_for(&options.columns.target, ReadOptions::default())?;
+    let reading = ReadOptions { categorical: options.columns.categorical.clone(), ..ReadOptions::default() };
+    let source = data.open_for(&options.columns.target, reading)?;
     let plan = options.columns.plan(&source, options.task)?;
     let ranking = rank_source(source, &plan, &options.scoring, memory, progress)?;
     Ok(finished(ranking, plan, &options.scoring))
@@ -64,7 +65,8 @@ pub fn rank(data: impl Into<Data>, options: &RankOptions, progress: &Progress) -
 
 /// A ranking whose features are in the table's order, as it is reported.
 pub(crate) fn finished(mut ranking: Ranking, plan: Plan, scoring: &Scoring) -> Ranking {
-    ranking.notes = plan.notes;
+    let numbers_note = plan.numbers_note(ranking.numbers_as_text.iter().cloned());
+    ranking.notes = plan.notes.into_iter().chain(numbers_note).collect();
     ranking.notes.extend(unlabelled_note(ranking.unlabelled_rows, &plan.target));
     ranking.arranged(scoring)
 }

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::Field;
-use arrowwood_table::{Column, Kind, Progress, Request, Source};
+use arrowwood_table::{Column, Kind, Progress, Request, Source, Value, number_among};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Task, TrainOptions};
@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     /// The targets after the first.
     pub(super) more_targets: Vec<Aim>,
     features: Vec<Request>,
+    /// The columns that the user has said are levels, or whose type has a note already.
+    known_levels: HashSet<String>,
 }
 
 /// One of several targets.
@@ -114,7 +116,17 @@ impl Plan {
             task: options.task.or(categorical.contains(field.name()).then_some(Task::Classification)),
         };
         let Aim { name: target, is_derived, task } = aim(targets[0]);
+        let is_known = |name: &String| {
+            categorical.contains(name) || *name == target && task.is_some() || source.note_on(name).is_some()
+        };
         Ok(Self {
+            known_levels: source
+                .schema()
+                .fields()
+                .iter()
+                .map(|field| field.name().clone())
+                .filter(is_known)
+                .collect(),
             target,
             is_derived,
             more_targets: targets[1..].iter().map(|field| aim(field)).collect(),
@@ -136,8 +148,21 @@ impl Plan {
             task: Some(task),
             notes: Vec::new(),
             more_targets: Vec::new(),
+            known_levels: HashSet::new(),
             features,
         }
+    }
+
+    /// The note on columns of text that looks like numbers, given the name and a level of each.
+    pub(crate) fn numbers_note(&self, columns: impl Iterator<Item = (String, String)>) -> Option<String> {
+        let unexplained = columns.filter(|(name, _)| !self.known_levels.contains(name));
+        let list = brief(unexplained.map(|(name, level)| format!("{name:?} (such as {level:?})")), ", ");
+        (!list.is_empty()).then(|| {
+            format!(
+                "text that looks like numbers is read as levels, with no order: {list}; \
+                 convert such a column to numbers, or name it with --categorical if it holds codes"
+            )
+        })
     }
 
     /// Gets a source ready to have these columns read as often as need be.
@@ -171,6 +196,13 @@ impl Plan {
 fn is_pandas_index(name: &str) -> bool {
     let level = name.strip_prefix("__index_level_").and_then(|rest| rest.strip_suffix("__"));
     level.is_some_and(|level| level.parse::<u32>().is_ok())
+}
+
+/// A column's name and one of its levels, if they are text that looks like numbers.
+pub(super) fn number_as_text(column: &Column) -> Option<(String, String)> {
+    let levels = column.levels().filter(|_| column.kind() == Kind::Categorical)?;
+    number_among(levels.len(), |position| Value::at(levels, position))
+        .map(|level| (column.name().to_owned(), level))
 }
 
 /// Points out levels such as `Oslo` and `OSLO`, which are seldom meant to differ.

@@ -135,7 +135,8 @@ pub fn train(
     let start = Instant::now();
     let data = data.into();
     let (output, memory) = (options.check(&data)?, data.memory_limit());
-    let mut source = data.open_for(&options.target, ReadOptions::default())?;
+    let reading = ReadOptions { categorical: options.categorical.clone(), ..ReadOptions::default() };
+    let mut source = data.open_for(&options.target, reading)?;
     options.more_targets.iter().try_for_each(|target| derive_if_meant(&mut source, target))?;
     let plan = Plan::new(&source, &options)?;
     if let Some(test) = options.test_table().and_then(Data::try_clone) {
@@ -190,10 +191,11 @@ impl Job {
     /// Grows the tree, but neither saves nor tests it.
     pub(crate) fn fit(self, rows: TrainingSet, progress: &Progress) -> Result<Trained, Error> {
         let Self { file, plan, options, start } = self;
-        let (mut notes, Dataset { features, labels, .. }) = (plan.notes, rows.columns());
+        let (mut notes, Dataset { features, labels, .. }) = (plan.notes.clone(), rows.columns());
         let target = if let Labels::Classes(column) = labels { Some(column) } else { None };
         notes
             .extend(features.iter().chain(target).filter_map(columns::look_alike_note).take(MAX_LEVEL_NOTES));
+        notes.extend(plan.numbers_note(features.iter().chain(target).filter_map(columns::number_as_text)));
         if features.is_empty() {
             notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
         }

@@ -8,6 +8,7 @@ mod exports;
 mod forests;
 mod j48;
 mod model_file;
+mod numbers_as_text;
 mod passes;
 mod prediction;
 mod ranking;

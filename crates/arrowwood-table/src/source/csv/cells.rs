@@ -38,6 +38,8 @@ pub(super) enum Cells {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Forms {
     pub(super) numbers: bool,
+    /// Of numbers, only whole ones. The spelling of the others is needed.
+    pub(super) integers_only: bool,
     /// The only decimal mark to try.
     pub(super) mark: Option<DecimalMark>,
     /// Round to `f32`. The shortest text of one is that number only when it is read as one.
@@ -105,19 +107,21 @@ impl CellsBuilder {
             let Some(misfit) = parser.parse(values, Digits::integer, number::integer) else { return };
             // An integer too large for 64 bits would lose digits as a float.
             let has_fraction = misfit.iter().any(|byte| b".,eE".contains(byte));
-            self.state = match self.forms.mark_of(misfit).filter(|_| has_fraction) {
-                Some(mark) => {
-                    let round = |&value: &i64| if singles { f64::from(value as f32) } else { value as f64 };
-                    let mut floats = Vec::with_capacity(self.capacity);
-                    floats.extend(values.iter().map(round));
-                    State::Floats {
-                        values: floats,
-                        mark,
-                        grouped: Some(String::from_utf8_lossy(misfit).into()),
+            self.state =
+                match self.forms.mark_of(misfit).filter(|_| has_fraction && !self.forms.integers_only) {
+                    Some(mark) => {
+                        let round =
+                            |&value: &i64| if singles { f64::from(value as f32) } else { value as f64 };
+                        let mut floats = Vec::with_capacity(self.capacity);
+                        floats.extend(values.iter().map(round));
+                        State::Floats {
+                            values: floats,
+                            mark,
+                            grouped: Some(String::from_utf8_lossy(misfit).into()),
+                        }
                     }
-                }
-                None => State::Failed,
-            };
+                    None => State::Failed,
+                };
         }
         let misfit = match &mut self.state {
             State::Words { codes, words } => {

@@ -36,8 +36,12 @@ pub(super) struct Evidence {
     pub(super) with_offset: u64,
     pub(super) with_nanoseconds: u64,
     pub(super) times: u64,
-    /// Numbers with a currency or a percent sign.
+    /// Those that are [all but numbers](number::is_dressed).
     pub(super) dressed: u64,
+    /// Those spelled as `12`, as `12.0` and as `2024-01-31`.
+    plain_integers: u64,
+    whole_floats: u64,
+    iso_instants: u64,
     pub(super) examples: Examples,
 }
 
@@ -51,7 +55,8 @@ pub(super) struct Examples {
     /// A different date in each of two orders.
     pub(super) two_dates: Option<String>,
     pub(super) with_offset: Option<String>,
-    pub(super) dressed: Option<String>,
+    /// A number with a currency or a percent sign.
+    pub(super) with_unit: Option<String>,
     pub(super) word: Option<String>,
 }
 
@@ -62,7 +67,7 @@ impl Evidence {
         match cells {
             Cells::Integers(values) => {
                 evidence.known = count(values);
-                evidence.numbers = [evidence.known; 2];
+                (evidence.numbers, evidence.plain_integers) = ([evidence.known; 2], evidence.known);
             }
             Cells::Floats { values, mark, grouped } => {
                 evidence.known = count(values);
@@ -79,6 +84,7 @@ impl Evidence {
             Cells::Timestamps(values) => {
                 evidence.known = count(values);
                 (evidence.instants, evidence.with_time) = ([evidence.known; 3], evidence.known);
+                evidence.iso_instants = evidence.known;
             }
             Cells::Words { codes, words } => {
                 let mut counts = vec![0; words.len()];
@@ -122,12 +128,20 @@ impl Evidence {
             self.with_nanoseconds += u64::from(nanos % 1000 != 0);
         } else if number::is_dressed(text) {
             self.dressed += count;
-            remember(&mut self.examples.dressed, text);
         }
     }
 
     fn add_number(&mut self, text: &str, count: u64) -> bool {
-        let readings = DecimalMark::ALL.map(|mark| number::plain(text, mark));
+        let (unit, bare) = number::split_unit(text);
+        let readings = DecimalMark::ALL.map(|mark| number::plain(&bare, mark));
+        if readings.iter().all(Option::is_none) {
+            return false;
+        } else if unit.is_some() {
+            remember(&mut self.examples.with_unit, text);
+        }
+        self.plain_integers += count * u64::from(number::is_plain_integer(text));
+        let whole = text.strip_suffix(".0").filter(|whole| whole.len() <= f64::DIGITS as usize);
+        self.whole_floats += count * u64::from(whole.is_some_and(number::is_plain_integer));
         for (mark, plain) in readings.iter().enumerate() {
             let Some(plain) = plain else { continue };
             let digits = plain.trim_start_matches(['+', '-']);
@@ -138,14 +152,14 @@ impl Evidence {
             }
             self.fractions[mark] += u64::from(!is_whole);
             self.huge_integers += u64::from(is_whole && plain.parse::<i64>().is_err());
-            self.padded += u64::from(number::is_padded(plain.as_bytes()));
+            self.padded += u64::from(unit.is_none() && number::is_padded(plain.as_bytes()));
         }
         match &readings {
             [Some(point), Some(comma)] if point != comma => remember(&mut self.examples.two_numbers, text),
             [None, Some(_)] => remember(&mut self.examples.with_comma, text),
             _ => {}
         }
-        readings.iter().any(Option::is_some)
+        true
     }
 
     fn add_instant(&mut self, text: &str, count: u64, options: &CsvOptions) -> bool {
@@ -163,6 +177,7 @@ impl Evidence {
             .iter_mut()
             .zip(readings)
             .for_each(|(sum, reading)| *sum += reading.map_or(0, |_| count));
+        self.iso_instants += count * u64::from(date::is_iso(text));
         self.with_time += count * u64::from(text.contains(':') || nanos % i128::from(NANOS_PER_DAY) != 0);
         if date::has_offset(text) {
             self.with_offset += count;
@@ -181,26 +196,32 @@ impl Evidence {
             ($($count:ident),+) => { $(self.$count += later.$count;)+ };
         }
         add!(known, fillers, unquoted, booleans, countries, padded, huge_integers, times, dressed);
-        add!(with_time, with_offset, with_nanoseconds);
+        add!(with_time, with_offset, with_nanoseconds, plain_integers, whole_floats, iso_instants);
         let sums = self.numbers.iter_mut().chain(&mut self.fractions).chain(&mut self.instants);
         sums.zip(later.numbers.iter().chain(&later.fractions).chain(&later.instants))
             .for_each(|(sum, more)| *sum += more);
 
-        let (Examples { two_numbers, with_comma, two_dates, with_offset, dressed, word }, later) =
+        let (Examples { two_numbers, with_comma, two_dates, with_offset, with_unit, word }, later) =
             (&mut self.examples, &later.examples);
         let others = [
             &later.two_numbers,
             &later.with_comma,
             &later.two_dates,
             &later.with_offset,
-            &later.dressed,
+            &later.with_unit,
             &later.word,
         ];
         for (example, other) in
-            [two_numbers, with_comma, two_dates, with_offset, dressed, word].into_iter().zip(others)
+            [two_numbers, with_comma, two_dates, with_offset, with_unit, word].into_iter().zip(others)
         {
             other.iter().for_each(|text| remember(example, text));
         }
+    }
+
+    /// Whether the cells are all in one spelling that programs give to values, so that no code is lost by
+    /// reading them as such. pandas writes whole numbers as `12.0` if any is missing.
+    pub(super) fn is_plainly_spelled(&self) -> bool {
+        [self.plain_integers, self.whole_floats, self.iso_instants, self.booleans].contains(&self.known)
     }
 
     /// The decimal mark under which more cells are numbers.

@@ -9,7 +9,7 @@ use crate::types::Family;
 use crate::{CsvOptions, DateOrder, DecimalMark, value_type};
 
 /// A word among this many times as many numbers or dates is taken for a mistake, not for a level.
-const VALUES_PER_STRAY: u64 = 9;
+pub(super) const VALUES_PER_STRAY: u64 = 9;
 
 /// What a table's plainer columns say about those that could be read in two ways.
 pub(super) struct Habits<'a> {
@@ -28,6 +28,12 @@ impl<'a> Habits<'a> {
         options: &'a CsvOptions,
     ) -> Self {
         let numeric = columns.clone().filter(|column| column.numbers.contains(&column.known));
+        // Semicolons suggest decimal commas, and a price such as $0.50 may follow its currency and not its file.
+        let numeric = numeric.filter(|column| {
+            delimiter != b';'
+                || column.examples.with_unit.is_none()
+                || column.mark() != Some(DecimalMark::Point)
+        });
         let dated = columns.clone().filter(|column| column.instants.contains(&column.known));
         let orders = dated.filter_map(|column| <[_; 1]>::try_from(column.orders()).ok()).flatten();
         Self {
@@ -40,17 +46,14 @@ impl<'a> Habits<'a> {
     }
 
     pub(super) fn reading(&self, evidence: &Evidence, expected: Option<&Expected>) -> Reading {
-        let (mark, number_doubt) = self.mark(evidence, expected.is_some());
+        let with_unit = evidence.examples.with_unit.clone();
+        let (mark, number_doubt) = self.mark(evidence, expected.is_some() || with_unit.is_some());
         let (order, date_doubt) = self.order(evidence);
         let like = expected.and_then(|expected| type_like(evidence, &expected.data_type, mark));
         let is_guessed = like.is_none();
         let data_type = like.unwrap_or_else(|| best_type(evidence, mark, order));
         let doubt = match Family::of(&data_type) {
-            Some(Family::Number) => number_doubt.or_else(|| {
-                let text = evidence.examples.dressed.clone()?;
-                let cure = "remove the currency or percent signs and write negatives with a minus, or use --categorical";
-                Some(Doubt { text, problem: "is not a plain number", cure })
-            }),
+            Some(Family::Number) => number_doubt,
             Some(Family::Instant) => date_doubt.or_else(|| {
                 let is_mixed = evidence.with_offset < evidence.with_time;
                 let has_zone = matches!(data_type, DataType::Timestamp(_, Some(_)));
@@ -72,7 +75,7 @@ impl<'a> Habits<'a> {
                 || is_ordered(&data_type)
                     && !fitting.contains(&evidence.known)
                     && evidence.times < evidence.known);
-        Reading { data_type, mark, order, doubt, is_strained, levels, quotes_all: self.quotes_all }
+        Reading { data_type, mark, with_unit, order, doubt, is_strained, levels, quotes_all: self.quotes_all }
     }
 
     fn mark(&self, evidence: &Evidence, must_be_numbers: bool) -> (DecimalMark, Option<Doubt>) {

@@ -9,7 +9,7 @@ use super::number;
 use super::records::Records;
 use super::text::{count_lines, leading_lines};
 use super::word::Word;
-use crate::{CsvOptions, DecimalMark, limits};
+use crate::{CsvOptions, limits};
 
 const DELIMITERS: [u8; 4] = *b"\t;|,";
 const SAMPLE_RECORDS: usize = 100;
@@ -83,6 +83,14 @@ impl Layout {
             title: (position > 0).then(|| sample.records[0].cells.join(" ").trim().to_owned()),
         })
     }
+
+    /// The header's cells, with a name for each that is empty.
+    pub(super) fn column_names(&self) -> impl Iterator<Item = String> {
+        let named = |(name, number): (&String, usize)| {
+            if name.is_empty() { format!("column{number}") } else { name.clone() }
+        };
+        self.names.iter().zip(1..).map(named)
+    }
 }
 
 impl<'a> Sample<'a> {
@@ -151,8 +159,7 @@ impl<'a> Sample<'a> {
             is_sparse || is_remark || is_short && record.is_set_apart
         };
         let position = self.records.iter().take_while(is_title).count();
-        let is_number =
-            |cell: &Cow<str>| DecimalMark::ALL.iter().any(|&mark| number::plain(cell, mark).is_some());
+        let is_number = |cell: &Cow<str>| number::is_number(&number::split_unit(cell).1);
         // A record that starts with a number is data, so the header is above it after all.
         let is_header = self.records.get(position).is_some_and(|record| !is_number(&record.cells[0]));
         if is_header { position } else { 0 }

@@ -11,6 +11,7 @@ mod evidence;
 mod fault;
 mod infer;
 mod layout;
+mod lookalike;
 mod number;
 mod pass;
 mod reading;
@@ -30,6 +31,7 @@ use self::evidence::{Evidence, TIMESTAMP};
 use self::fault::Fault;
 use self::infer::{Habits, word_among_numbers};
 use self::layout::Layout;
+pub use self::lookalike::number_among;
 use self::pass::{Grammar, MIN_BLOCK_BYTES, Pass, Run, unreadable};
 use self::reading::Reading;
 pub(super) use self::text::Codec;
@@ -95,8 +97,9 @@ impl<'a> Survey<'a> {
             width: layout.names.len(),
             keeps_empty_rows: self.options.keeps_empty_rows,
         });
-        let forms =
-            self.expected(&Names::new(&layout.names)).into_iter().map(|expected| self.forms(expected));
+        let names = Names::new(&layout.column_names().collect::<Vec<_>>());
+        let roles = self.expected(&names).into_iter().zip(self.categorical(&names));
+        let forms = roles.map(|(expected, is_categorical)| self.forms(expected, is_categorical));
         let mut pass =
             Pass::new(name, text, layout.lines, grammar.clone(), forms.enumerate().collect(), self.each);
         let mut evidence = vec![Evidence::default(); grammar.width];
@@ -138,11 +141,27 @@ impl<'a> Survey<'a> {
         found
     }
 
+    /// Whether the caller has named each of some columns as categorical.
+    fn categorical(&self, names: &Names) -> Vec<bool> {
+        let group =
+            |name: &str| names.find(name).map_or_else(|_| names.fields_of(name).collect(), |at| vec![at]);
+        let mut named = vec![false; names.len()];
+        for entry in &self.options.categorical {
+            let mut positions = group(entry);
+            if positions.is_empty() {
+                positions = entry.split(',').flat_map(group).collect();
+            }
+            positions.into_iter().for_each(|position| named[position] = true);
+        }
+        named
+    }
+
     /// The forms that a column's cells may take before its type is known.
-    fn forms(&self, expected: Option<&Expected>) -> Forms {
+    fn forms(&self, expected: Option<&Expected>, is_categorical: bool) -> Forms {
         let data_type = expected.map(|expected| value_type(&expected.data_type));
         Forms {
             numbers: data_type.is_none_or(is_numeric),
+            integers_only: is_categorical,
             mark: self.csv.decimal,
             singles: data_type == Some(&DataType::Float32),
             timestamps: data_type.is_none_or(|data_type| *data_type == TIMESTAMP),
@@ -170,10 +189,13 @@ impl<'a> Survey<'a> {
         }
         let habits = Habits::new(evidence.iter(), first.layout.delimiter, &self.csv);
         let mut notes = Vec::new();
-        let mut readings = Vec::new();
+        let (mut readings, categorical) = (Vec::new(), self.categorical(names));
         for (column, expected) in self.expected(names).into_iter().enumerate() {
             let (name, evidence) = (names.get(column), &evidence[column]);
-            let typed = (!typed[column].is_null()).then(|| Expected::new(name, typed[column].clone()));
+            let is_codes = categorical[column] && !evidence.is_plainly_spelled();
+            let typed = (!typed[column].is_null()).then(|| typed[column].clone());
+            let typed =
+                typed.or(is_codes.then_some(DataType::Utf8)).map(|family| Expected::new(name, family));
             let expected = expected.or(typed.as_ref());
             let reading = habits.reading(evidence, expected);
             if let (None, DataType::Utf8, Some(word)) =
@@ -207,17 +229,16 @@ impl<'a> Survey<'a> {
 }
 
 impl CsvFile {
-    /// The columns, which are of the null type until they are settled. Those with no name get one.
+    /// The columns, which are of the null type until they are settled.
     pub(super) fn schema(&self) -> SchemaRef {
-        let field = |(position, name): (usize, &String)| {
-            let name = if name.is_empty() { format!("column{}", position + 1) } else { name.clone() };
+        let field = |(position, name): (usize, String)| {
             Field::new(
                 name,
                 self.readings.get(position).map_or(DataType::Null, |reading| reading.data_type.clone()),
                 true,
             )
         };
-        Arc::new(Schema::new(self.layout.names.iter().enumerate().map(field).collect::<Vec<_>>()))
+        Arc::new(Schema::new(self.layout.column_names().enumerate().map(field).collect::<Vec<_>>()))
     }
 
     pub(super) fn rows(&self) -> u64 {

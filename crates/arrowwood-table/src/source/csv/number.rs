@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::DecimalMark;
+use crate::{DecimalMark, formula};
 
 /// Separators of thousands that go with either decimal mark.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -41,6 +41,11 @@ pub(super) fn plain(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
     fast_float2::parse::<f64, _>(&number).is_ok().then(|| number.into())
 }
 
+/// Whether the text is a number under either decimal mark.
+pub(super) fn is_number(text: &str) -> bool {
+    DecimalMark::ALL.iter().any(|&mark| plain(text, mark).is_some())
+}
+
 /// Whether digits are in threes, as in 1,234,567; or in India's twos and a three, as in 12,34,567.
 fn is_grouped(whole: &str, separator: char) -> bool {
     let groups: Vec<_> = whole.split(separator).collect();
@@ -57,18 +62,56 @@ pub(super) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether the text is a number but for a currency, a percent sign or an accountant's minus.
+/// Whether a character is a currency or a percent sign. The range is Unicode's block of currency symbols.
+fn is_sign(c: char) -> bool {
+    matches!(
+        c,
+        '$' | '%' | '¢' | '£' | '¥' | '฿' | '\u{20a0}'..='\u{20cf}' | '＄' | '％' | '￡' | '￥' | '￦'
+    )
+}
+
+/// Any currency or percent sign that stands before or after a cell's digits, and the cell as it would be without.
+pub(super) fn split_unit(text: &str) -> (Option<&str>, Cow<'_, str>) {
+    let split = || {
+        // Most words are told by their first letters.
+        let mut characters = text.char_indices().take_while(|(_, c)| !c.is_ascii_lowercase());
+        let (at, sign) = characters.find(|&(_, c)| is_sign(c))?;
+        // Dollars are told apart by letters, as in US$ and R$.
+        let start = text[..at].trim_end_matches(|c: char| sign == '$' && c.is_ascii_uppercase()).len();
+        let end = at + sign.len_utf8();
+        let sides = [formula::restore(text).strip_suffix(&text[start..])?, &text[end..]];
+        let rest = sides.map(str::trim).concat();
+        let bare = match sides.map(|side| side.contains(|c: char| c.is_ascii_digit())) {
+            // Accounts show nought as a dash, and a negative in brackets.
+            [false, false] if rest == "-" && sign != '%' => "0".to_owned(),
+            [before, after] if before == after || at - start > 3 => return None,
+            _ => match rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+                Some(size) => format!("-{}", size.trim()),
+                None => rest,
+            },
+        };
+        Some((Some(&text[start..end]), bare.into()))
+    };
+    split().unwrap_or((None, text.into()))
+}
+
+/// Whether the text is a number but for signs and brackets that leave its value in doubt, as in `(12)` or `$5+`.
 pub(super) fn is_dressed(text: &str) -> bool {
-    let is_dress = |c: char| "$€£¥₹%()+-".contains(c) || c == MINUS || c.is_whitespace();
+    let is_dress = |c: char| is_sign(c) || "()+-".contains(c) || c == MINUS || c.is_whitespace();
     let bare = text.trim_matches(is_dress);
-    let has_dress = text.contains(['$', '€', '£', '¥', '₹', '%', '(']) || text.ends_with('-');
-    has_dress && DecimalMark::ALL.iter().any(|&mark| plain(bare, mark).is_some())
+    let has_dress = text.contains(|c| is_sign(c) || c == '(') || text.ends_with('-');
+    has_dress && is_number(bare)
 }
 
 /// Whether a number starts with a zero that it would lose, as `007` does.
 #[inline]
 pub(super) fn is_padded(cell: &[u8]) -> bool {
     matches!(cell, [b'0', b'0'..=b'9', ..] | [b'+' | b'-', b'0', b'0'..=b'9', ..])
+}
+
+/// Whether the text is a whole number, spelled as programs print one.
+pub(super) fn is_plain_integer(text: &str) -> bool {
+    is_digits(text.strip_prefix('-').unwrap_or(text)) && !is_padded(text.as_bytes())
 }
 
 /// Reads plain digits.

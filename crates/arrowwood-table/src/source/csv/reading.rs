@@ -15,6 +15,7 @@ use super::cells::{Cells, Forms};
 use super::evidence::TIMESTAMP;
 use super::word::Word;
 use super::{date, number};
+use crate::error::abridged;
 use crate::types::Family;
 use crate::{CsvOptions, DateOrder, DecimalMark, Error, Piece, Place, Value, array_of};
 
@@ -23,6 +24,8 @@ use crate::{CsvOptions, DateOrder, DecimalMark, Error, Piece, Place, Value, arra
 pub(super) struct Reading {
     pub(super) data_type: DataType,
     pub(super) mark: DecimalMark,
+    /// The first number that has a currency or a percent sign, which is then the only one allowed.
+    pub(super) with_unit: Option<String>,
     pub(super) order: DateOrder,
     /// Why the column can't be read until the user says more. It matters only if the column is needed.
     pub(super) doubt: Option<Doubt>,
@@ -63,6 +66,7 @@ impl Reading {
     pub(super) fn forms(&self) -> Forms {
         Forms {
             numbers: matches!(self.data_type, DataType::Int64 | DataType::Float32 | DataType::Float64),
+            integers_only: self.unit().is_some_and(is_percent),
             mark: Some(self.mark),
             singles: self.data_type == DataType::Float32,
             timestamps: self.data_type == TIMESTAMP,
@@ -74,7 +78,9 @@ impl Reading {
         let forms = self.forms();
         match cells {
             Cells::Integers(_) => forms.numbers,
-            Cells::Floats { mark, .. } => forms.numbers && self.data_type.is_floating() && *mark == self.mark,
+            Cells::Floats { mark, .. } => {
+                forms.numbers && !forms.integers_only && self.data_type.is_floating() && *mark == self.mark
+            }
             Cells::Timestamps(_) => forms.timestamps,
             Cells::Words { .. } => true,
         }
@@ -131,9 +137,25 @@ impl Reading {
         })
     }
 
+    fn unit(&self) -> Option<&str> {
+        number::split_unit(self.with_unit.as_ref()?).0
+    }
+
+    /// A number as Rust would write it, if the text is one in the column's `unit`.
+    fn number<'a>(&self, text: &'a str, unit: Option<&str>) -> Option<Cow<'a, str>> {
+        let Some(unit) = unit else { return number::plain(text, self.mark) };
+        let (own, bare) = number::split_unit(text);
+        let plain = number::plain(&bare, self.mark)?;
+        // Among percentages, 0.12 could be 12% or 0.12%.
+        let is_share = || plain.parse::<f64>().is_ok_and(|value| value != 0.0 && value.abs() < 1.0);
+        own.map_or_else(|| !(is_percent(unit) && is_share()), |own| own == unit)
+            .then(|| plain.into_owned().into())
+    }
+
     /// Each text's value, or null if it has none of the type.
     fn values(&self, texts: &[Option<&str>]) -> Result<ArrayRef, Error> {
-        let numbers = || texts.iter().map(|&text| number::plain(text?, self.mark));
+        let unit = self.unit();
+        let numbers = || texts.iter().map(|&text| self.number(text?, unit));
         Ok(match self.data_type {
             DataType::Null => new_null_array(&DataType::Null, texts.len()),
             DataType::Int64 => {
@@ -166,22 +188,34 @@ impl Reading {
         let nanos = match Family::of(&self.data_type)? {
             Family::Instant => date::instant(text, self.order, &self.data_type)?,
             Family::Time => date::time_of_day(text)?,
-            Family::Number => return Value::parse(&number::plain(text, self.mark)?, &self.data_type),
+            Family::Number => return Value::parse(&self.number(text, self.unit())?, &self.data_type),
             _ => return Value::parse(text, &self.data_type),
         };
         Some(Value::integer(nanos))
     }
 
     fn bad_cell(&self, place: Place, text: &str) -> Error {
-        let problem = match Family::of(&self.data_type) {
+        let (unit, bare) = number::split_unit(text.trim());
+        let is_number = |mark| number::plain(&bare, mark).is_some();
+        let family = Family::of(&self.data_type);
+        if let (Some(Family::Number), Some(first)) = (family, &self.with_unit)
+            && is_number(self.mark)
+            && self.number(text.trim(), self.unit()).is_none()
+        {
+            let has = unit.map_or("has no sign, so may not be", |_| "is not");
+            let problem = format!("{has} in the same unit as {:?}", abridged(first));
+            let cure =
+                "convert the column to one currency or percent sign, or read it as levels with --categorical";
+            return Error::bad_cell(place, text, &problem, cure);
+        }
+        let problem = match family {
             Some(Family::Boolean) => "is not true or false",
             Some(Family::Instant) => "is not a date or timestamp such as 2024-01-31T09:30:00",
             Some(Family::Time) => "is not a time such as 09:30:00",
             Some(Family::Duration) => "is not a duration such as PT90S",
             Some(Family::Bytes) => "is not hexadecimal such as 0x1f",
-            _ if number::plain(text, self.mark.other()).is_some() => {
-                "is not a number with the column's decimal mark"
-            }
+            _ if is_number(self.mark.other()) => "is not a number with the column's decimal mark",
+            _ if number::is_dressed(text) => "is not a plain number such as -12, -$12 or 12%",
             _ => "is not a number",
         };
         let cure = match self.is_strained {
@@ -192,6 +226,10 @@ impl Reading {
         };
         Error::bad_cell(place, text, problem, cure)
     }
+}
+
+fn is_percent(unit: &str) -> bool {
+    matches!(unit, "%" | "％")
 }
 
 fn boolean(text: &str) -> Option<bool> {
