@@ -35,6 +35,7 @@ pub fn entropy(py: Python, keywords: Bound<PyDict>) -> PyResult<String> {
         of: keywords.or_default("of")?,
         given: keywords.or_default("given")?,
         weight: keywords.take("weight")?,
+        frequency: keywords.take("frequency")?,
         unit: keywords.choice("unit")?.unwrap_or_default(),
     };
     json(&run(py, keywords.finish()?, move |progress| arrowwood::entropy(data, &options, progress))?)

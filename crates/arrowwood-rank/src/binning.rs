@@ -15,6 +15,8 @@ use crate::table::{MISSING, Table, levels_of};
 const AUTO_BINS: RangeInclusive<f64> = 4.0..=32.0;
 /// Cuts within this share of the best are tied, and the lowest wins.
 const TIE: f64 = 1e-12;
+/// A middle that falls short of a bin by one part in 2 to this power does so by the rounding of weights.
+const ROUNDING_BITS: u32 = 32;
 
 /// Shares weight equally among bins. It works in integers, so the order of addition can't move a value.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -22,6 +24,8 @@ pub(crate) struct Quantiles {
     pub bins: u16,
     /// A power of two, so whole weights stay exact.
     units_per_weight: f64,
+    /// That of the unit which the population counts weights in.
+    pub exponent: Option<i32>,
 }
 
 impl Quantiles {
@@ -35,7 +39,7 @@ impl Quantiles {
             _ => return None,
         };
         let exponent = (61 - libm::ilogb(population.weight().max(f64::MIN_POSITIVE))).min(f64::MAX_EXP - 1);
-        Some(Self { bins, units_per_weight: libm::scalbn(1.0, exponent) })
+        Some(Self { bins, units_per_weight: libm::scalbn(1.0, exponent), exponent: population.exponent })
     }
 
     #[inline]
@@ -46,7 +50,8 @@ impl Quantiles {
     /// The bin that holds the middle of a value's `own` units, when `below` of the `total` come before it.
     pub fn bin(self, below: u64, own: u64, total: u64) -> u16 {
         let middle = 2 * u128::from(below) + u128::from(own);
-        ((middle * u128::from(self.bins) / (2 * u128::from(total.max(1)))) as u16).min(self.bins - 1)
+        let whole = 2 * u128::from(total.max(1));
+        (((middle * u128::from(self.bins) + (whole >> ROUNDING_BITS)) / whole) as u16).min(self.bins - 1)
     }
 
     fn cuts(self, table: &Table) -> Option<Vec<u32>> {
@@ -79,7 +84,14 @@ impl Cuts {
                 best_numeric_cut(table).into_iter().collect()
             }
             Binning::Threshold => best_cut(table.known()).into_iter().collect(),
-            Binning::Mdl => mdl_cuts(table.known()),
+            Binning::Mdl if population.sketch.is_empty() => mdl_cuts(table.known()),
+            Binning::Mdl => {
+                // Only effective rows can pay for a cut.
+                let rows = population.size() / population.weight();
+                mdl_cuts(
+                    &table.known().iter().map(|cell| (cell.0, cell.1, cell.2 * rows)).collect::<Vec<_>>(),
+                )
+            }
             _ => Quantiles::new(binning, population)?.cuts(table)?,
         };
         Some(Self(cuts))
@@ -110,8 +122,11 @@ pub(crate) fn label(least: &Value, greatest: &Value, data_type: &DataType) -> St
 
 /// The first level above the cut that leaves the least squared error.
 fn best_numeric_cut(table: &Table) -> Option<u32> {
-    let levels: Vec<_> =
-        table.known().iter().map(|&(level, _, weight)| (level, weight, table.sums[level as usize])).collect();
+    let levels: Vec<_> = table
+        .known()
+        .iter()
+        .map(|&(level, _, weight)| (level, weight, table.totals.sums[level as usize]))
+        .collect();
     let (weight, sum) =
         levels.iter().fold((0.0, 0.0), |(weight, sum), level| (weight + level.1, sum + level.2));
     let scale = levels.iter().map(|level| (level.2 / level.1).abs()).fold(f64::MIN_POSITIVE, f64::max);

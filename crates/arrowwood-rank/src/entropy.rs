@@ -2,16 +2,17 @@
 
 use arrowwood_measure::{Unit, self_information};
 use arrowwood_table::{Block, Piece};
-use arrowwood_tree::{Number, Scalar, check_weights};
+use arrowwood_tree::{Number, Scalar};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::outcomes::{admit, check_weighting};
 use crate::population::Population;
 use crate::report::as_text;
 use crate::stream::{CELL_BYTES, Dictionary};
 use crate::table::MISSING;
-use crate::tally::{Tally, slot};
+use crate::tally::Tally;
 use crate::{ColumnSpec, Error};
 
 /// What a value takes in the report, besides its text.
@@ -20,7 +21,7 @@ const REPORTED_BYTES: usize = 160;
 /// The information in some columns. It serialises as `arrowwood entropy --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entropy {
-    /// The number of rows that have any weight.
+    /// The number of rows that have any weight, with the copies that any frequencies stand for.
     pub rows: u64,
     /// The unit of every amount of information.
     #[serde(serialize_with = "as_text")]
@@ -77,13 +78,18 @@ pub struct EntropyCounter {
 }
 
 impl EntropyCounter {
-    /// No rows yet. `weight` names the column of row weights.
-    pub fn new(of: Vec<ColumnSpec>, given: Vec<ColumnSpec>, weight: Option<String>) -> Self {
+    /// No rows yet. `weight` names the column of row weights, or of frequencies.
+    pub fn new(
+        of: Vec<ColumnSpec>,
+        given: Vec<ColumnSpec>,
+        weight: Option<String>,
+        is_frequency: bool,
+    ) -> Self {
         Self {
             of: Joint::new(of),
             given: Joint::new(given),
             weight,
-            all: Population::default(),
+            all: Population::new(None, is_frequency),
             tally: Tally::default(),
         }
     }
@@ -97,14 +103,13 @@ impl EntropyCounter {
         let (given, weight) = rest.split_at(self.given.columns.len());
         let weights = self.weight.as_ref().map(|name| {
             let weights = weight[0].numbers();
-            check_weights(name, &weights, block.first_row as usize).map(|()| weights)
+            check_weighting(name, &weights, self.all.is_frequency, block.first_row as usize).map(|()| weights)
         });
         let weights = weights.transpose()?;
         let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
         let (measured, known) = rayon::join(|| self.of.outcomes(of), || self.given.outcomes(given));
         for (row, &outcome) in measured.iter().enumerate() {
-            self.all.rows += u64::from(weight(row) > 0.0);
-            *slot(&mut self.all.class_weights, outcome as usize) += weight(row);
+            admit(Some(outcome), weight(row), &mut self.all);
         }
         for (row, (&known, &outcome)) in known.iter().zip(&measured).enumerate() {
             self.tally.add(known, outcome, weight(row));

@@ -18,10 +18,13 @@ mod frame;
 mod notes;
 mod options;
 mod outcomes;
+mod outliers;
 mod passes;
 mod population;
 mod report;
 mod score;
+mod shuffles;
+mod sketch;
 mod stream;
 mod table;
 mod tally;
@@ -31,6 +34,7 @@ pub use error::Error;
 pub use frame::{binned, rank};
 pub use notes::Note;
 pub use options::{Binning, Measure, Scoring, Selection};
+pub use outcomes::check_weighting;
 pub use passes::{Answer, Pass, Shares, count_keys, rank_in_passes};
 pub use report::{
     ClassMeasures, FeatureMeasures, FeatureScore, NumberMeasures, Pair, Ranking, TargetMeasures,

@@ -3,7 +3,9 @@
 use serde::Serialize;
 use strum::Display;
 
+use crate::population::square;
 use crate::score::{Evidence, Judge, Strength};
+use crate::table::MISSING;
 use crate::{FeatureScore, TargetMeasures};
 
 /// The least share of the known rows that the distinct values of an identifier come to.
@@ -56,9 +58,8 @@ impl Note {
 }
 
 impl Evidence {
-    pub(crate) fn is_identifier(&self, judge: Judge) -> bool {
-        let all = judge.population;
-        let known_rows = all.rows as f64 * (1.0 - self.table.missing_weight() / all.weight());
+    fn is_identifier(&self) -> bool {
+        let known_rows: f64 = self.table.rows().filter(|level| level.0 != MISSING).map(|level| level.1).sum();
         let least = match (self.is_ordered, self.is_integer) {
             (false, _) => IDENTIFIER_MIN_LEVELS,
             (true, true) => IDENTIFIER_MIN_INTEGERS,
@@ -77,14 +78,16 @@ impl Evidence {
         };
         let is_better_as_levels = self.as_levels.as_ref().is_some_and(|table| {
             let levels = judge.strength(table);
-            // Chance is about chi-squared, with at least a degree of freedom for each level but one.
-            let deviation = levels.chance * (2.0 / (table.distinct().max(2) - 1) as f64).sqrt();
+            // Chance is about chi-squared, with at least a degree of freedom for each level but one. A few levels of
+            // heavy rows give most of it, so they are counted as effective rows are.
+            let effective = square(table.draws().sum()) / table.draws().map(square).sum::<f64>();
+            let deviation = levels.chance * (2.0 / (effective - 1.0).max(1.0)).sqrt();
             levels.adjusted() > (DEVIATIONS_ABOVE_CHANCE * deviation).max(TIMES_BINNED * strength.adjusted())
         });
         let notes = [
             (Note::Constant, self.distinct == Some(1) && !has_missing),
             (Note::AllMissing, self.distinct == Some(0)),
-            (Note::Identifier, self.is_identifier(judge)),
+            (Note::Identifier, self.is_identifier()),
             (Note::MostlyMissingness, has_missing && is_missingness()),
             (Note::TryCategorical, is_better_as_levels),
         ];

@@ -58,7 +58,7 @@ pub enum Measure {
 /// How an ordered column becomes levels. Missing rows are always a level of their own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binning {
-    /// Bins of equal weight, as many as the cube root of the rows, but from 4 to 32.
+    /// Bins of equal weight, as many as the cube root of the effective rows, but from 4 to 32.
     #[default]
     Auto,
     /// At most this many bins of equal weight.

@@ -2,9 +2,11 @@
 
 use arrowwood_count::{ClassCounter, Kernel};
 use arrowwood_table::Codes;
+use arrowwood_tree::{Tails, check_frequencies, check_weights};
 
-use crate::population::{Population, square};
-use crate::table::{MISSING, Table};
+use crate::Error;
+use crate::population::{Population, Spread, square};
+use crate::table::{MISSING, Table, Totals};
 use crate::tally::{Tally, slot};
 
 /// Codes, and the level that each stands for. The last code is that of missing rows.
@@ -19,23 +21,58 @@ pub(crate) fn in_order(known: usize) -> Vec<u32> {
     (1..=known as u32).chain([MISSING]).collect()
 }
 
-/// The targets of some rows. A target's level 1 is class 0, and a row that is left out has weight 0.
-pub(crate) enum Outcomes<'a> {
-    Counted { labels: &'a Codes, levels: Vec<u32>, counter: ClassCounter<'a> },
-    Weighted { classes: Vec<u32>, weights: Vec<f64> },
-    Numbers { weights: Vec<f64>, offsets: Vec<f64>, is_weighted: bool },
+/// Refuses a bad weight or frequency, where so many rows come before these.
+pub fn check_weighting(
+    column: &str,
+    values: &[f64],
+    is_frequency: bool,
+    rows_before: usize,
+) -> Result<(), Error> {
+    let check = if is_frequency { check_frequencies } else { check_weights };
+    Ok(check(column, values, rows_before)?)
 }
+
+/// The targets of some rows. A target's level 1 is class 0, and a row that is left out has weight 0. Weights are in
+/// the population's units.
+pub(crate) enum Outcomes<'a> {
+    Counted {
+        labels: &'a Codes,
+        levels: Vec<u32>,
+        counter: ClassCounter<'a>,
+    },
+    Weighted {
+        classes: Vec<u32>,
+        weights: Vec<f64>,
+        is_frequency: bool,
+    },
+    Numbers {
+        weights: Vec<f64>,
+        offsets: Vec<f64>,
+        capped: Vec<Capped>,
+        is_weighted: bool,
+        is_frequency: bool,
+    },
+}
+
+/// A row whose target was capped, and the amount taken off.
+type Capped = (usize, f64);
 
 impl<'a> Outcomes<'a> {
     /// Prepares rows of classes, and adds them to the population.
     pub fn classes(labels: &'a Codes, levels: &[u32], weights: Option<&[f64]>, all: &mut Population) -> Self {
         let Some(weights) = weights else { return Self::counted(labels, levels, all) };
+        let per_unit = 1.0 / all.unit();
         let admit = |(code, &weight): (u32, &f64)| {
             let class = levels[code as usize].checked_sub(1);
-            (class.unwrap_or(0), admit(class, weight, all))
+            let units = admit(class, weight * per_unit, all);
+            if units > 0.0 && !all.is_frequency {
+                all.squares += square(units);
+                all.sketch.add(class.unwrap_or(0), weight, None);
+            }
+            (class.unwrap_or(0), units)
         };
         let (classes, weights) = labels.iter().zip(weights).map(admit).unzip();
-        Self::Weighted { classes, weights }
+        Self::Weighted { classes, weights, is_frequency: all.is_frequency }
     }
 
     fn counted(labels: &'a Codes, levels: &[u32], all: &mut Population) -> Self {
@@ -52,17 +89,69 @@ impl<'a> Outcomes<'a> {
         Self::Counted { labels, levels: levels.to_vec(), counter }
     }
 
-    /// Prepares rows of numbers, where NaN is missing, and adds them to the population.
-    pub fn numbers(values: &[f64], weights: Option<&[f64]>, all: &mut Population) -> Self {
-        let mut spread = all.spread.unwrap_or_default();
-        let admit = |(row, &value): (usize, &f64)| {
-            let weight =
-                admit((!value.is_nan()).then_some(0), weights.map_or(1.0, |weights| weights[row]), all);
-            (weight, if weight > 0.0 { spread.add(value, weight) } else { 0.0 })
+    /// Prepares rows of numbers, where NaN is missing, and adds them to the population. Values beyond any `caps`
+    /// are brought back to them.
+    pub fn numbers(
+        values: &[f64],
+        weights: Option<&[f64]>,
+        caps: Option<[f64; 2]>,
+        first_row: u64,
+        all: &mut Population,
+    ) -> Self {
+        let (mut tails, is_frequency) = (std::mem::take(&mut all.tails), all.is_frequency);
+        let find_tails = || add_tails(&mut tails, values, weights, is_frequency, first_row);
+        let prepare = || match caps {
+            None => Self::of_values(values, weights, all),
+            Some(caps) => Self::of_capped_values(values, weights, caps, all),
         };
-        let (kept, offsets) = values.iter().enumerate().map(admit).unzip();
+        let (outcomes, ()) = rayon::join(prepare, find_tails);
+        all.tails = tails;
+        outcomes
+    }
+
+    fn of_values(values: &[f64], weights: Option<&[f64]>, all: &mut Population) -> Self {
+        let (mut spread, per_unit) = (all.spread.unwrap_or_default(), 1.0 / all.unit());
+        let kept: Vec<_> = if let Some(weights) = weights {
+            let admit =
+                |(value, weight): (&f64, &f64)| admit((!value.is_nan()).then_some(0), weight * per_unit, all);
+            values.iter().zip(weights).map(admit).collect()
+        } else {
+            let missing = values.iter().filter(|value| value.is_nan()).count();
+            all.unlabelled_rows += missing as u64;
+            all.rows += (values.len() - missing) as u64;
+            *slot(&mut all.class_weights, 0) += (values.len() - missing) as f64;
+            values.iter().map(|value| f64::from(!value.is_nan())).collect()
+        };
+        let offset =
+            |(&value, &weight): (&f64, &f64)| if weight > 0.0 { spread.add(value, weight) } else { 0.0 };
+        let offsets = values.iter().zip(&kept).map(offset).collect();
         all.spread = Some(spread);
-        Self::Numbers { weights: kept, offsets, is_weighted: weights.is_some() }
+        if let Some(weights) = weights.filter(|_| !all.is_frequency) {
+            for row in (0..values.len()).filter(|&row| kept[row] > 0.0) {
+                all.squares += square(kept[row]);
+                all.sketch.add(0, weights[row], Some(spread.offset(values[row])));
+            }
+        }
+        let (is_weighted, is_frequency) = (weights.is_some(), all.is_frequency);
+        Self::Numbers { weights: kept, offsets, capped: Vec::new(), is_weighted, is_frequency }
+    }
+
+    fn of_capped_values(
+        values: &[f64],
+        weights: Option<&[f64]>,
+        caps: [f64; 2],
+        all: &mut Population,
+    ) -> Self {
+        let usual: Vec<_> = values.iter().map(|value| value.clamp(caps[0], caps[1])).collect();
+        let mut outcomes = Self::of_values(&usual, weights, all);
+        if let Self::Numbers { weights, capped, .. } = &mut outcomes {
+            let uncapped = all.uncapped.get_or_insert(Spread::about(caps[0].midpoint(caps[1])));
+            for row in (0..values.len()).filter(|&row| weights[row] > 0.0) {
+                uncapped.add(values[row], weights[row]);
+                capped.extend((values[row] != usual[row]).then(|| (row, values[row] - usual[row])));
+            }
+        }
+        outcomes
     }
 
     #[inline]
@@ -87,11 +176,13 @@ impl<'a> Outcomes<'a> {
                     }
                 }
             }
-            Self::Weighted { classes, weights } => codes.for_each(|row, code| {
-                tally.add(levels[code], classes[row], weights[row]);
-                *slot(&mut tally.squares, levels[code] as usize) += square(weights[row]);
-            }),
-            Self::Numbers { weights, offsets, is_weighted } => {
+            Self::Weighted { classes, weights, is_frequency } => {
+                codes.for_each(|row, code| tally.add(levels[code], classes[row], weights[row]));
+                if !is_frequency {
+                    count_rows(Coded { codes, levels }, weights, &mut tally.totals);
+                }
+            }
+            Self::Numbers { weights, offsets, capped, is_weighted, is_frequency } => {
                 let (totals, sums) = tally.moments(levels.iter().copied().max().unwrap_or(MISSING));
                 codes.for_each(
                     #[inline(always)]
@@ -100,10 +191,14 @@ impl<'a> Outcomes<'a> {
                         sums[levels[code] as usize] += offsets[row];
                     },
                 );
-                if *is_weighted {
-                    codes.for_each(|row, code| {
-                        *slot(&mut tally.squares, levels[code] as usize) += square(weights[row])
-                    });
+                if *is_weighted && !is_frequency {
+                    count_rows(Coded { codes, levels }, weights, &mut tally.totals);
+                }
+                for &(row, excess) in capped {
+                    let level = levels[codes.get(row) as usize] as usize;
+                    *slot(&mut tally.totals.outliers, level) +=
+                        if *is_frequency { weights[row] } else { 1.0 };
+                    *slot(&mut tally.totals.excess, level) += weights[row] * excess;
                 }
             }
         }
@@ -117,15 +212,39 @@ impl<'a> Outcomes<'a> {
     }
 }
 
+/// Adds up each level's rows that have weight, and the squares of their weights.
+fn count_rows(Coded { codes, levels }: Coded, weights: &[f64], Totals { rows, squares, .. }: &mut Totals) {
+    let last = levels.iter().copied().max().unwrap_or(MISSING) as usize;
+    slot(rows, last);
+    slot(squares, last);
+    codes.for_each(|row, code| {
+        rows[levels[code] as usize] += f64::from(weights[row] > 0.0);
+        squares[levels[code] as usize] += square(weights[row]);
+    });
+}
+
+fn add_tails(tails: &mut Tails, values: &[f64], weights: Option<&[f64]>, is_frequency: bool, first_row: u64) {
+    // From both ends inwards, since each row of a sorted column would otherwise be the farthest so far.
+    for step in 0..values.len() {
+        let row = if step % 2 == 0 { step / 2 } else { values.len() - 1 - step / 2 };
+        let (number, value) = (first_row + row as u64, values[row]);
+        match weights.map(|weights| weights[row]) {
+            _ if value.is_nan() => {}
+            Some(copies) if is_frequency || copies == 0.0 => tails.add_copies(number, value, copies as u64),
+            _ => tails.add(number, value),
+        }
+    }
+}
+
 /// Adds a row to the population if it counts, and returns the weight that it counts with.
 #[inline]
-fn admit(class: Option<u32>, weight: f64, all: &mut Population) -> f64 {
+pub(crate) fn admit(class: Option<u32>, weight: f64, all: &mut Population) -> f64 {
+    let copies = if all.is_frequency { weight as u64 } else { 1 };
     let Some(class) = class else {
-        all.unlabelled_rows += 1;
+        all.unlabelled_rows = all.unlabelled_rows.saturating_add(copies);
         return 0.0;
     };
-    all.rows += u64::from(weight > 0.0);
-    all.has_fractions |= weight != weight as u64 as f64;
+    all.rows = all.rows.saturating_add(if weight > 0.0 { copies } else { 0 });
     *slot(&mut all.class_weights, class as usize) += weight;
     weight
 }

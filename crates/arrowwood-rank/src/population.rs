@@ -1,26 +1,48 @@
 //! The target over all the rows that count.
 
-use arrowwood_measure::Sample;
+use std::sync::OnceLock;
+
 use arrowwood_tree::Error::WeightOverflow;
+use arrowwood_tree::{Outliers, Tails};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::shuffles::Shuffles;
+use crate::sketch::Sketch;
 use crate::table::Table;
+use crate::{Binning, Error};
 
-/// Above this, weights are whole only because a float has no room for a fraction.
-const MAX_COPIES: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+/// The unit of weight has a multiple of this as its exponent, so it is 1 for all but extreme weights.
+const UNIT_STEP: i32 = 128;
+/// No unit's exponent is further from 0 than this.
+pub(crate) const MAX_EXPONENT: i32 = 7 * UNIT_STEP;
+/// A share numbers its rows from its own number, shifted by this many bits.
+pub(crate) const SHARE_BITS: u32 = 40;
 
 /// The target over the rows that have one, and some weight.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Population {
+    /// Whether any weights are numbers of copies, rather than marks of influence.
+    pub is_frequency: bool,
+    /// Both of these count copies.
     pub rows: u64,
     pub unlabelled_rows: u64,
+    /// Weights are counted in units of 2 to this power, in which their squares neither overflow nor vanish.
+    pub exponent: Option<i32>,
     /// A numeric target is a single class.
     pub class_weights: Vec<f64>,
-    /// Whether any weight is not a whole number.
-    pub has_fractions: bool,
+    /// For weights that are not frequencies, the sum of their squares and their distribution.
+    pub squares: f64,
+    pub sketch: Sketch,
     /// `None` for classes.
     pub spread: Option<Spread>,
+    /// The same with outliers as they are, if they were capped.
+    pub uncapped: Option<Spread>,
+    pub tails: Tails,
+    /// The number and the length of each share of the table that was counted.
+    pub shares: Vec<(u64, u64)>,
+    /// Made when the first table is scored, by when every row has been added.
+    #[serde(skip)]
+    pub shuffles: OnceLock<Shuffles>,
 }
 
 /// The weighted sums of a numeric target, as offsets from its first value so that few digits cancel.
@@ -33,28 +55,104 @@ pub(crate) struct Spread {
     squares: f64,
 }
 
+/// The exponent of the unit that suits some weights, unless they are all 0.
+pub(crate) fn unit_exponent(weights: &[f64]) -> Option<i32> {
+    let greatest =
+        weights.iter().fold(0.0, |greatest, &weight| if weight > greatest { weight } else { greatest });
+    let steps = || (libm::ilogb(greatest) + UNIT_STEP / 2 - 1).div_euclid(UNIT_STEP);
+    (greatest > 0.0).then(|| (steps() * UNIT_STEP).clamp(-MAX_EXPONENT, MAX_EXPONENT))
+}
+
 impl Population {
+    /// No rows yet, whose unit will suit these weights.
+    pub fn new(weights: Option<&[f64]>, is_frequency: bool) -> Self {
+        let exponent = weights.filter(|_| !is_frequency).and_then(unit_exponent);
+        Self { is_frequency, exponent, ..Self::default() }
+    }
+
+    /// In units.
     pub fn weight(&self) -> f64 {
         self.class_weights.iter().sum()
     }
 
-    /// Whether each weight is a number of copies of its row, rather than a mark of importance.
-    pub fn has_copies(&self) -> bool {
-        !self.has_fractions && self.weight() <= MAX_COPIES
+    /// The weight that a unit stands for.
+    pub fn unit(&self) -> f64 {
+        libm::scalbn(1.0, self.exponent.unwrap_or(0))
     }
 
-    /// The number of rows, with copies.
+    /// Moves to another unit if it is larger, and returns what weights must then be multiplied by.
+    pub fn raise_unit(&mut self, exponent: Option<i32>) -> Option<f64> {
+        let new = exponent.filter(|_| exponent > self.exponent)?;
+        let factor = libm::scalbn(1.0, self.exponent.replace(new)? - new);
+        self.class_weights.iter_mut().for_each(|weight| *weight *= factor);
+        self.squares *= factor * factor;
+        for spread in self.spread.iter_mut().chain(&mut self.uncapped) {
+            (spread.sum, spread.squares) = (spread.sum * factor, spread.squares * factor);
+        }
+        Some(factor)
+    }
+
+    /// The effective number of rows, which for weights is Kish's (Σw)² / Σw².
     pub fn size(&self) -> f64 {
-        if self.has_copies() { self.weight() } else { self.rows as f64 }
+        if self.sketch.is_uneven() { square(self.weight()) / self.squares } else { self.rows as f64 }
+    }
+
+    /// What chance gives, if the weights differ. Otherwise it is as for unweighted rows.
+    pub fn shuffles(&self) -> Option<&Shuffles> {
+        let make = || {
+            let (mean, deviation) = self.spread.map_or((0.0, 1.0), |spread| {
+                (spread.sum / self.weight(), spread.scaled_variance(self.weight()).sqrt() * spread.scale)
+            });
+            Shuffles::new(self.rows, self.sketch.points(mean, deviation), self.spread.is_some())
+        };
+        self.sketch.is_uneven().then(|| self.shuffles.get_or_init(make))
+    }
+
+    /// The least and the greatest of a numeric target's usual values, if it has outliers that are to be capped.
+    pub fn caps(&self, binning: Binning) -> Option<[f64; 2]> {
+        // That cut is the one that a tree would make, outliers and all.
+        self.tails.outliers().filter(|_| binning != Binning::Threshold).map(|outliers| outliers.usual)
+    }
+
+    /// The outliers that were capped, with rows numbered through the whole table.
+    pub fn outliers(&self) -> Option<Outliers> {
+        let mut outliers = self.uncapped.and(self.tails.outliers())?;
+        for outlier in &mut outliers.rows {
+            let earlier = self.shares.iter().filter(|share| share.0 < outlier.row >> SHARE_BITS);
+            outlier.row = earlier.map(|share| share.1).sum::<u64>() + outlier.row % (1 << SHARE_BITS);
+        }
+        outliers.rows.dedup();
+        Some(outliers)
+    }
+
+    /// The share of a numeric target's variance that lies between a table's levels, with any outliers capped or not.
+    pub fn explained(&self, table: &Table, is_capped: bool) -> f64 {
+        let Some(capped) = self.spread else { return 0.0 };
+        let (spread, excess) = match self.uncapped.filter(|_| !is_capped) {
+            Some(uncapped) => (uncapped, &table.totals.excess[..]),
+            None => (capped, &[][..]),
+        };
+        let weight = self.weight();
+        let (mean, variance) =
+            ((capped.sum + excess.iter().sum::<f64>()) / weight, spread.scaled_variance(weight));
+        let between = table.levels().map(|(level, own)| {
+            let sum = table.totals.sums[level as usize] + excess.get(level as usize).unwrap_or(&0.0);
+            own / weight * square((sum / own - mean) / spread.scale)
+        });
+        if variance > 0.0 && table.cells.len() > 1 { (between.sum::<f64>() / variance).min(1.0) } else { 0.0 }
     }
 
     /// Requires there to be something to score.
     pub fn check(&self, target: &str) -> Result<(), Error> {
         if self.rows == 0 {
             Err(Error::NoRows { target: target.to_owned() })
-        } else if !self.weight().is_finite() {
+        } else if !(self.weight() * self.unit()).is_finite() {
             Err(WeightOverflow.into())
-        } else if self.spread.is_some_and(|spread| !(spread.scale * self.weight()).is_finite()) {
+        } else if self
+            .uncapped
+            .or(self.spread)
+            .is_some_and(|spread| !(spread.scale * self.weight()).is_finite())
+        {
             Err(Error::TargetOverflow { target: target.to_owned() })
         } else {
             Ok(())
@@ -63,6 +161,11 @@ impl Population {
 }
 
 impl Spread {
+    /// No values yet, which will be offsets from this one.
+    pub fn about(origin: f64) -> Self {
+        Self { origin: Some(origin), ..Self::default() }
+    }
+
     /// Adds a value, and returns its weighted offset.
     #[inline]
     pub fn add(&mut self, value: f64, weight: f64) -> f64 {
@@ -105,15 +208,6 @@ impl Spread {
         )
     }
 
-    /// The share of the variance that lies between a table's levels.
-    pub fn explained(&self, table: &Table, weight: f64) -> f64 {
-        let variance = self.scaled_variance(weight);
-        let between = table.levels().map(|(level, own)| {
-            own / weight * square((table.sums[level as usize] / own - self.sum / weight) / self.scale)
-        });
-        if variance > 0.0 && table.cells.len() > 1 { (between.sum::<f64>() / variance).min(1.0) } else { 0.0 }
-    }
-
     pub fn is_constant(&self) -> bool {
         self.scale == 0.0
     }
@@ -128,16 +222,4 @@ impl Spread {
 
 pub(crate) fn square(number: f64) -> f64 {
     number * number
-}
-
-/// A table's levels as samples of the target. Weights that are not copies give Kish's effective size.
-pub(crate) fn samples(table: &Table, has_copies: bool) -> Vec<Sample> {
-    let sample = |(level, weight): (u32, f64)| {
-        let draws = match table.squares.get(level as usize) {
-            Some(squares) if !has_copies => square(weight / squares.sqrt()).round(),
-            _ => weight.round(),
-        };
-        Sample { weight, draws: if draws.is_finite() { draws.max(1.0) } else { 1.0 } }
-    };
-    table.levels().map(sample).collect()
 }

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 
 use arrowwood_measure::Unit;
-use arrowwood_tree::{Number, Scalar};
+use arrowwood_tree::{Number, Outliers, Scalar};
 use serde::{Serialize, Serializer};
 
 use crate::notes::mark_dominant;
+use crate::outliers::Uncapped;
 use crate::population::Population;
 use crate::{Measure, Note, Scoring};
 
@@ -16,7 +17,7 @@ const TIE_BITS: u32 = 40;
 /// Features and their scores. It serialises as `arrowwood rank --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Ranking {
-    /// The number of rows scored.
+    /// The number of rows scored, with the copies that any frequencies stand for.
     pub rows: u64,
     /// Their total weight.
     pub weight: Number,
@@ -36,6 +37,9 @@ pub struct Ranking {
     /// The pairs that tell more together than apart, best first, if they were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pairs: Option<Vec<Pair>>,
+    /// The values of a numeric target that were capped for the adjusted scores.
+    #[serde(skip)]
+    pub outliers: Option<Outliers>,
     /// Whatever else the user should know.
     pub notes: Vec<String>,
 }
@@ -81,6 +85,9 @@ pub struct FeatureScore {
     pub selection_score: Option<f64>,
     /// Reasons to look twice.
     pub notes: Vec<Note>,
+    /// Its other scores, until it is settled whether the target's outliers are to be capped.
+    #[serde(skip)]
+    pub(crate) uncapped: Option<Box<Uncapped>>,
 }
 
 /// A feature's scores, for either kind of target.
@@ -159,7 +166,7 @@ impl FeatureScore {
 impl Ranking {
     /// A ranking of features that are yet to be [arranged](Self::arranged).
     pub(crate) fn new(all: &Population, by: Measure, unit: Unit, features: Vec<FeatureScore>) -> Self {
-        let target = match all.spread.map(|spread| spread.moments(all.weight())) {
+        let target = match all.uncapped.or(all.spread).map(|spread| spread.moments(all.weight())) {
             Some((mean, variance)) => TargetMeasures::Numbers { mean, variance },
             None => TargetMeasures::Classes {
                 entropy: unit.express(arrowwood_measure::entropy(&all.class_weights)),
@@ -167,8 +174,19 @@ impl Ranking {
             },
         };
         let Population { rows, unlabelled_rows, .. } = *all;
-        let weight = Number(all.weight());
-        Self { rows, weight, unlabelled_rows, unit, by, target, features, pairs: None, notes: Vec::new() }
+        let (weight, outliers) = (Number(all.weight() * all.unit()), all.outliers());
+        Self {
+            rows,
+            weight,
+            unlabelled_rows,
+            unit,
+            by,
+            target,
+            features,
+            pairs: None,
+            outliers,
+            notes: Vec::new(),
+        }
     }
 
     /// Puts features that are in the table's order into their final one, and keeps the top of it.
@@ -176,6 +194,7 @@ impl Ranking {
         if scoring.select.is_some() {
             return self;
         }
+        self.settle_outliers();
         mark_dominant(&mut self.features, self.target);
         let by = self.by;
         let sign = if by == Measure::ConditionalEntropy { 1.0 } else { -1.0 };

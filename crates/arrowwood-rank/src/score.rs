@@ -1,11 +1,12 @@
 //! From a feature's table to its scores.
 
-use arrowwood_measure::{Unit, expected_gain, expected_variance_explained};
+use arrowwood_measure::{Sample, Unit, expected_gain, expected_variance_explained};
 use arrowwood_table::{Kind, Value};
 use arrowwood_tree::{Number, Scalar};
 
 use crate::binning::Cuts;
-use crate::population::{Population, samples};
+use crate::outliers::{Uncapped, segment_chance};
+use crate::population::Population;
 use crate::table::Table;
 use crate::{Binning, ClassMeasures, ColumnSpec, FeatureMeasures, FeatureScore, NumberMeasures};
 
@@ -81,13 +82,19 @@ impl Evidence {
     }
 
     pub fn score(self, all: &Population, unit: Unit) -> FeatureScore {
-        let mut judge = Judge::new(all);
-        // Copies of a row share its identifier, and would make it look like knowledge.
-        judge.has_copies &= !self.is_identifier(judge);
-        let strength = judge.strength(&self.table);
+        let judge = Judge::new(all);
+        let uncapped = all.uncapped.map(|_| {
+            let score = self.judged(Judge { is_capped: false, ..judge }, unit);
+            Box::new(Uncapped { score, log_chance: segment_chance(&self.table) })
+        });
+        FeatureScore { uncapped, ..self.judged(judge, unit) }
+    }
+
+    fn judged(&self, judge: Judge, unit: Unit) -> FeatureScore {
+        let (all, strength) = (judge.population, judge.strength(&self.table));
         let measures = if all.spread.is_some() {
             FeatureMeasures::Numbers(NumberMeasures {
-                variance_explained: strength.raw,
+                variance_explained: all.uncapped.map_or(strength.raw, |_| all.explained(&self.table, false)),
                 adjusted_variance_explained: strength.adjusted(),
             })
         } else {
@@ -106,12 +113,13 @@ impl Evidence {
         FeatureScore {
             notes: self.notes(judge, strength),
             distinct: self.distinct,
-            missing: Number(self.table.missing_weight()),
+            missing: Number(self.table.missing_weight() * all.unit()),
             levels: self.table.levels().count(),
             measures,
-            threshold: self.threshold,
+            threshold: self.threshold.clone(),
             selection_score: None,
-            name: self.name,
+            name: self.name.clone(),
+            uncapped: None,
         }
     }
 }
@@ -138,29 +146,42 @@ pub(crate) fn excess(score: f64, baseline: f64) -> f64 {
 #[derive(Clone, Copy)]
 pub(crate) struct Judge<'a> {
     pub population: &'a Population,
-    /// Whether a shuffle would part the copies that a weight stands for.
-    has_copies: bool,
+    /// Whether any outliers are taken as capped.
+    is_capped: bool,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(population: &'a Population) -> Self {
-        Self { population, has_copies: population.has_copies() }
+        Self { population, is_capped: true }
     }
 
     pub fn strength(self, table: &Table) -> Strength {
-        let samples = samples(table, self.has_copies);
-        let (raw, chance) = match self.population.spread {
-            Some(spread) if spread.is_constant() => (0.0, 0.0),
-            Some(spread) => {
-                (spread.explained(table, self.population.weight()), expected_variance_explained(&samples))
-            }
-            None => {
-                let table = table.contingency();
-                (table.information_gain(), expected_gain(&samples, table.class_totals()))
-            }
-        };
+        let all = self.population;
+        if all.spread.is_some_and(|spread| spread.is_constant()) {
+            return Strength { raw: 0.0, chance: 0.0 };
+        }
+        let classes = all.spread.is_none().then(|| table.contingency());
+        let raw = classes
+            .as_ref()
+            .map_or_else(|| all.explained(table, self.is_capped), |own| own.information_gain());
+        let samples: Vec<_> = table
+            .levels()
+            .map(|(level, weight)| Sample { weight, draws: table.rows_of(level, weight) })
+            .collect();
         // Rounding must not make a feature with a value for each row look better or worse than chance.
         let are_rows = samples.len() == table.cells.len() && samples.iter().all(|sample| sample.draws == 1.0);
-        Strength { raw, chance: if are_rows { raw } else { chance } }
+        let chance = match (all.shuffles(), classes) {
+            _ if are_rows => raw,
+            (Some(shuffles), classes) => {
+                let (weight, whole) = (all.weight(), classes.map_or(1.0, |classes| classes.entropy()));
+                let levels = samples.iter().zip(table.draws());
+                let chance: f64 =
+                    levels.map(|(level, draw)| shuffles.expected(level.draws, draw / weight)).sum();
+                chance.max(0.0).min(whole)
+            }
+            (None, Some(classes)) => expected_gain(&samples, classes.class_totals()),
+            (None, None) => expected_variance_explained(&samples),
+        };
+        Strength { raw, chance }
     }
 }

@@ -3,6 +3,8 @@
 use arrowwood_measure::Contingency;
 use serde::{Deserialize, Serialize};
 
+use crate::tally::slot;
+
 /// The level of missing rows. Known levels count from 1.
 pub(crate) const MISSING: u32 = 0;
 
@@ -14,16 +16,69 @@ pub(crate) type Cell = (u32, u32, f64);
 pub(crate) struct Table {
     /// The cells that have weight, in order of level and then class.
     pub cells: Vec<Cell>,
-    /// For a numeric target, each level's weighted sum of offsets from the population's origin.
+    pub totals: Totals,
+}
+
+/// What is added up for each level, whatever the class. A list that doesn't apply is empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    /// For a numeric target, the weighted offsets from the population's origin.
     pub sums: Vec<f64>,
-    /// For weighted rows, each level's sum of squared weights.
+    /// For rows that have weights and not frequencies, their number and their squared weights.
+    pub rows: Vec<f64>,
     pub squares: Vec<f64>,
+    /// The number of outliers that were capped, and the weighted amounts taken off them. These lists may end early.
+    pub outliers: Vec<f64>,
+    pub excess: Vec<f64>,
+}
+
+impl Totals {
+    /// Adds each level of other totals to the level that it is paired with here.
+    pub fn add(&mut self, other: &Self, levels: impl Iterator<Item = (u32, u32)>) {
+        let mut lists = [
+            (&mut self.sums, &other.sums),
+            (&mut self.rows, &other.rows),
+            (&mut self.squares, &other.squares),
+            (&mut self.outliers, &other.outliers),
+            (&mut self.excess, &other.excess),
+        ];
+        if lists.iter().all(|list| list.1.is_empty()) {
+            return;
+        }
+        for (theirs, ours) in levels {
+            for (own, other) in lists.iter_mut().filter(|list| !list.1.is_empty()) {
+                *slot(own, ours as usize) += other.get(theirs as usize).unwrap_or(&0.0);
+            }
+        }
+    }
+
+    /// Multiplies every weight.
+    pub fn scale(&mut self, factor: f64) {
+        self.sums.iter_mut().chain(&mut self.excess).for_each(|sum| *sum *= factor);
+        self.squares.iter_mut().for_each(|sum| *sum *= factor * factor);
+    }
 }
 
 impl Table {
     /// Each level that some row holds, and its weight.
     pub fn levels(&self) -> impl Iterator<Item = (u32, f64)> {
         levels_of(&self.cells)
+    }
+
+    /// Each level that some row holds, and its number of rows, with any copies.
+    pub fn rows(&self) -> impl Iterator<Item = (u32, f64)> {
+        self.levels().map(|(level, weight)| (level, self.rows_of(level, weight)))
+    }
+
+    /// The same for one level, which has this weight.
+    pub fn rows_of(&self, level: u32, weight: f64) -> f64 {
+        self.totals.rows.get(level as usize).copied().unwrap_or(weight)
+    }
+
+    /// For each level that some row holds, the weight of one of its effective rows: Σw² / Σw.
+    pub fn draws(&self) -> impl Iterator<Item = f64> {
+        let squares = &self.totals.squares;
+        self.levels().map(|(level, weight)| squares.get(level as usize).map_or(1.0, |sum| sum / weight))
     }
 
     /// The cells of the rows that are not missing.
@@ -56,16 +111,9 @@ impl Table {
             kept.2 += if is_same { next.2 } else { 0.0 };
             is_same
         });
-        let size = cells.last().map_or(0, |cell| cell.0 as usize + 1);
-        let moved = |amounts: &[f64]| {
-            let mut moved = Vec::new();
-            if !amounts.is_empty() {
-                moved.resize(size, 0.0);
-                self.levels().for_each(|(old, _)| moved[level(old) as usize] += amounts[old as usize]);
-            }
-            moved
-        };
-        Self { sums: moved(&self.sums), squares: moved(&self.squares), cells }
+        let mut totals = Totals::default();
+        totals.add(&self.totals, self.levels().map(|(old, _)| (old, level(old))));
+        Self { cells, totals }
     }
 
     /// The table with each level merged into its group.

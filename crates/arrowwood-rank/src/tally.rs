@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::table::Table;
+use crate::table::{Table, Totals};
 
 /// The classes that have a weight for every level.
 const DENSE_CLASSES: usize = 4;
@@ -14,8 +14,7 @@ const DENSE_CORNER: usize = 1 << 16;
 pub(crate) struct Tally {
     by_class: Vec<Vec<f64>>,
     scattered: HashMap<(u32, u32), f64>,
-    sums: Vec<f64>,
-    pub squares: Vec<f64>,
+    pub totals: Totals,
 }
 
 impl Tally {
@@ -40,16 +39,24 @@ impl Tally {
     pub fn moments(&mut self, last: u32) -> (&mut [f64], &mut [f64]) {
         let weights = slot(&mut self.by_class, 0);
         slot(weights, last as usize);
-        slot(&mut self.sums, last as usize);
-        (weights, &mut self.sums)
+        slot(&mut self.totals.sums, last as usize);
+        (weights, &mut self.totals.sums)
     }
 
     /// Adds a table whose levels and classes are numbered as these are.
     pub fn merge(&mut self, table: &Table) {
         table.cells.iter().for_each(|&(level, class, weight)| self.add(level, class, weight));
-        for (own, other) in [(&mut self.sums, &table.sums), (&mut self.squares, &table.squares)] {
-            other.iter().enumerate().for_each(|(level, amount)| *slot(own, level) += amount);
-        }
+        self.totals.add(&table.totals, table.levels().map(|(level, _)| (level, level)));
+    }
+
+    /// Multiplies every weight.
+    pub fn scale(&mut self, factor: f64) {
+        self.by_class
+            .iter_mut()
+            .flatten()
+            .chain(self.scattered.values_mut())
+            .for_each(|cell| *cell *= factor);
+        self.totals.scale(factor);
     }
 
     /// At least as many as the cells that have weight.
@@ -65,7 +72,7 @@ impl Tally {
         let mut cells: Vec<_> = dense.chain(scattered).filter(|cell| cell.2 > 0.0).collect();
         // A stable sort merges the classes' runs, which are in order already.
         cells.sort_by_key(|cell| (cell.0, cell.1));
-        Table { cells, sums: self.sums.clone(), squares: self.squares.clone() }
+        Table { cells, totals: self.totals.clone() }
     }
 }
 

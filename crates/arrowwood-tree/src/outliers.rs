@@ -44,7 +44,7 @@ impl Tails {
     /// Takes in the value of a row, which must be finite.
     #[inline]
     pub fn add(&mut self, row: u64, value: f64) {
-        self.rows += 1;
+        self.rows = self.rows.saturating_add(1);
         for (end, value) in self.ends.iter_mut().zip([-value, value]) {
             if end.get(KEPT - 1).is_none_or(|last| last.value <= value) {
                 insert(end, Outlier { row, value });
@@ -52,9 +52,17 @@ impl Tails {
         }
     }
 
+    /// Takes in a value that stands for so many copies of its row.
+    #[inline]
+    pub fn add_copies(&mut self, row: u64, value: f64, copies: u64) {
+        let kept = copies.min(KEPT as u64);
+        (0..kept).for_each(|_| self.add(row, value));
+        self.rows = self.rows.saturating_add(copies - kept);
+    }
+
     /// Takes in the values of other rows.
     pub fn merge(&mut self, other: Self) {
-        self.rows += other.rows;
+        self.rows = self.rows.saturating_add(other.rows);
         for (end, others) in self.ends.iter_mut().zip(other.ends) {
             others.into_iter().for_each(|other| insert(end, other));
         }

@@ -103,6 +103,9 @@ pub struct Entropy {
     /// The column that holds each row's weight
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
+    /// The column that holds how many copies each row stands for
+    #[arg(long, value_name = "COL")]
+    pub frequency: Option<String>,
     /// The number of values to list, commonest first [default: 20, or all with --json]
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub top: Option<NonZeroUsize>,
@@ -152,6 +155,9 @@ pub struct Columns {
     /// The column that holds each row's weight
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
+    /// The column that holds how many copies each row stands for
+    #[arg(long, value_name = "COL")]
+    frequency: Option<String>,
 }
 
 /// Parses a measure's name, also with underscores, as JSON has it.
@@ -165,7 +171,7 @@ fn measure() -> impl TypedValueParser<Value = Measure> {
 
 impl Columns {
     pub fn with_target(self, target: String) -> Roles {
-        let Self { features, exclude, categorical, weight } = self;
-        Roles { target, features, exclude, categorical, weight, frequency: None }
+        let Self { features, exclude, categorical, weight, frequency } = self;
+        Roles { target, features, exclude, categorical, weight, frequency }
     }
 }

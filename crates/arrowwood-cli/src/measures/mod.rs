@@ -50,8 +50,8 @@ fn counts(args: args::Counts) -> Result<(), Error> {
 }
 
 fn entropy(args: args::Entropy) -> Result<(), Error> {
-    let args::Entropy { data, of, given, unit, weight, top, json, reading } = args;
-    let options = EntropyOptions { of, given, weight, unit };
+    let args::Entropy { data, of, given, unit, weight, frequency, top, json, reading } = args;
+    let options = EntropyOptions { of, given, weight, frequency, unit };
     let mut report = watch(|progress| arrowwood::entropy(reading.data(&data), &options, progress))?;
     note_all("note", &report.notes);
     if !json {

@@ -18,6 +18,7 @@ const BAR_CELLS: f64 = 20.0;
 /// Writes the best features with their bars, any pairs, and the notes on every feature.
 pub fn write(ranking: &Ranking, options: &RankOptions, out: &mut dyn Write) -> io::Result<()> {
     let (target, rows) = (name(&options.columns.target), count(ranking.rows as f64, "row", "rows"));
+    let rows = if options.columns.weight.is_some() { format!("{rows}, weighted") } else { rows };
     let others = match ranking.target {
         TargetMeasures::Classes { entropy, gini } => {
             writeln!(

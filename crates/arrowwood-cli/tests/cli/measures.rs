@@ -70,6 +70,18 @@ fn counts_go_to_standard_output_or_a_file() {
 }
 
 #[test]
+fn a_table_of_frequencies_is_measured_as_its_rows_are() {
+    let dir = Workdir::new();
+    dir.run("counts weather.csv --target play --features humidity -o counts.parquet");
+    let counted = "counts.parquet --target class --features value --frequency count";
+    let ranking = dir.json(&format!("rank {counted} --json"));
+    assert!((ranking["features"][0]["adjusted_gain"].as_f64().unwrap() - 0.092170).abs() < 1e-6);
+    assert!(dir.run(&format!("counts {counted}")).contains("value,high,no,4\n"));
+    assert_eq!(dir.json("entropy counts.parquet --of class --frequency count --json")["rows"], 14);
+    dir.refuses(&format!("bench {counted} --weight count"), 2, "--weight and --frequency");
+}
+
+#[test]
 fn entropy_lists_each_value() {
     let table = Workdir::new().run("entropy weather.csv --of play --given outlook");
     let has = |words: &str| table.lines().any(|line| line.split_whitespace().eq(words.split(' ')));

@@ -21,6 +21,7 @@ def rank(
     exclude: Columns | None = None,
     categorical: Columns | None = None,
     weight: str | int | ArrayLike | None = None,
+    frequency: str | int | ArrayLike | None = None,
     task: Literal["classification", "regression"] | None = None,
     by: str | None = None,
     bins: Bins | None = None,
@@ -33,7 +34,8 @@ def rank(
     """Score each column by what it tells about the target: one row a feature, best first.
 
     The columns are those of a feature in `rank --json`. The rest of that report, with any pairs, is JSON in
-    the schema's metadata, under `arrowwood`.
+    the schema's metadata, under `arrowwood`. A `weight` is a row's influence and adds no evidence, while a
+    `frequency` is a whole number of copies of it.
     """
     return ranking_table(_notes.report(_native.rank(keywords(locals()))))
 
@@ -55,6 +57,7 @@ def counts(
     exclude: Columns | None = None,
     categorical: Columns | None = None,
     weight: str | int | ArrayLike | None = None,
+    frequency: str | int | ArrayLike | None = None,
     bins: Bins = "values",
     **reading: Any,
 ) -> pa.Table:
@@ -70,6 +73,7 @@ def entropy(
     *,
     given: Columns | None = None,
     weight: str | int | ArrayLike | None = None,
+    frequency: str | int | ArrayLike | None = None,
     unit: Unit = "bits",
     **reading: Any,
 ) -> dict[str, Any]:

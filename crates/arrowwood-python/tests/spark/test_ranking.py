@@ -54,6 +54,11 @@ def test_weighted_numbers_agree_but_for_rounding(spark, path):
     )
 
 
+def test_frequencies_give_the_same_scores(spark, path):
+    options = {"target": "kind", "features": ["level", "size"], "frequency": "code"}
+    assert arrowwood.spark.rank(path, **options).equals(aw.rank(path, **options), check_metadata=True)
+
+
 def test_what_needs_the_rows_in_one_place_is_refused(spark, path):
     with pytest.raises(aw.ArrowwoodError, match="--select needs the rows on one machine"):
         arrowwood.spark.rank(path, "kind", select="cmim")

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow::array::StringArray;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Piece};
-use arrowwood_tree::{Numbers, check_weights};
+use arrowwood_tree::Numbers;
 use rayon::prelude::*;
 
 use super::{Frame, Levels, RUN_ROWS};
 use crate::binning::label;
-use crate::{Binning, Error};
+use crate::{Binning, Error, check_weighting};
 
 /// Replaces each ordered feature with an ordinal column of the names of its bins, such as `[1.5, 4]`.
 ///
@@ -20,11 +20,16 @@ pub fn binned(
     features: Vec<Column>,
     classes: &Column,
     weights: Option<&Numbers>,
+    is_frequency: bool,
     binning: Binning,
 ) -> Result<Vec<Column>, Error> {
-    weights.map(|weights| check_weights(&weights.name, &weights.values, 0)).transpose()?;
-    let frame =
-        Frame::new(classes.codes(), classes.cardinality(), weights.map(|weights| &weights.values[..]));
+    weights.map(|weights| check_weighting(&weights.name, &weights.values, is_frequency, 0)).transpose()?;
+    let frame = Frame::new(
+        classes.codes(),
+        classes.cardinality(),
+        weights.map(|weights| &weights.values[..]),
+        is_frequency,
+    );
     frame.population.check(classes.name())?;
     let bin = |column: Column| {
         if column.kind() == Kind::Categorical {

@@ -13,7 +13,6 @@ use super::{Frame, Levels, RUN_ROWS};
 use crate::Error;
 use crate::binning::Quantiles;
 use crate::outcomes::Coded;
-use crate::population::square;
 use crate::score::{Evidence, MAX_COUNTED_VALUES};
 use crate::table::{MISSING, Table};
 
@@ -105,17 +104,14 @@ impl Frame<'_> {
         self.outcomes.table(Coded { codes: column.codes(), levels: &levels })
     }
 
-    /// Fills in the best cut of each of the features, and its table.
+    /// Fills in the best cut of each of the features, and its table. Any weights must be frequencies.
     pub(super) fn cut(&self, evidence: Vec<&mut Evidence>, data: Dataset) -> Result<(), Error> {
         let types: Vec<_> = data.features.iter().map(|column| column.data_type().clone()).collect();
-        let squares = |rows: usize| (0..rows).map(|row| square(self.outcomes.weight(row))).sum::<f64>();
-        let typical_weight =
-            data.weights.as_ref().map(|weights| squares(weights.values.len()) / self.population.weight());
         for ((evidence, cut), data_type) in evidence.into_iter().zip(best_cuts(data)?).zip(types) {
             let Some(Cut { threshold, branches: [below, above, missing] }) = cut else { continue };
             evidence.threshold = Some(Scalar::new(threshold, &data_type));
             evidence.table = Table::default();
-            let Table { cells, sums, squares } = &mut evidence.table;
+            let Table { cells, totals } = &mut evidence.table;
             for (level, node) in (MISSING..).zip([missing, below, above]) {
                 let (classes, mean) = match node.outcome {
                     Outcome::Classes(classes) => (classes, 0.0),
@@ -123,8 +119,7 @@ impl Frame<'_> {
                 };
                 let held = classes.into_iter().filter(|class| class.1 > 0.0);
                 cells.extend(held.map(|(class, weight)| (level, class, weight)));
-                sums.extend(self.population.spread.map(|spread| node.weight * spread.offset(mean)));
-                squares.extend(typical_weight.map(|typical| typical * node.weight));
+                totals.sums.extend(self.population.spread.map(|spread| node.weight * spread.offset(mean)));
             }
         }
         Ok(())

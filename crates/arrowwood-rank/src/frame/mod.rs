@@ -7,7 +7,7 @@ mod pairs;
 mod select;
 
 use arrowwood_table::{Codes, Column, Kind, Progress, Value, has_order_keys};
-use arrowwood_tree::{Dataset, Labels, Numbers, check_targets, check_weights};
+use arrowwood_tree::{Dataset, Labels, Numbers, check_targets};
 use rayon::prelude::*;
 
 pub use self::labels::binned;
@@ -19,14 +19,14 @@ use crate::outcomes::{Coded, Outcomes, in_order};
 use crate::population::Population;
 use crate::score::{Evidence, Judge, MAX_COUNTED_VALUES, Strength};
 use crate::table::Table;
-use crate::{Binning, ColumnSpec, Error, FeatureScore, Note, Ranking, Scoring};
+use crate::{Binning, ColumnSpec, Error, FeatureScore, Note, Ranking, Scoring, check_weighting};
 
 /// A numeric target is cut into this many classes of equal weight, for looking at features together.
 const NUMERIC_CLASSES: u16 = 8;
 /// Keys are gathered in runs that stay in the cache.
 const RUN_ROWS: usize = 4096;
 
-/// Scores features against a target.
+/// Scores features against a target, with any weights or frequencies.
 ///
 /// They come in their own order, ready to be [`Ranking::arranged`], unless they are selected.
 ///
@@ -36,22 +36,31 @@ pub fn rank(
     features: Vec<Column>,
     labels: &Labels,
     weights: Option<&Numbers>,
+    is_frequency: bool,
     scoring: &Scoring,
     progress: &Progress,
 ) -> Result<Ranking, Error> {
-    weights.map(|weights| check_weights(&weights.name, &weights.values, 0)).transpose()?;
+    weights.map(|weights| check_weighting(&weights.name, &weights.values, is_frequency, 0)).transpose()?;
     let row_weights = weights.map(|weights| &weights.values[..]);
     let (target, frame) = match labels {
         Labels::Classes(column) => {
-            (column.name(), Frame::new(column.codes(), column.cardinality(), row_weights))
+            (column.name(), Frame::new(column.codes(), column.cardinality(), row_weights, is_frequency))
         }
         Labels::Numbers(Numbers { name, values }) => {
             check_targets(name, values, 0)?;
-            let mut population = Population::default();
-            (
-                name.as_str(),
-                Frame { outcomes: Outcomes::numbers(values, row_weights, &mut population), population },
-            )
+            let frame = |caps| {
+                let mut population = Population::new(row_weights, is_frequency);
+                Frame {
+                    outcomes: Outcomes::numbers(values, row_weights, caps, 0, &mut population),
+                    population,
+                }
+            };
+            let mut found = frame(None);
+            if let Some(caps) = found.population.caps(scoring.bins) {
+                drop(found);
+                found = frame(Some(caps));
+            }
+            (name.as_str(), found)
         }
     };
     let all = &frame.population;
@@ -84,9 +93,10 @@ pub fn rank(
         _ if !scoring.needs_rows() => {}
         Labels::Classes(_) => frame.relate(&levels, &mut ranking, scoring, progress),
         Labels::Numbers(numbers) => {
+            ranking.settle_outliers();
             let target = Column::from_numbers(&numbers.name, numbers.values.clone());
             let classes = frame.levels(target, Binning::Equal(NUMERIC_CLASSES));
-            let frame = Frame::new(&classes.codes, classes.known, row_weights);
+            let frame = Frame::new(&classes.codes, classes.known, row_weights, is_frequency);
             frame.relate(&levels, &mut ranking, scoring, progress);
         }
     }
@@ -117,8 +127,8 @@ struct Candidate<'a> {
 
 impl<'a> Frame<'a> {
     /// A target of classes, whose codes from `classes` on are missing.
-    fn new(labels: &'a Codes, classes: usize, weights: Option<&[f64]>) -> Self {
-        let mut population = Population::default();
+    fn new(labels: &'a Codes, classes: usize, weights: Option<&[f64]>, is_frequency: bool) -> Self {
+        let mut population = Population::new(weights, is_frequency);
         Self { outcomes: Outcomes::classes(labels, &in_order(classes), weights, &mut population), population }
     }
 
@@ -145,7 +155,8 @@ impl<'a> Frame<'a> {
         let keep =
             |levels: &dyn Fn() -> Levels| if keep_levels { Rest::Levels(levels()) } else { Rest::Nothing };
         let quantiles = Quantiles::new(binning, &self.population).filter(|_| binning.works_in_passes());
-        let is_cut_later = binning == Binning::Threshold && !keep_levels;
+        // The tree's search doesn't give the rows and squared weights on each side of its cut.
+        let is_cut_later = binning == Binning::Threshold && !keep_levels && self.population.sketch.is_empty();
 
         let ranked = is_narrow(&column).then(|| Levels::of(&column));
         let ranked = ranked.filter(|(levels, _)| levels.known <= MAX_COUNTED_VALUES);

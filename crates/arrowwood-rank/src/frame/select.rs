@@ -66,7 +66,12 @@ impl Frame<'_> {
                 let levels = leader.candidate.levels;
                 chosen.push((leader.candidate, leader.score(chosen.len())));
                 if selection == Selection::Mrmr && chosen.len() < limit {
-                    targets.push(Frame::new(&levels.codes, levels.size(), weights.as_deref()));
+                    targets.push(Frame::new(
+                        &levels.codes,
+                        levels.size(),
+                        weights.as_deref(),
+                        self.population.sketch.is_empty(),
+                    ));
                 }
                 contenders.remove(0);
                 progress.advance(1);

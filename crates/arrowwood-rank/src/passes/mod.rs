@@ -56,7 +56,7 @@ enum Stage {
 
 /// Scores features as [`rank`](crate::rank) does, with counts that take at most `room` bytes at a time.
 ///
-/// The scores are the same to the last bit if the rows are in one share, or are classes with whole weights.
+/// The scores are the same to the last bit if the rows are in one share, or are classes without weights.
 pub fn rank_in_passes<S: Shares>(
     shares: &S,
     subject: &Subject,
@@ -74,7 +74,7 @@ pub fn rank_in_passes<S: Shares>(
         if is_probed { Stage::Unseen } else { Stage::Levels }
     };
     let stages = features.iter().map(stage).collect();
-    let mut job = Job { shares, subject, features, scoring, room, stages, quantiles: None };
+    let mut job = Job { shares, subject: subject.clone(), features, scoring, room, stages, quantiles: None };
     if subject.weight.is_some() && job.stages.iter().any(|stage| matches!(stage, Stage::Unseen)) {
         // The unit of weight depends on the total.
         let all = job.advance(&[])?.map_err(|overflow| shares.refuse(Error::Overflow(overflow)))?;
@@ -104,7 +104,7 @@ pub fn rank_in_passes<S: Shares>(
 
 struct Job<'a, S> {
     shares: &'a S,
-    subject: &'a Subject,
+    subject: Subject,
     features: &'a [ColumnSpec],
     scoring: &'a Scoring,
     room: usize,
@@ -169,6 +169,17 @@ impl<S: Shares> Job<'_, S> {
         };
         let all = counter.ordered_population();
         all.check(&self.subject.target.name).map_err(|cause| self.shares.refuse(cause))?;
+
+        if self.subject.caps.is_none()
+            && let Some(caps) = all.caps(self.scoring.bins)
+        {
+            // Outliers show only once every row has been seen. Probes take no notice of them, but counts do.
+            self.subject.caps = Some(caps);
+            if !counted.is_empty() {
+                drop((counter, findings));
+                return self.advance(group);
+            }
+        }
 
         let (features, stages, Scoring { bins, unit, .. }) = (self.features, &self.stages, *self.scoring);
         let scores =

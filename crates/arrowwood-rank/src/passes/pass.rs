@@ -52,8 +52,8 @@ pub(super) struct Finding {
 }
 
 impl Pass {
-    /// Reads a source that has the columns, with the types that they had when the pass was planned.
-    pub fn run(&self, mut source: Source, progress: &Progress) -> Result<Answer, Error> {
+    /// Reads the share of this number, which has the columns with the types that they had when the pass was planned.
+    pub fn run(&self, share: usize, mut source: Source, progress: &Progress) -> Result<Answer, Error> {
         let levelled = self.counted.iter().map(|counted| &counted.0).chain([&self.subject.target]);
         for column in levelled.filter(|column| column.kind == Kind::Categorical) {
             source.admit_text(&column.name)?;
@@ -63,6 +63,8 @@ impl Pass {
             None => column.clone(),
         };
         let mut counter = Counter::new(self.subject.clone(), self.counted.iter().map(numbered).collect());
+        counter.begin_share(share);
+        counter.raise_unit(self.quantiles.and_then(|quantiles| quantiles.exponent));
         let (names, first_probed) = self.names(&counter);
 
         let binners: Vec<_> =

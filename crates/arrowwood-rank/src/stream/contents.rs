@@ -31,8 +31,9 @@ impl Counter {
             return refuse(format!("{} in place of {}", describe(other), describe(own)));
         } else if self.features.len() != other.features.len() {
             return refuse(format!("{} features in place of {}", other.features.len(), self.features.len()));
-        } else if self.weight != other.weight {
-            return refuse("another weight".to_owned());
+        } else if self.weight != other.weight || self.population.is_frequency != other.population.is_frequency
+        {
+            return refuse("another weight or frequency".to_owned());
         } else if self.is_numeric != other.is_numeric {
             return refuse("another kind of target".to_owned());
         }
@@ -51,16 +52,17 @@ impl Counter {
             let table = table.grouped(|place| kept.partition_point(|&other| other <= place) as u32);
             (dictionary.column.clone(), values.collect(), table)
         });
-        let (target, weight) = (self.target.column.clone(), self.weight.clone());
         Contents {
-            subject: Subject { target, is_numeric: self.is_numeric, weight },
+            subject: self.subject(),
             classes: self.classes(),
             population: self.ordered_population(),
             features: features.collect(),
         }
     }
 
-    fn add(&mut self, Contents { classes, population: other, features, .. }: Contents) {
+    fn add(&mut self, Contents { classes, population: mut other, features, .. }: Contents) {
+        self.raise_unit(other.exponent);
+        let factor = other.raise_unit(self.population.exponent);
         // Numbers are all of the first class.
         let classes =
             if self.is_numeric { vec![1] } else { self.target.learn(classes.into_iter().map(Some)) };
@@ -70,16 +72,28 @@ impl Counter {
         }
         all.rows = all.rows.saturating_add(other.rows);
         all.unlabelled_rows = all.unlabelled_rows.saturating_add(other.unlabelled_rows);
-        all.has_fractions |= other.has_fractions;
+        all.squares += other.squares;
         let shift =
             other.spread.map(|spread| all.spread.get_or_insert_default().merge(spread, other.weight()));
+        if let Some(uncapped) = other.uncapped {
+            all.uncapped.get_or_insert_default().merge(uncapped, other.weight());
+        }
+        all.sketch.merge(
+            &other.sketch,
+            classes.iter().map(|&level| level as usize - 1),
+            shift.unwrap_or(0.0),
+        );
+        all.tails.merge(other.tails);
+        all.shares.extend(other.shares);
         self.features.par_iter_mut().zip(features).for_each(
             |((dictionary, tally), (_, values, mut table))| {
+                if let Some(factor) = factor {
+                    table.cells.iter_mut().for_each(|cell| cell.2 *= factor);
+                    table.totals.scale(factor);
+                }
                 if let Some(shift) = shift {
-                    table
-                        .cells
-                        .iter()
-                        .for_each(|&(level, _, weight)| table.sums[level as usize] += weight * shift);
+                    let sums = &mut table.totals.sums;
+                    table.cells.iter().for_each(|&(level, _, weight)| sums[level as usize] += weight * shift);
                 }
                 let levels = dictionary.learn([None].into_iter().chain(values.into_iter().map(Some)));
                 tally.merge(

@@ -3,17 +3,19 @@
 use arrow::datatypes::{DataType, Field};
 use arrowwood_table::{Kind, Value, value_type};
 use arrowwood_tree::Number;
-
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Feature};
 use super::{ColumnSpec, Counter, Subject};
 use crate::Error;
-use crate::population::Population;
-use crate::table::{Cell, Table};
+use crate::population::{MAX_EXPONENT, Population};
+use crate::sketch::Sketch;
+use crate::table::{Cell, Table, Totals};
 
 const FORMAT: &str = "arrowwood-counts";
-const VERSION: u32 = 1;
+/// Version 1 is the same but for weighted rows, of which it kept too little to score them.
+const VERSION: u32 = 2;
 /// Sums of the same weights in another order differ by far less than this share.
 const ROUNDING: f64 = 1e-6;
 
@@ -25,10 +27,24 @@ struct Saved {
     rows: u64,
     unlabelled_rows: u64,
     weight: Option<String>,
-    has_fractions: bool,
+    #[serde(default)]
+    is_frequency: bool,
+    #[serde(default)]
+    weights: SavedWeights,
+    #[serde(default, skip_serializing, rename = "has_fractions")]
+    _of_version_1: IgnoredAny,
     target: SavedColumn,
     class_weights: Vec<Number>,
     features: Vec<SavedFeature>,
+}
+
+/// What the population knows of weights that are not frequencies.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedWeights {
+    exponent: Option<i32>,
+    squares: f64,
+    sketch: Sketch,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +71,8 @@ struct SavedFeature {
     column: SavedColumn,
     /// A value's position from 1, or 0 for missing; a class's position from 0; and their weight.
     cells: Vec<(u32, u32, Number)>,
+    #[serde(default)]
+    rows: Vec<Number>,
     squares: Vec<Number>,
 }
 
@@ -62,7 +80,9 @@ impl Counter {
     /// The counts of classes as JSON, which depends only on the rows counted.
     pub fn to_json(&self) -> Vec<u8> {
         let Contents { classes, features, population, .. } = self.contents();
-        let Population { rows, unlabelled_rows, class_weights, has_fractions, .. } = population;
+        let Population {
+            rows, unlabelled_rows, class_weights, is_frequency, exponent, squares, sketch, ..
+        } = population;
         let numbers = |amounts: Vec<f64>| amounts.into_iter().map(Number).collect();
         let features = features.into_iter().map(|(column, values, table)| SavedFeature {
             column: SavedColumn::new(&column, &values),
@@ -71,7 +91,8 @@ impl Counter {
                 .into_iter()
                 .map(|(level, class, weight)| (level, class, Number(weight)))
                 .collect(),
-            squares: table.squares.into_iter().map(|sum| Number(sum.min(f64::MAX))).collect(),
+            rows: numbers(table.totals.rows),
+            squares: numbers(table.totals.squares),
         });
 
         let saved = Saved {
@@ -80,7 +101,9 @@ impl Counter {
             rows,
             unlabelled_rows,
             weight: self.weight.clone(),
-            has_fractions,
+            is_frequency,
+            weights: SavedWeights { exponent, squares, sketch },
+            _of_version_1: IgnoredAny,
             target: SavedColumn::new(&self.target.column, &classes),
             class_weights: numbers(class_weights),
             features: features.collect(),
@@ -98,21 +121,34 @@ impl Counter {
 
 impl Saved {
     fn restore(self) -> Result<Counter, &'static str> {
-        if (self.format.as_str(), self.version) != (FORMAT, VERSION) {
+        let SavedWeights { exponent, squares, sketch } = self.weights;
+        if self.format != FORMAT || !(1..=VERSION).contains(&self.version) {
             return Err("their format or version is unknown");
+        } else if self.version < VERSION && self.weight.is_some() {
+            return Err("an earlier release weighted them; count the rows again");
+        } else if exponent.is_some_and(|exponent| !(-MAX_EXPONENT..=MAX_EXPONENT).contains(&exponent)) {
+            return Err("their unit of weight is out of range");
         }
         let (target, classes) = self.target.restore()?;
         let weights: Vec<_> = self.class_weights.iter().map(|weight| weight.0).collect();
         if classes.len() != weights.len() || weights.iter().any(|&weight| weight <= 0.0) {
             return Err("the classes and their weights disagree");
         }
-        let restore = |feature: SavedFeature| feature.restore(&weights, self.weight.is_some());
+        let restore =
+            |feature: SavedFeature| feature.restore(&weights, self.weight.is_some() && !self.is_frequency);
         let features = self.features.into_iter().map(restore).collect::<Result<_, _>>()?;
-        let Self { rows, unlabelled_rows, has_fractions, weight, .. } = self;
-        let population =
-            Population { rows, unlabelled_rows, class_weights: weights, has_fractions, spread: None };
-        Ok(Contents { subject: Subject { target, is_numeric: false, weight }, classes, population, features }
-            .into())
+        let Self { rows, unlabelled_rows, is_frequency, weight, .. } = self;
+        let population = Population {
+            rows,
+            unlabelled_rows,
+            class_weights: weights,
+            exponent,
+            squares,
+            sketch,
+            ..Population::new(None, is_frequency)
+        };
+        let subject = Subject { target, is_numeric: false, weight, is_frequency, caps: None };
+        Ok(Contents { subject, classes, population, features }.into())
     }
 }
 
@@ -121,10 +157,15 @@ impl SavedFeature {
         let (column, values) = self.column.restore()?;
         let cells: Vec<_> =
             self.cells.iter().map(|&(level, class, weight)| (level, class, weight.0)).collect();
-        let squares: Vec<_> = self.squares.iter().map(|sum| sum.0).collect();
+        let [rows, squares] =
+            [self.rows, self.squares].map(|sums| sums.iter().map(|sum| sum.0).collect::<Vec<_>>());
         let fits = |&(level, class, weight): &Cell| {
             let (level, class) = (level as usize, class as usize);
-            let has_square = if is_weighted { level < squares.len() } else { squares.is_empty() };
+            let has_square = if is_weighted {
+                level < squares.len() && rows.get(level) >= Some(&1.0)
+            } else {
+                squares.is_empty() && rows.is_empty()
+            };
             level <= values.len() && class < class_weights.len() && weight > 0.0 && has_square
         };
         let (total, whole): (f64, f64) = (cells.iter().map(|cell| cell.2).sum(), class_weights.iter().sum());
@@ -133,7 +174,7 @@ impl SavedFeature {
         } else if (total - whole).abs() > ROUNDING * whole {
             Err("a feature's cells don't add up")
         } else {
-            Ok((column, values, Table { cells, sums: Vec::new(), squares }))
+            Ok((column, values, Table { cells, totals: Totals { rows, squares, ..Totals::default() } }))
         }
     }
 }

@@ -16,18 +16,19 @@ use crate::tally::slot;
 use crate::{Binning, Error};
 
 impl Counter {
-    /// The columns `feature`, `value`, `class` and `count`. A count is an integer unless rows are weighted.
+    /// The columns `feature`, `value`, `class` and `count`. A count is an integer unless rows have weights that are not
+    /// frequencies.
     pub fn schema(&self) -> SchemaRef {
         Arc::new(Schema::new(vec![
             Field::new("feature", DataType::Utf8, false),
             Field::new("value", DataType::Utf8, true),
             Field::new("class", self.target.column.data_type.clone(), true),
-            Field::new(
-                "count",
-                if self.weight.is_some() { DataType::Float64 } else { DataType::Int64 },
-                false,
-            ),
+            Field::new("count", if self.is_weighted() { DataType::Float64 } else { DataType::Int64 }, false),
         ]))
+    }
+
+    fn is_weighted(&self) -> bool {
+        self.weight.is_some() && !self.population.is_frequency
     }
 
     /// A batch for each feature, with a row for each value and class that occur together, in their order.
@@ -51,9 +52,9 @@ impl Counter {
             let values = || cells().map(|cell| labels.get(cell.0 as usize).and_then(Option::as_deref));
             let bytes = values().map(|value| value.map_or(0, str::len).max(name.len())).sum::<usize>();
             i32::try_from(bytes).map_err(|_| too_much(name))?;
-            let counts: ArrayRef = match self.weight {
-                Some(_) => Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2))),
-                None => Arc::new(Int64Array::from_iter_values(cells().map(|cell| cell.2 as i64))),
+            let counts: ArrayRef = match self.is_weighted() {
+                true => Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2 * all.unit()))),
+                false => Arc::new(Int64Array::from_iter_values(cells().map(|cell| cell.2 as i64))),
             };
             let class = UInt32Array::from_iter_values(cells().map(|cell| cell.1));
             let columns = vec![

@@ -8,16 +8,15 @@ mod long;
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, Column, Kind, Place, Shipped, Value, limits, value_type};
-use arrowwood_tree::{check_targets, check_weights};
+use arrowwood_tree::check_targets;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::contents::Contents;
 pub(crate) use self::dictionary::Dictionary;
 use self::dictionary::places;
-use crate::outcomes::{Coded, Outcomes};
-use crate::population::Population;
-
+use crate::outcomes::{Coded, Outcomes, check_weighting};
+use crate::population::{Population, SHARE_BITS, unit_exponent};
 use crate::table::Table;
 use crate::tally::Tally;
 use crate::{Error, Ranking, Scoring};
@@ -65,7 +64,7 @@ mod as_array {
 }
 
 /// What features are counted against.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     /// The target.
     pub target: ColumnSpec,
@@ -73,6 +72,10 @@ pub struct Subject {
     pub is_numeric: bool,
     /// The column of row weights.
     pub weight: Option<String>,
+    /// Whether those are whole numbers that stand for copies of their rows.
+    pub is_frequency: bool,
+    /// What a numeric target's outliers are capped at, once they have been found.
+    pub caps: Option<[f64; 2]>,
 }
 
 /// Counts that have outgrown their room.
@@ -95,17 +98,44 @@ pub struct Counter {
     target: Dictionary,
     is_numeric: bool,
     weight: Option<String>,
+    caps: Option<[f64; 2]>,
     features: Vec<(Dictionary, Tally)>,
     population: Population,
 }
 
 impl Counter {
     /// Empty tables.
-    pub fn new(Subject { target, is_numeric, weight }: Subject, features: Vec<ColumnSpec>) -> Self {
+    pub fn new(
+        Subject { target, is_numeric, weight, is_frequency, caps }: Subject,
+        features: Vec<ColumnSpec>,
+    ) -> Self {
         let features =
             features.into_iter().map(|column| (Dictionary::new(column), Tally::default())).collect();
         let target = Dictionary::new(ColumnSpec { kind: Kind::Categorical, ..target });
-        Self { target, is_numeric, weight, features, population: Population::default() }
+        Self { target, is_numeric, weight, caps, features, population: Population::new(None, is_frequency) }
+    }
+
+    /// What the features are counted against.
+    pub fn subject(&self) -> Subject {
+        Subject {
+            target: self.target.column.clone(),
+            is_numeric: self.is_numeric,
+            weight: self.weight.clone(),
+            is_frequency: self.population.is_frequency,
+            caps: self.caps,
+        }
+    }
+
+    /// Says which share of a table it is about to count, so that it can name rows.
+    pub(crate) fn begin_share(&mut self, share: usize) {
+        self.population.shares.push((share as u64, 0));
+    }
+
+    /// Counts weights in a unit of this exponent from now on, unless its own is larger.
+    pub(crate) fn raise_unit(&mut self, exponent: Option<i32>) {
+        if let Some(factor) = self.population.raise_unit(exponent) {
+            self.features.iter_mut().for_each(|(_, tally)| tally.scale(factor));
+        }
     }
 
     /// The target, and then the features.
@@ -146,14 +176,20 @@ impl Counter {
         let (target, features) = (&block.pieces[0], &block.pieces[1..=self.features.len()]);
         let weights = self.weight.as_ref().map(|name| {
             let weights = block.pieces[features.len() + 1].numbers();
-            check_weights(name, &weights, rows_before).map(|()| weights)
+            check_weighting(name, &weights, self.population.is_frequency, rows_before).map(|()| weights)
         });
         let weights = weights.transpose()?;
+        let exponent = weights.as_deref().filter(|_| !self.population.is_frequency).and_then(unit_exponent);
+        self.raise_unit(exponent);
+        let first_row = self.population.shares.last_mut().map_or(block.first_row, |(share, length)| {
+            *length += block.rows as u64;
+            (*share << SHARE_BITS) + block.first_row
+        });
         let (labels, entries);
         let outcomes = if self.is_numeric {
             let numbers = target.numbers();
             check_targets(&self.target.column.name, &numbers, rows_before)?;
-            Outcomes::numbers(&numbers, weights.as_deref(), &mut self.population)
+            Outcomes::numbers(&numbers, weights.as_deref(), self.caps, first_row, &mut self.population)
         } else {
             (labels, entries) = target.clone().into_coded();
             Outcomes::classes(&labels, self.target.levels(&entries), weights.as_deref(), &mut self.population)
@@ -218,6 +254,8 @@ impl Counter {
         let mut population = self.population.clone();
         if !self.is_numeric {
             population.class_weights = self.held_classes().map(|class| class.1).collect();
+            population.sketch =
+                population.sketch.of_classes(self.held_classes().map(|class| class.0 as usize - 1));
         }
         population
     }

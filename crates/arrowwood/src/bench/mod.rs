@@ -11,7 +11,7 @@ use std::time::Instant;
 use arrowwood_count::{ClassTable, Kernel, class_tables};
 use arrowwood_measure::Contingency;
 use arrowwood_table::{Column, Progress};
-use arrowwood_tree::{Algorithm, Criterion, Dataset, Labels, Options};
+use arrowwood_tree::{Algorithm, Criterion, Dataset, Labels, Options, check_frequencies};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
@@ -108,6 +108,10 @@ impl<'a> Work<'a> {
         let source = (table.data)().open_for(&table.columns.target, Default::default())?;
         let (file, plan) = (source.name().to_owned(), table.columns.plan(&source, table.task)?);
         let (features, labels, weights) = read(source, &plan, progress)?;
+        if let Some(copies) = weights.as_ref().filter(|_| plan.is_frequency) {
+            check_frequencies(&copies.name, &copies.values, 0)
+                .map_err(|cause| Error::training(&file, cause))?;
+        }
         Ok((file, Dataset { features, labels, weights, held_out: None }))
     }
 

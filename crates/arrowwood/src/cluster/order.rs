@@ -91,7 +91,7 @@ impl Scan {
             }
             Self::Rank(pass) => {
                 let file = source.name().to_owned();
-                to_bytes(&pass.run(source, progress).map_err(|cause| Error::ranking(&file, cause))?)
+                to_bytes(&pass.run(share, source, progress).map_err(|cause| Error::ranking(&file, cause))?)
             }
         }
     }

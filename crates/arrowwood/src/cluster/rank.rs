@@ -11,7 +11,7 @@ use crate::{Data, Error, RankOptions};
 
 /// Scores features as [`rank`](crate::rank) would, on a cluster. `data` is as [`train`](super::train) takes it.
 ///
-/// Scores of classes with whole weights are the same to the last bit, and others but for rounding. Selections
+/// Scores of classes without weights are the same to the last bit, and others but for rounding. Selections
 /// and pairs are refused, since they need the rows in one place.
 pub fn rank(data: Data, options: &RankOptions, scheduler: Arc<dyn Scheduler>) -> Result<Ranking, Error> {
     if let Some(setting) = options.scoring.option_needing_rows() {

@@ -69,10 +69,8 @@ pub fn counts_in_bins(
     let mut source = data.open_for(&columns.target, streaming([]))?;
     let mut counts = Counts::empty(&mut source, columns)?;
     counts.name = source.name().to_owned();
-    let (mut specs, weight) = (counts.counter.columns().cloned(), counts.counter.weight().map(str::to_owned));
-    let subject =
-        Subject { target: specs.next().expect("a counter has a target"), is_numeric: false, weight };
-    let features: Vec<_> = specs.collect();
+    let subject = counts.counter.subject();
+    let features: Vec<_> = counts.counter.columns().skip(1).cloned().collect();
     if bins == Binning::Values || features.iter().all(|column| column.kind == Kind::Categorical) {
         return counts.scan(source, limit, progress).map(|()| counts);
     }
@@ -91,8 +89,8 @@ pub fn counts_in_bins(
         else {
             unreachable!("classes were asked for")
         };
-        let features =
-            binned(features, &target, weights.as_ref(), bins).map_err(|cause| counts.failed(cause))?;
+        let features = binned(features, &target, weights.as_ref(), subject.is_frequency, bins)
+            .map_err(|cause| counts.failed(cause))?;
         let mut counter = Counter::new(subject.clone(), features.iter().map(ColumnSpec::of).collect());
         let weights = weights.map(|weights| Column::from_numbers(&weights.name, weights.values));
         let columns: Vec<_> = [target].into_iter().chain(features).chain(weights).collect();
@@ -114,7 +112,14 @@ impl Counts {
     fn empty(source: &mut Source, columns: &Roles) -> Result<Self, Error> {
         let plan = columns.plan(source, Some(Task::Classification))?;
         let (target, features) = specs(source, &plan)?;
-        let counter = Counter::new(Subject { target, is_numeric: false, weight: plan.weight }, features);
+        let subject = Subject {
+            target,
+            is_numeric: false,
+            weight: plan.weight,
+            is_frequency: plan.is_frequency,
+            caps: None,
+        };
+        let counter = Counter::new(subject, features);
         Ok(Self { counter, name: NAME.to_owned(), notes: plan.notes })
     }
 
@@ -171,7 +176,7 @@ impl Counts {
         Ok(Self { counter, name: NAME.to_owned(), notes: Vec::new() })
     }
 
-    /// The number of rows counted.
+    /// The number of rows counted, with the copies that any frequencies stand for.
     pub fn rows(&self) -> u64 {
         self.counter.rows().0
     }

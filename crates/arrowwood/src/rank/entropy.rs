@@ -7,6 +7,7 @@ use arrowwood_table::{Kind, Progress};
 use super::Room;
 use crate::columns::{require_numbers, resolve_list};
 use crate::data::streaming;
+use crate::weighting::Weighting;
 use crate::{Data, Error};
 
 /// Which columns to measure.
@@ -20,6 +21,8 @@ pub struct EntropyOptions {
     pub given: Vec<String>,
     /// The column of row weights.
     pub weight: Option<String>,
+    /// The column of whole numbers that stand for copies of each row, in place of `weight`.
+    pub frequency: Option<String>,
     /// The unit of every amount of information.
     pub unit: Unit,
 }
@@ -35,6 +38,7 @@ pub fn entropy(
     if options.of.is_empty() {
         return Err(Error::NothingToMeasure);
     }
+    let weighting = Weighting::of(options.weight.as_deref(), options.frequency.as_deref())?;
     let data = data.into();
     let limit = data.memory_limit();
     let mut source = data.open_with(streaming([]))?;
@@ -44,7 +48,7 @@ pub fn entropy(
         )
     };
     let (of, given) = (names(&options.of)?, names(&options.given)?);
-    let weight = options.weight.as_ref().map(|name| source.resolve(name)).transpose()?;
+    let weight = weighting.as_ref().map(|by| source.resolve(&by.column)).transpose()?;
     weight.map(|field| require_numbers(&source, field)).transpose()?;
     let weight = weight.map(|field| field.name().clone());
     let mut spec = |name: &String| {
@@ -52,7 +56,12 @@ pub fn entropy(
         Ok::<_, Error>(ColumnSpec::new(name, source.resolve(name)?.data_type(), Kind::Categorical))
     };
     let mut specs = |names: &[String]| names.iter().map(&mut spec).collect::<Result<_, _>>();
-    let mut counter = EntropyCounter::new(specs(&of)?, specs(&given)?, weight.clone());
+    let mut counter = EntropyCounter::new(
+        specs(&of)?,
+        specs(&given)?,
+        weight.clone(),
+        weighting.is_some_and(|by| by.is_frequency),
+    );
 
     let (room, rows, notes) =
         (Room { file: source.name().to_owned(), limit }, source.most_rows(), source.notes());

@@ -8,8 +8,8 @@ use arrowwood_table::{Kind, Progress, Source, Spill};
 
 use super::roles::{read, read_features, specs, subject};
 use super::room::{Room, cell_bytes, work_bytes};
-use crate::Error;
 use crate::train::{Plan, again, scheme, survey};
+use crate::{Error, Task};
 
 /// Scores a plan's features, which come in the table's order unless they are selected.
 pub(super) fn rank_source(
@@ -21,8 +21,9 @@ pub(super) fn rank_source(
 ) -> Result<Ranking, Error> {
     let room = Room { file: source.name().to_owned(), limit };
     let (target, features) = specs(&mut source, plan)?;
+    // A numeric target may turn out to have outliers, which take a second pass.
     let is_one_pass = features.iter().all(|column| column.kind == Kind::Categorical)
-        && (plan.task.is_some() || target.kind != Kind::Ordered)
+        && plan.task.map_or(target.kind != Kind::Ordered, |task| task == Task::Classification)
         && !scoring.needs_rows();
     // A stream that is needed only once is not kept.
     if is_one_pass && source.most_rows().is_none() {
@@ -35,7 +36,7 @@ pub(super) fn rank_source(
     let source = plan.settle(source, progress)?;
     let subject =
         subject(plan, target, |requests, filter| survey(again(&source), requests, filter, limit, progress))?;
-    let job = Local { source, features: &features, subject, scoring, room, progress };
+    let mut job = Local { source, features: &features, subject, scoring, room, progress };
     if let Some(option) = scoring.option_needing_rows() {
         return job.rank_together(plan, option);
     }
@@ -50,9 +51,11 @@ pub(super) fn rank_source(
     let mut held = Vec::new();
     for run in runs.iter().flatten() {
         let (features, labels, weights) = read_features(job.source(), &job.subject, run, progress)?;
-        let ranking = arrowwood_rank::rank(features, &labels, weights.as_ref(), scoring, progress);
+        let ranking =
+            arrowwood_rank::rank(features, &labels, weights.as_ref(), plan.is_frequency, scoring, progress);
         held.push(ranking.map_err(|cause| job.refuse(cause))?);
     }
+    job.subject.caps = held.last().and_then(|ranking| Some(ranking.outliers.as_ref()?.usual));
     let mut scores = held
         .iter_mut()
         .flat_map(|ranking| std::mem::take(&mut ranking.features))
@@ -117,8 +120,15 @@ impl Local<'_> {
             }
         }
         let (features, labels, weights) = read(self.source, plan, self.progress)?;
-        arrowwood_rank::rank(features, &labels, weights.as_ref(), self.scoring, self.progress)
-            .map_err(|cause| Error::ranking(&self.room.file, cause))
+        arrowwood_rank::rank(
+            features,
+            &labels,
+            weights.as_ref(),
+            plan.is_frequency,
+            self.scoring,
+            self.progress,
+        )
+        .map_err(|cause| Error::ranking(&self.room.file, cause))
     }
 }
 
@@ -126,7 +136,7 @@ impl Shares for Local<'_> {
     type Error = Error;
 
     fn ask(&self, pass: Pass) -> Result<Answer, Error> {
-        pass.run(self.source(), self.progress).map_err(|cause| self.refuse(cause))
+        pass.run(0, self.source(), self.progress).map_err(|cause| self.refuse(cause))
     }
 
     fn count_piles(&self, pass: Pass, piles_each: usize, piles: usize) -> Result<Vec<u64>, Error> {

@@ -9,6 +9,7 @@ mod screen;
 
 use arrowwood_rank::{Ranking, Scoring};
 use arrowwood_table::{Progress, ReadOptions};
+use arrowwood_tree::{Outlier, Outliers};
 
 pub use self::counts::{Counts, counts, counts_in_bins};
 pub use self::entropy::{EntropyOptions, entropy};
@@ -19,7 +20,11 @@ pub(crate) use self::room::Room;
 pub(crate) use self::screen::screen;
 use crate::evaluate::unlabelled_note;
 use crate::train::Plan;
+use crate::words::{exact, first_few};
 use crate::{Data, Error, Task};
+
+/// The outliers that a note names.
+const NAMED_OUTLIERS: usize = 5;
 
 /// What to score, against what, and how.
 #[derive(Clone, Debug, Default)]
@@ -63,8 +68,20 @@ pub fn rank(data: impl Into<Data>, options: &RankOptions, progress: &Progress) -
 }
 
 /// A ranking whose features are in the table's order, as it is reported.
-pub(crate) fn finished(mut ranking: Ranking, plan: Plan, scoring: &Scoring) -> Ranking {
+pub(crate) fn finished(ranking: Ranking, plan: Plan, scoring: &Scoring) -> Ranking {
+    let mut ranking = ranking.arranged(scoring);
     ranking.notes = plan.notes;
     ranking.notes.extend(unlabelled_note(ranking.unlabelled_rows, &plan.target));
-    ranking.arranged(scoring)
+    ranking.notes.extend(ranking.outliers.as_ref().map(|outliers| outlier_note(outliers, &plan.target)));
+    ranking
+}
+
+fn outlier_note(Outliers { usual, rows }: &Outliers, target: &str) -> String {
+    let place = |outlier: &Outlier| format!("{} in row {}", exact(outlier.value), outlier.row + 1);
+    let places = first_few(rows.iter().map(place), NAMED_OUTLIERS).join(", ");
+    let [least, greatest] = usual.map(exact);
+    format!(
+        "{target:?} is {places}, far outside its other values; the adjusted scores cap it to their range, \
+         {least} to {greatest}"
+    )
 }

@@ -83,7 +83,13 @@ pub(crate) fn subject(
         None => Task::Classification,
     };
     let is_numeric = suits(task, &target.name, &target.data_type)? == Task::Regression;
-    Ok(Subject { target, is_numeric, weight: plan.weight.clone() })
+    Ok(Subject {
+        target,
+        is_numeric,
+        weight: plan.weight.clone(),
+        is_frequency: plan.is_frequency,
+        caps: None,
+    })
 }
 
 /// Features, their target and their weights, in memory.

@@ -87,7 +87,7 @@ pub(super) fn work_bytes(subject: &Subject, features: usize, binning: Binning) -
     let scratch = match binning {
         _ if binning.works_in_passes() => 12,
         // Nearly every row of a column of noise is looked at again.
-        Binning::Threshold => 44,
+        Binning::Threshold if subject.weight.is_none() || subject.is_frequency => 44,
         // These come from a table of every value.
         _ => 120,
     };

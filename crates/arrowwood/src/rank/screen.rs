@@ -9,10 +9,11 @@ pub(crate) fn screen(
     features: &[Column],
     labels: &Labels,
     weights: Option<&Numbers>,
+    is_frequency: bool,
     progress: &Progress,
 ) -> Vec<FeatureScore> {
     let scoring = Scoring::default();
-    let ranking = arrowwood_rank::rank(features.to_vec(), labels, weights, &scoring, progress);
+    let ranking = arrowwood_rank::rank(features.to_vec(), labels, weights, is_frequency, &scoring, progress);
     let features = ranking.map(|ranking| ranking.arranged(&scoring).features).unwrap_or_default();
     features.into_iter().filter(|feature| !feature.notes.is_empty()).collect()
 }

@@ -149,7 +149,7 @@ pub fn train(
     let Dataset { features, labels, weights, .. } = rows.columns();
     // Beyond memory, ranking would take as long as growing the tree.
     let noted = match options.screen && rows.is_in_memory() {
-        true => screen(features, labels, weights.as_ref(), progress),
+        true => screen(features, labels, weights.as_ref(), plan.is_frequency, progress),
         false => Vec::new(),
     };
     let holdout =

@@ -66,6 +66,21 @@ fn saved_weights_score_as_they_did() {
 }
 
 #[test]
+fn counts_of_the_first_version_open_unless_they_are_weighted() {
+    let saved = r#"{"format":"arrowwood-counts","version":1,"rows":2,"unlabelled_rows":0,"weight":null,
+        "has_fractions":false,"target":{"name":"y","type":"Utf8","kind":"categorical","values":["n","y"]},
+        "class_weights":[1,1],"features":[{"cells":[[1,0,1],[2,1,1]],"squares":[],
+        "column":{"name":"x","type":"Utf8","kind":"categorical","values":["a","b"]}}]}"#;
+    let expected = count(xy(letters("ab"), letters("ny")), &Roles::new("y"));
+    assert!(Counts::from_json(saved.as_bytes()).unwrap().to_json() == expected.to_json());
+    assert_says(
+        Counts::from_json(saved.replace("null", "\"w\"").as_bytes()),
+        false,
+        &["count the rows again"],
+    );
+}
+
+#[test]
 fn many_levels_and_classes_stay_sparse() {
     let ids = || texts((0..50_000).map(|row| row.to_string()));
     let counts = count(xy(ids(), ids()), &Roles::new("y"));

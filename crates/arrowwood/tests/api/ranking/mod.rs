@@ -3,10 +3,12 @@
 mod bins;
 mod counts;
 mod notes;
+mod outliers;
 mod passes;
 mod peers;
 mod scores;
 mod together;
+mod weights;
 
 use std::path::{Path, PathBuf};
 

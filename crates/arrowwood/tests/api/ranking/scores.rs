@@ -2,8 +2,6 @@
 
 use std::num::NonZeroUsize;
 
-use arrowwood::arrow::array::{RecordBatch, UInt32Array};
-use arrowwood::arrow::compute::take_record_batch;
 use arrowwood::measure::Unit;
 use arrowwood::{Binning, Measure, Selection, TargetMeasures, Task, with_threads};
 use fastrand::Rng;
@@ -100,27 +98,6 @@ fn a_numeric_target_is_ranked_by_variance_beyond_chance() {
 }
 
 #[test]
-fn whole_weights_are_copies() {
-    for (classes, bins) in
-        [(3, Binning::Auto), (2, Binning::Mdl), (2, Binning::Threshold), (0, Binning::Auto)]
-    {
-        let mut rng = Rng::with_seed(5);
-        let mut data = random_table(1, 1500, classes);
-        data.remove_column(data.schema().index_of("w").unwrap());
-        let copies: Vec<_> = (0..data.num_rows()).map(|_| rng.i64(0..4)).collect();
-        let rows = (0..).zip(&copies).flat_map(|(row, &copies)| vec![row; copies as usize]);
-        let copied = take_record_batch(&data, &UInt32Array::from_iter_values(rows)).unwrap();
-        let schema = data.schema();
-        let columns = schema.fields().iter().map(|field| field.name().as_str()).zip(data.columns().to_vec());
-        let weighted = rank_with(table(columns.chain([("w", integers(copies))])), |options| {
-            weigh(options);
-            options.scoring.bins = bins;
-        });
-        assert_alike(&weighted, &rank_with(copied, |options| options.scoring.bins = bins));
-    }
-}
-
-#[test]
 fn an_identifier_never_comes_first() {
     let mut rng = Rng::with_seed(2);
     let ids = texts((0..400).map(|row| format!("id{row}")));
@@ -133,18 +110,6 @@ fn an_identifier_never_comes_first() {
         );
         assert_eq!((names(&ranking), ranking.features[1].adjusted()), (vec!["x", "id"], 0.0));
     }
-}
-
-#[test]
-fn the_scale_of_fractional_weights_changes_nothing() {
-    let data = random_table(3, 900, 3);
-    let scaled = |scale: f64| {
-        let mut columns = data.columns().to_vec();
-        columns[data.schema().index_of("w").unwrap()] =
-            floats(crate::common::numbers(&data["w"]).iter().map(|w| w * scale));
-        rank_with(RecordBatch::try_new(data.schema(), columns).unwrap(), weigh)
-    };
-    assert_alike(&scaled(1.0 / 1024.0), &scaled(1.0));
 }
 
 #[test]

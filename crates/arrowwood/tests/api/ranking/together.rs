@@ -117,7 +117,7 @@ fn a_planted_xor_is_found_among_200_noise_columns() {
 
 fn measure(data: impl Into<Data>, of: &str, given: &[&str], unit: Unit) -> Entropy {
     let given = given.iter().map(|&name| name.to_owned()).collect();
-    let options = EntropyOptions { of: vec![of.to_owned()], given, unit, weight: None };
+    let options = EntropyOptions { of: vec![of.to_owned()], given, unit, ..EntropyOptions::default() };
     arrowwood::entropy(data, &options, &Progress::default()).unwrap()
 }
 
