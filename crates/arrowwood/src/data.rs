@@ -1,12 +1,16 @@
 //! Where a job's rows come from.
 
+use std::collections::HashSet;
 use std::fmt::{self, Debug, Formatter};
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrowwood_table::{
-    Condition, CsvOptions, Expected, ReadOptions, STANDARD_INPUT, Source, same_name, shown_path,
+    Condition, CsvOptions, Expected, ReadOptions, STANDARD_INPUT, Source, files_of, is_url, same_name,
+    shown_path,
 };
+use same_file::Handle;
 
 use crate::{Error, memory};
 
@@ -80,6 +84,26 @@ impl Data {
             Origin::Paths(paths) => paths,
             Origin::Stream(_) => &[],
         }
+    }
+
+    /// Whether two tables read the same URL, or the same file by whatever path, link, folder or pattern.
+    /// Their conditions play no part. Files that can't be listed are left for reading to report.
+    pub fn shares_a_file_with(&self, other: &Self) -> bool {
+        let hasher = RandomState::new();
+        let own: HashSet<_> = self.file_hashes(&hasher).collect();
+        other.file_hashes(&hasher).any(|file| own.contains(&file))
+    }
+
+    /// A hash of each file's identity. A handle for each would keep too many files open.
+    fn file_hashes(&self, hasher: &RandomState) -> impl Iterator<Item = u64> {
+        let handle = |file: PathBuf| match file.as_os_str() == STANDARD_INPUT {
+            true => Handle::stdin().ok(),
+            // Opening a pipe would block.
+            false => file.is_file().then(|| Handle::from_path(file).ok()).flatten(),
+        };
+        let (urls, local): (Vec<_>, Vec<_>) = self.paths().iter().partition(|path| is_url(path));
+        let files = local.into_iter().flat_map(|path| files_of(path).unwrap_or_default()).filter_map(handle);
+        urls.into_iter().map(|url| hasher.hash_one(url)).chain(files.map(|file| hasher.hash_one(file)))
     }
 
     /// The same table, if it can be opened a second time, which a stream or a pipe can't.
