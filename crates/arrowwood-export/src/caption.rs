@@ -4,7 +4,8 @@ use arrow::datatypes::DataType;
 use arrowwood_table::Value;
 use arrowwood_tree::{Feature, Missing, Model, Node, Split, Test, Tree};
 
-use crate::words::{amount, count, label, name, percent, rounded};
+use crate::sample::Sample;
+use crate::words::{amount, count, label, name, percent, rounded, size};
 use crate::{cut, level};
 
 /// The most branches of one split, and levels of one branch, in abridged text.
@@ -94,21 +95,32 @@ pub(crate) fn probability(node: &Node, class: u32) -> f64 {
     node.probabilities().find(|&(other, _)| other == class).map_or(0.0, |(_, share)| share)
 }
 
-/// The share of a node's training rows that are of a class. Its probability may be shrunk, and so differ.
-pub(crate) fn share(node: &Node, class: u32) -> String {
-    percent(node.class_weights().iter().find(|own| own.0 == class).map_or(0.0, |own| own.1 / node.weight))
+/// The share of a node's training rows that are of its class, if it has one, and how many they are. Its
+/// probability may differ, by shrinkage and by class weights.
+pub(crate) fn figures(model: &Model, node: &Node) -> (Option<String>, String) {
+    let rows = Sample::trained(model, node);
+    let share = node.class().map(|class| percent(rows.rate(class).unwrap_or(0.0)));
+    (share, size(rows.weight, rows.row_weight.is_some()))
 }
 
 /// A node's prediction and the rows behind it.
 pub(crate) fn outcome(model: &Model, node: &Node) -> String {
-    let (prediction, rows) = (prediction(model, node), count(node.weight, "row", "rows"));
-    match node.class() {
-        Some(class) => format!("{prediction} ({} of {rows})", share(node, class)),
-        None => format!("{prediction} ({rows})"),
+    match (prediction(model, node), figures(model, node)) {
+        (prediction, (Some(share), rows)) => format!("{prediction} ({share} of {rows})"),
+        (prediction, (None, rows)) => format!("{prediction} ({rows})"),
     }
 }
 
-/// Says where rows go when the branches themselves don't.
+/// Says what the nodes' [`figures`] are of.
+pub(crate) fn figures_legend(model: &Model) -> String {
+    let rows = if model.row_weight().is_some() { "weighted training rows" } else { "training rows" };
+    match model.target().class_weights.is_empty() {
+        true => format!("Figures are of the {rows}."),
+        false => format!("Figures are of the {rows}, without the class weights that chose the predictions."),
+    }
+}
+
+/// Says what the figures are of, and where rows go when the branches themselves don't.
 pub(crate) fn legend(model: &Model) -> impl Iterator<Item = String> {
     let any =
         |is: fn(&Split) -> bool| model.tree().nodes().iter().filter_map(|node| node.split.as_deref()).any(is);
@@ -130,7 +142,9 @@ pub(crate) fn legend(model: &Model) -> impl Iterator<Item = String> {
             "At a split with a branch for each level, a row that fits none stops above them.",
         ),
     ];
-    lines.into_iter().filter(|line| line.0).map(|line| line.1.to_owned())
+    [figures_legend(model)]
+        .into_iter()
+        .chain(lines.into_iter().filter(|line| line.0).map(|line| line.1.to_owned()))
 }
 
 /// Says what a depth limit hides, if anything.

@@ -23,15 +23,15 @@ pub(crate) fn write(model: &Model, max_depth: usize, out: &mut dyn Write) -> io:
     }
     let lines: Vec<_> =
         caption::left_out(model.tree(), max_depth).into_iter().chain(caption::legend(model)).collect();
-    if lines.is_empty() { Ok(()) } else { writeln!(out, "\n{}", lines.join("\n")) }
+    writeln!(out, "\n{}", lines.join("\n"))
 }
 
 /// Writes the top of a tree, down to `depth`, with long lists cut short.
 pub fn outline(model: &Model, depth: usize, out: &mut dyn Write) -> io::Result<()> {
     let sizes = Sizes::new(model.tree());
     Printer { model, max_depth: depth.min(SECTION_DEPTH), detail: Detail::Abridged, sizes }
-        .section(0, 0, out)
-        .map(drop)
+        .section(0, 0, out)?;
+    writeln!(out, "{}", caption::figures_legend(model))
 }
 
 struct Printer<'a> {

@@ -48,6 +48,11 @@ pub fn count(number: f64, one: &str, many: &str) -> String {
     format!("{} {}", amount(number), if number == 1.0 { one } else { many })
 }
 
+/// How much some rows come to: "3 rows", or "weight 4.5" if they have weights.
+pub(crate) fn size(weight: f64, is_weighted: bool) -> String {
+    if is_weighted { format!("weight {}", amount(weight)) } else { count(weight, "row", "rows") }
+}
+
 /// A share, such as "12.5%". One that is neither nothing nor everything never looks so.
 pub(crate) fn percent(share: f64) -> String {
     match format!("{:.1}%", 100.0 * share) {

@@ -96,10 +96,23 @@ def test_the_page_reports_on_the_model(arrowwood: Arrowwood, page: Page, target:
     scores = json.loads(arrowwood.run("evaluate", "model", test, "--json"))
     show(arrowwood, page, "html", "--data", test)
     expect(page.locator("#evaluation")).to_contain_text(f"{scores[score]:.4g}")
-    expect(page.locator("#node")).to_contain_text(f"Test rows: {scores['rows']:,} (100.0% of all)")
+    expect(page.locator("#node")).to_contain_text(f"Scored rows: {scores['rows']:,} (100.0% of all)")
     expect(page.locator("#importances")).to_contain_text(arrowwood.nodes()[0]["feature"])
     leaves = sum("children" not in node for node in arrowwood.nodes())
     expect(page.locator("#curve")).to_contain_text(f"{leaves:,} leaves kept")
+
+
+def test_the_page_says_what_is_weighted(arrowwood: Arrowwood, page: Page) -> None:
+    flights = pq.read_table(FLIGHTS)
+    arrowwood.train(flights[::40], "--algorithm auto --class-weight yes=5", "late")
+    test = arrowwood.save(flights[1::40], "test.arrow")
+    scores = json.loads(arrowwood.run("evaluate", "model", test, "--weight", "distance", "--json"))
+    show(arrowwood, page, "html", "--data", test, "--weight", "distance")
+    expect(card(page, 0)).to_contain_text(f"{len(flights[::40]):,} rows")
+    expect(page.locator("#node")).to_contain_text("Scored weight: ")
+    expect(page.locator("#curve")).to_contain_text("weighted by class")
+    expect(page.locator("#evaluation h2")).to_have_text(f"Scores on {scores['rows']:,} rows, weighted")
+    expect(page.locator("#evaluation")).to_contain_text(f"{scores['baseline_brier']:.4g}")
 
 
 def test_a_large_page_makes_only_the_cards_in_sight(arrowwood: Arrowwood, page: Page) -> None:

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use arrowwood_tree::Model;
 
 use super::palette::Palette;
-use super::{branch_captions, heading, nodes_within, thickness};
+use super::{branch_captions, coverages, heading, nodes_within, thickness};
 use crate::caption::{self, Detail, Sizes};
 
 const GREATEST_THICKNESS: f64 = 12.0;
@@ -33,9 +33,10 @@ pub(crate) fn write(model: &Model, max_depth: usize, out: &mut dyn Write) -> io:
         let colour = palette.colour(node);
         writeln!(out, r#"  {id} [label={label}, color="{colour}", fillcolor="{colour}40"];"#)?;
     }
+    let coverages = coverages(model, shown);
     let edges = nodes.iter().enumerate().flat_map(|(id, node)| node.children().map(move |child| (id, child)));
     for ((id, child), branch) in edges.zip(branch_captions(model, Detail::Full).skip(1)).take(shown - 1) {
-        let (label, width) = (quoted(&branch, LINE_BYTES), thickness(tree, child, GREATEST_THICKNESS));
+        let (label, width) = (quoted(&branch, LINE_BYTES), thickness(coverages[child], GREATEST_THICKNESS));
         writeln!(out, "  {id} -> {child} [label={label}, penwidth={width:.1}];")?;
     }
     writeln!(out, "}}")

@@ -36,9 +36,12 @@ struct Page<'a> {
     algorithm: String,
     /// Whether predictions differ from plain counts of the rows.
     is_adjusted: bool,
+    has_row_weights: bool,
+    has_class_weights: bool,
     classes: Vec<(String, &'static str)>,
     key: Vec<(String, String)>,
     importances: Vec<(String, f64)>,
+    has_held_out_importances: bool,
     notes: Vec<String>,
     tuning: Option<&'a Tuning>,
     scores: Option<&'a serde_json::Value>,
@@ -48,7 +51,7 @@ struct Page<'a> {
 
 /// One node. As an array it takes half the room; `page.js` names the fields again.
 #[derive(Serialize)]
-struct Entry(usize, Option<usize>, [String; 5], Number, String, Vec<(String, f32)>, Rows, Option<Rows>);
+struct Entry(usize, Option<usize>, [String; 5], String, Vec<(String, f32)>, Rows, Option<Rows>);
 
 /// A weight, and either each class's or a mean and a standard deviation.
 #[derive(Serialize)]
@@ -70,6 +73,8 @@ pub(crate) fn write(
         target: name(&target.name),
         algorithm: model.algorithm().to_string(),
         is_adjusted: model.shrinkage() > 0.0 || !target.class_weights.is_empty(),
+        has_row_weights: model.row_weight().is_some(),
+        has_class_weights: !target.class_weights.is_empty(),
         classes: target
             .classes
             .iter()
@@ -83,6 +88,7 @@ pub(crate) fn write(
             .map(|feature| name(&feature.name))
             .zip(model.importances())
             .collect(),
+        has_held_out_importances: model.has_held_out_importances(),
         notes: caption::legend(model).chain(has_levels.then(|| LEVELS_LEGEND.to_owned())).collect(),
         tuning: model.tuning(),
         scores: test.map(|test| &test.scores),
@@ -115,7 +121,7 @@ fn entries(model: &Model, palette: &Palette, test: Option<&TestResults>) -> Vec<
             Number(sample.weight),
             sample.classes.iter().map(|&(class, weight)| (class, Number(weight))).collect(),
         ),
-        false => Rows::Numbers(Number(sample.weight), sample.mean, (sample.squares / sample.weight).sqrt()),
+        false => Rows::Numbers(Number(sample.weight), sample.mean, sample.variance.sqrt()),
     };
     let tested = test.map(|test| test.recount.reaching(model));
     let words = Card::all(model, nodes.len()).zip(branch_captions(model, Detail::Full)).zip(clauses);
@@ -128,14 +134,13 @@ fn entries(model: &Model, palette: &Palette, test: Option<&TestResults>) -> Vec<
                 node.children().len(),
                 feature,
                 [card.title, branch, clause, card.prediction, card.figures],
-                Number(node.weight),
                 palette.colour(node),
                 palette
-                    .bar(node)
+                    .bar(model, node)
                     .into_iter()
                     .map(|(colour, share)| (colour, (share * 1e3).round() as f32 / 1e3))
                     .collect(),
-                rows(&Sample::trained(model.target(), node)),
+                rows(&Sample::trained(model, node)),
                 tested.as_ref().map(|samples| rows(&samples[id])),
             )
         });

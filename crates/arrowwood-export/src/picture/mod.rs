@@ -10,14 +10,15 @@ use arrowwood_tree::{Model, Node, Tree};
 pub use html::TestResults;
 
 use crate::caption::{self, Detail};
-use crate::words::{count, name};
+use crate::sample::Sample;
+use crate::words::name;
 
 /// The words on one node.
 struct Card {
     /// The branch that leads to it, at a glance.
     title: String,
     prediction: String,
-    /// The prediction's probability, and the rows.
+    /// The predicted class's share of the training rows, and how many they are.
     figures: String,
 }
 
@@ -29,10 +30,9 @@ impl Card {
     }
 
     fn new(model: &Model, node: &Node, title: String) -> Self {
-        let rows = count(node.weight, "row", "rows");
-        let figures = match node.class() {
-            Some(class) => format!("{} · {rows}", caption::share(node, class)),
-            None => format!("· {rows}"),
+        let figures = match caption::figures(model, node) {
+            (Some(share), rows) => format!("{share} · {rows}"),
+            (None, rows) => format!("· {rows}"),
         };
         Self { title, prediction: caption::prediction(model, node), figures }
     }
@@ -68,9 +68,17 @@ fn depth_within(tree: &Tree, lines: usize) -> usize {
     tree.depth()
 }
 
-/// An edge's thickness, which follows the rows that take it but never vanishes.
-fn thickness(tree: &Tree, id: usize, greatest: f64) -> f64 {
-    (greatest * (tree.nodes()[id].weight / tree.nodes()[0].weight)).max(1.0)
+/// The share of the training rows that reach each of the first `count` nodes.
+fn coverages(model: &Model, count: usize) -> Vec<f64> {
+    let weight = |node| Sample::trained(model, node).weight;
+    let nodes = model.tree().nodes();
+    let all = weight(&nodes[0]);
+    nodes[..count].iter().map(|node| weight(node) / all).collect()
+}
+
+/// An edge's thickness, which follows the share of the rows that take it but never vanishes.
+fn thickness(coverage: f64, greatest: f64) -> f64 {
+    (greatest * coverage).max(1.0)
 }
 
 /// Text for an element or an attribute of XML or HTML.

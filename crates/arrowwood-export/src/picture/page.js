@@ -4,10 +4,10 @@ const $ = (id) => document.getElementById(id);
 const model = JSON.parse($("data").textContent);
 
 // Nodes are in breadth-first order, so a plain loop walks down the tree and a reversed one walks up.
-const nodes = model.nodes.map(([branches, feature, words, weight, colour, bar, train, test], id) => {
+const nodes = model.nodes.map(([branches, feature, words, colour, bar, train, test], id) => {
   const [title, branch, clause, prediction, figures] = words;
   return {
-    id, branches, feature, weight, colour, bar, train, test, title, prediction, figures,
+    id, branches, feature, weight: train[0], colour, bar, train, test, title, prediction, figures,
     branch: branch || title, clause: clause || title,
     parent: null, children: [], depth: 0, leaves: 0, open: false, x: 0, y: 0, outlet: 0,
   };
@@ -25,7 +25,7 @@ for (const node of [...nodes].reverse()) {
 
 const wholeNumbers = new Intl.NumberFormat("en");
 const digits = (number, count = 4) => (number === null ? "-" : String(Number(number.toPrecision(count))));
-const amount = (weight) => (weight >= 1000 ? wholeNumbers.format(Math.round(weight)) : digits(weight));
+const amount = (weight) => (weight >= 1000 && weight < 1e15 ? wholeNumbers.format(Math.round(weight)) : digits(weight));
 const counted = (number, one, many) => `${amount(number)} ${number === 1 ? one : many}`;
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 

@@ -4,6 +4,7 @@ const MAX_CLASS_ROWS = 12, MAX_IMPORTANCES = 15, MAX_MATRIX_CLASSES = 7;
 const isClasses = model.classes.length > 0;
 
 const section = (id, title, ...body) => element("section", { id }, element("h2", {}, title), ...body);
+const unit = (isWeighted) => (isWeighted ? "weight" : "rows");
 const remark = (text) => element("p", { class: "soft" }, text);
 
 function table(header, rows) {
@@ -26,18 +27,18 @@ function describe(node) {
   $("node").replaceChildren(
     element("h2", {}, title),
     element("div", { id: "rule" }, ...rule),
-    ...distribution("Training rows", node.train, root.train),
-    ...(node.test ? distribution("Test rows", node.test, root.test) : []),
+    ...distribution("Training", model.hasRowWeights, node.train, root.train),
+    ...(node.test ? distribution("Scored", model.scores.weighted, node.test, root.test) : []),
   );
 }
 
-function distribution(title, rows, all) {
-  const heading = element("h3", {}, `${title}: ${amount(rows[0])} (${percent(rows[0] / all[0])} of all)`);
+function distribution(title, isWeighted, rows, all) {
+  const heading = element("h3", {}, `${title} ${unit(isWeighted)}: ${amount(rows[0])} (${percent(rows[0] / all[0])} of all)`);
   if (rows[0] === 0) return [heading];
-  return [heading, ...(isClasses ? classShares(rows, all) : spread(rows, all))];
+  return [heading, ...(isClasses ? classShares(rows, all, isWeighted) : spread(rows, all))];
 }
 
-function classShares([weight, counts], [allWeight, allCounts]) {
+function classShares([weight, counts], [allWeight, allCounts], isWeighted) {
   const base = new Map(allCounts);
   const largest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, MAX_CLASS_ROWS).sort((a, b) => a[0] - b[0]);
   const rows = largest.map(([index, count]) => {
@@ -47,7 +48,7 @@ function classShares([weight, counts], [allWeight, allCounts]) {
   const others = counts.length - largest.length;
   return [
     bar(largest.map(([index, count]) => [model.classes[index]?.[1] ?? "#fff", count / weight])),
-    table(["", "rows", "share", "lift"], rows),
+    table(["", unit(isWeighted), "share", "lift"], rows),
     ...(others ? [remark(`and ${counted(others, "smaller class", "smaller classes")}`)] : []),
   ];
 }
@@ -70,7 +71,10 @@ function importances() {
   const others = ranked.splice(MAX_IMPORTANCES), greatest = ranked[0][1];
   if (others.length) ranked.push([counted(others.length, "other", "others"), others.reduce((sum, entry) => sum + entry[1], 0)]);
   const rows = ranked.map(([name, share]) => [name, bar([["#566070", share / greatest]]), percent(share)]);
-  return section("importances", "Feature importance", table(null, rows), remark("Each column's share of the impurity removed."));
+  const meaning = model.hasHeldOutImportances
+    ? "Each column's share of the gain on rows that the tree was not grown on."
+    : "Each column's share of the impurity removed on the training rows.";
+  return section("importances", "Feature importance", table(null, rows), remark(meaning));
 }
 
 function curve({ curve: points, validation }) {
@@ -96,23 +100,31 @@ function curve({ curve: points, validation }) {
     label((left + right) / 2, bottom + 29, "middle", "leaves"),
   );
   const source = validation.folds ? "held-out folds of the training rows" : "the validation table";
-  return section("curve", "How the size was chosen", chart, remark(`${loss} on ${source}. Lower is better.`));
+  const weights = [model.hasRowWeights && "row", model.hasClassWeights && "class"].filter(Boolean);
+  const weighting = weights.length ? `, weighted by ${weights.join(" and ")}` : "";
+  return section("curve", "How the size was chosen", chart, remark(`${loss} on ${source}${weighting}. Lower is better.`));
 }
 
 function evaluation(scores) {
   const names = isClasses
-    ? { accuracy: "accuracy", baseline_accuracy: "baseline accuracy", log_loss: "log loss", brier: "Brier score", auc: "AUC" }
+    ? { accuracy: "accuracy", log_loss: "log loss", brier: "Brier score", auc: "AUC" }
     : { rmse: "RMSE", mae: "MAE", r2: "R²" };
-  const parts = [table(null, Object.entries(names).map(([key, name]) => [name, digits(scores[key])]))];
+  const figures = ([key, name]) => [name, digits(scores[key]), digits(scores[`baseline_${key}`] ?? null)];
+  const parts = [
+    table(["", "model", "baseline"], Object.entries(names).map(figures)),
+    remark(`The baseline always predicts the training rows' ${isClasses ? "class shares" : "mean"}.`),
+    ...(model.hasClassWeights ? [remark("Class weights play no part in these scores.")] : []),
+  ];
   if (isClasses) {
     const rows = scores.per_class.map((entry, index) => [className(index), amount(entry.weight), digits(entry.precision, 3), digits(entry.recall, 3)]);
     const largest = rows.length > MAX_CLASS_ROWS ? `First ${MAX_CLASS_ROWS} classes` : "Classes";
-    parts.push(element("h3", {}, largest), table(["", "rows", "precision", "recall"], rows.slice(0, MAX_CLASS_ROWS)));
+    parts.push(element("h3", {}, largest), table(["", unit(scores.weighted), "precision", "recall"], rows.slice(0, MAX_CLASS_ROWS)));
     if (model.classes.length <= MAX_MATRIX_CLASSES) {
       parts.push(element("h3", {}, "True class (down) by prediction (across)"), confusion(scores.confusion));
     }
   }
-  return section("evaluation", `Scores on ${counted(scores.rows, "test row", "test rows")}`, ...parts, ...scores.notes.map(remark));
+  const title = `Scores on ${counted(scores.rows, "row", "rows")}${scores.weighted ? ", weighted" : ""}`;
+  return section("evaluation", title, ...parts, ...scores.notes.map(remark));
 }
 
 function confusion(rows) {
@@ -128,11 +140,13 @@ function confusion(rows) {
 
 const notes = [
   "Drag to move, scroll to zoom, and click a node to read its rule. An edge is as thick as its rows.",
-  ...(model.isAdjusted ? ["Cards show predictions, after class weights and shrinkage. This panel counts the rows themselves."] : []),
+  ...(model.isAdjusted ? ["Predictions come after any class weights and shrinkage, so they may differ from what the figures suggest."] : []),
   ...model.notes,
 ];
+const [trained] = root.train;
+const size = model.hasRowWeights ? `training weight ${amount(trained)}` : counted(trained, "training row", "training rows");
 $("summary").textContent = [
-  counted(root.leaves, "leaf", "leaves"), `depth ${columns.length - 1}`, counted(root.train[0], "training row", "training rows"), model.algorithm,
+  counted(root.leaves, "leaf", "leaves"), `depth ${columns.length - 1}`, size, model.algorithm,
 ].join(" · ");
 $("key").append(...model.key.map(([colour, words]) => element("span", { class: "clip" }, swatch(colour), words)));
 $("model").append(

@@ -2,6 +2,7 @@
 
 use arrowwood_tree::{Model, Node, Outcome};
 
+use crate::sample::Sample;
 use crate::words::{count, label, rounded};
 
 /// Okabe and Ito's colours, and a grey for all the classes that are too small to get one.
@@ -54,14 +55,17 @@ impl Palette {
         }
     }
 
-    /// A node's bar, as colours and their shares of its length: the classes' probabilities, or how far the
-    /// prediction is from the least towards the greatest.
-    pub(super) fn bar(&self, node: &Node) -> Vec<(String, f64)> {
+    /// A node's bar, as colours and their shares of its length: the classes' shares of its training rows, or
+    /// how far the prediction is from the least towards the greatest.
+    pub(super) fn bar(&self, model: &Model, node: &Node) -> Vec<(String, f64)> {
         let Self::Classes(slots) = self else {
             return vec![(self.colour(node), self.position(node).max(0.02))];
         };
         let mut shares = [0.0; CLASS_COLOURS.len()];
-        node.probabilities().for_each(|(class, share)| shares[slots[class as usize]] += share);
+        let rows = Sample::trained(model, node);
+        rows.classes
+            .iter()
+            .for_each(|&(class, weight)| shares[slots[class as usize]] += weight / rows.weight);
         let parts = CLASS_COLOURS.iter().zip(shares).filter(|&(_, share)| share > 0.0);
         parts.map(|(&colour, share)| (colour.to_owned(), share)).collect()
     }

@@ -7,7 +7,7 @@ use arrowwood_tree::Model;
 use unicode_width::UnicodeWidthChar;
 
 use super::palette::{Palette, TRACK};
-use super::{Card, branch_captions, depth_within, heading, markup, nodes_within, thickness};
+use super::{Card, branch_captions, coverages, depth_within, heading, markup, nodes_within, thickness};
 use crate::caption::{self, Detail, Sizes};
 
 /// With no depth limit, the picture stops short of more lines of nodes than this.
@@ -36,7 +36,7 @@ struct Picture<'m> {
     model: &'m Model,
     palette: Palette,
     sizes: Sizes,
-    note: Option<String>,
+    notes: Vec<String>,
     /// One for each node that is shown.
     cards: Vec<Card>,
     frames: Vec<Frame>,
@@ -63,7 +63,10 @@ impl<'m> Picture<'m> {
             model,
             palette: Palette::new(model, shown),
             sizes: Sizes::new(model.tree()),
-            note: caption::left_out(model.tree(), max_depth),
+            notes: caption::left_out(model.tree(), max_depth)
+                .into_iter()
+                .chain([caption::figures_legend(model)])
+                .collect(),
             frames: layout(model, &cards),
             cards,
         }
@@ -80,13 +83,13 @@ impl<'m> Picture<'m> {
         let right = |(id, frame): (usize, &Frame)| {
             frame.x + frame.width + self.hidden(id).map_or(0.0, |words| PADDING + width(&words))
         };
-        let least = self.note.as_deref().map_or(0.0, width).max(MIN_WIDTH);
+        let least = self.notes.iter().map(|note| width(note)).fold(MIN_WIDTH, f64::max);
         let inner_width = self.frames.iter().enumerate().map(right).fold(least, f64::max).ceil();
         let (key, key_bottom) = self.key(inner_width);
         let top = key_bottom + NOTE_LINE + CARD_HEIGHT / 2.0;
         let bottom = top + self.frames.iter().map(|frame| frame.y).fold(0.0, f64::max) + CARD_HEIGHT / 2.0;
-        let foot = bottom + if self.note.is_some() { 1.5 * NOTE_LINE } else { 0.0 };
-        let (full_width, height) = (inner_width + 2.0 * MARGIN, foot + MARGIN);
+        let baseline = |line: usize| bottom + (line as f64 + 1.5) * NOTE_LINE;
+        let (full_width, height) = (inner_width + 2.0 * MARGIN, baseline(self.notes.len() - 1) + MARGIN);
 
         writeln!(
             out,
@@ -104,8 +107,8 @@ impl<'m> Picture<'m> {
             self.write_card(id, &branch, out)?;
         }
         writeln!(out, "</g>")?;
-        if let Some(note) = &self.note {
-            writeln!(out, r##"<text x="{MARGIN}" y="{foot}" fill="#566070">{note}</text>"##)?;
+        for (line, note) in self.notes.iter().enumerate() {
+            writeln!(out, r##"<text x="{MARGIN}" y="{}" fill="#566070">{note}</text>"##, baseline(line))?;
         }
         writeln!(out, "</svg>")
     }
@@ -131,15 +134,15 @@ impl<'m> Picture<'m> {
 
     /// A node's edges leave it side by side, like a river that divides.
     fn write_edges(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (tree, nodes) = (self.model.tree(), self.model.tree().nodes());
-        let share = |id: usize| GREATEST_THICKNESS * (nodes[id].weight / nodes[0].weight);
+        let (nodes, coverages) = (self.model.tree().nodes(), coverages(self.model, self.frames.len()));
+        let share = |id: usize| GREATEST_THICKNESS * coverages[id];
         writeln!(out, r#"<g fill="none" stroke-opacity=".45">"#)?;
         for (id, from) in self.frames.iter().enumerate() {
             let (x, mut edge) = (from.x + from.width, from.y - share(id) / 2.0);
             for child in nodes[id].children().take_while(|&child| child < self.frames.len()) {
                 let (to, y) = (self.frames[child], edge + share(child) / 2.0);
                 let (bend, colour) = (x.midpoint(to.x), self.palette.colour(&nodes[child]));
-                let thickness = thickness(tree, child, GREATEST_THICKNESS);
+                let thickness = thickness(coverages[child], GREATEST_THICKNESS);
                 writeln!(
                     out,
                     r#"<path d="M{x} {y:.1}C{bend} {y:.1} {bend} {to_y} {} {to_y}" stroke="{colour}" stroke-width="{thickness:.1}"/>"#,
@@ -175,7 +178,7 @@ impl<'m> Picture<'m> {
         )?;
         let (mut left, length) = (PADDING, width - 2.0 * PADDING);
         write!(out, r#"<rect x="{left}" y="43" width="{length}" height="6" fill="{TRACK}"/>"#)?;
-        for (colour, share) in self.palette.bar(node) {
+        for (colour, share) in self.palette.bar(self.model, node) {
             write!(
                 out,
                 r#"<rect x="{left:.1}" y="43" width="{:.1}" height="6" fill="{colour}"/>"#,

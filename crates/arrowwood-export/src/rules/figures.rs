@@ -13,8 +13,14 @@ const FEW_DEGREES: [f64; 4] = [12.706_205, 4.302_653, 3.182_446, 2.776_445];
 /// A rule's figures on one table. Row weights count, but class weights don't.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Figures {
-    /// The rows that fit the rule.
+    /// The rows that fit the rule, or their weight if they are `weighted`.
     pub rows: Number,
+    /// Whether the rows have weights, by which all the figures then go. Frequencies are no weights.
+    pub weighted: bool,
+    /// If they have, the number of unweighted rows that would be as much evidence, (Σw)² / Σw². For training rows
+    /// it is estimated, by taking the weights to vary in each rule as they do in the whole table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effective_rows: Option<Number>,
     /// Their share of all rows.
     pub coverage: f64,
     /// The share of them that are of the rule's class; `None` if there are none, or for regression.
@@ -36,8 +42,11 @@ impl Figures {
         let mean = (class.is_none() && sample.weight > 0.0).then_some(sample.mean);
         let base = class.map_or(Some(all.mean), |class| all.rate(class)).filter(|&base| base > 0.0);
         let lift = rate.or(mean).zip(base).map(|(own, base)| own / base);
+        let weighted = all.row_weight.is_some();
         Self {
             rows: Number(sample.weight),
+            weighted,
+            effective_rows: weighted.then(|| Number(sample.effective_rows())),
             coverage: sample.weight / all.weight,
             rate,
             mean,
@@ -48,9 +57,9 @@ impl Figures {
 
     pub(super) fn held_out(sample: &Sample, all: &Sample, class: Option<u32>) -> Self {
         let figures = Self::new(sample, all, class);
-        let degrees = sample.weight - 1.0;
+        let degrees = sample.effective_rows() - 1.0;
         let around_mean = figures.mean.filter(|_| degrees >= 1.0).map(|mean| {
-            let margin = student(degrees) * (sample.squares / degrees / sample.weight).sqrt();
+            let margin = student(degrees) * (sample.variance / degrees).sqrt();
             [mean - margin, mean + margin]
         });
         Self { interval: figures.rate_interval().or(around_mean), ..figures }
@@ -58,7 +67,7 @@ impl Figures {
 
     /// Wilson's score interval.
     pub(super) fn rate_interval(&self) -> Option<[f64; 2]> {
-        let (rate, rows) = (self.rate?, self.rows.0);
+        let (rate, rows) = (self.rate?, self.effective_rows.unwrap_or(self.rows).0);
         let centre = rate * rows + Z * Z / 2.0;
         let margin = Z * (rate * (1.0 - rate) * rows + Z * Z / 4.0).sqrt();
         let [low, high] = [centre - margin, centre + margin].map(|end| end / (rows + Z * Z));

@@ -50,7 +50,7 @@ pub struct Rule {
     /// The figures on the training rows.
     #[serde(flatten)]
     pub training: Figures,
-    /// The figures on held-out rows.
+    /// The figures on another table, whose rows should be held out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Figures>,
     #[serde(skip)]
@@ -122,8 +122,8 @@ impl<'m> RuleQuery<'m> {
 
     /// Every rule in the tree's order, and the number of clauses.
     fn drafts(&self) -> (Vec<Draft<'m>>, usize) {
-        let (target, nodes) = (self.model.target(), self.model.tree().nodes());
-        let all = Sample::trained(target, &nodes[0]);
+        let nodes = self.model.tree().nodes();
+        let all = Sample::trained(self.model, &nodes[0]);
         let (mut drafts, mut count) = (Vec::new(), 0);
         walk(self.model, |place, clauses, last| {
             count += usize::from(last.is_some());
@@ -132,7 +132,7 @@ impl<'m> RuleQuery<'m> {
                 let class = self.class.or_else(|| node.class());
                 // No training row stopped at a split, and those that were shared count in the leaves.
                 let sample =
-                    if node.split.is_none() { Sample::trained(target, node) } else { Sample::default() };
+                    if node.split.is_none() { Sample::trained(self.model, node) } else { Sample::default() };
                 let training = Figures::new(&sample, &all, class);
                 drafts.push(Draft { place, clauses: clauses.to_vec(), class, training });
             }

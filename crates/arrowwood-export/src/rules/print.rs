@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Figures, Rule, RuleKind, Rules};
 use crate::phrase::LEVELS_LEGEND;
-use crate::words::{amount, count, name, percent, rounded};
+use crate::words::{amount, count, name, percent, rounded, size};
 
 impl Display for Rules {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -17,6 +17,13 @@ impl Display for Rules {
         let mut conditions = self.rules.iter().flat_map(|rule| &rule.conditions);
         if conditions.any(|condition| condition.ends_with(" unseen")) {
             writeln!(f, "\n{LEVELS_LEGEND}")?;
+        }
+        let mut figures = self.rules.iter().flat_map(|rule| rule.test.iter().chain([&rule.training]));
+        if figures.any(|figures| figures.weighted) {
+            writeln!(
+                f,
+                "\nThe figures beside a weight are weighted. Intervals use the effective number of rows."
+            )?;
         }
         Ok(())
     }
@@ -41,11 +48,11 @@ fn write_rule(rule: &Rule, target: &str, f: &mut Formatter<'_>) -> fmt::Result {
     if rule.kind == RuleKind::Leaf {
         write_figures("train", &rule.training, &rule.class_label, f)?;
     }
-    rule.test.iter().try_for_each(|test| write_figures("test", test, &rule.class_label, f))
+    rule.test.iter().try_for_each(|test| write_figures("data", test, &rule.class_label, f))
 }
 
 fn write_figures(table: &str, figures: &Figures, class: &str, f: &mut Formatter<'_>) -> fmt::Result {
-    write!(f, "  {table:<6} {}", count(figures.rows.0, "row", "rows"))?;
+    write!(f, "  {table:<6} {}", size(figures.rows.0, figures.weighted))?;
     let show = match (figures.rate, figures.mean) {
         (Some(rate), _) => {
             write!(f, " ({}), {class} in {}", percent(figures.coverage), percent(rate))?;

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use arrowwood_tree::{Blend, Node, Number, Scalar, Target, Tree, likeliest};
+use arrowwood_tree::{Blend, Model, Node, Number, Scalar, Tree, likeliest};
 use hashbrown::HashMap;
 use serde::{Serialize, Serializer};
+
+use super::baseline::{Shortfall, is_lower};
 
 /// Stands in for a probability of zero, whose logarithm would make the log loss infinite.
 const LEAST_PROBABILITY: f64 = f64::EPSILON;
@@ -18,8 +20,12 @@ pub struct ClassificationScores {
     pub baseline_accuracy: f64,
     /// The mean of −ln p for the true class, in nats, with p taken as at least 2⁻⁵².
     pub log_loss: f64,
+    /// The log loss of always predicting each class's share of the training rows.
+    pub baseline_log_loss: f64,
     /// The mean of Σ (p − y)² over all classes.
     pub brier: f64,
+    /// The Brier score of always predicting those shares.
+    pub baseline_brier: f64,
     /// The area under the ROC curve: the plain mean, over the model's classes that occur, of each against
     /// the rest. `None` if all rows are of one class.
     pub auc: Option<f64>,
@@ -116,8 +122,14 @@ pub(super) struct ClassSums {
     predicted: Vec<f64>,
     /// For each class, the rows that get each probability of it, which is given by its bits.
     rankings: Vec<HashMap<u64, Rank>>,
-    log_loss: f64,
-    brier: f64,
+    /// For each true class, the sum of its rows' [`losses`].
+    losses: Vec<[f64; 2]>,
+}
+
+/// The log loss and the Brier score of a row whose class gets `p`, where all the probabilities have this sum of
+/// `squares`.
+fn losses(p: f64, squares: f64) -> [f64; 2] {
+    [-p.max(LEAST_PROBABILITY).ln(), squares - p * p + (1.0 - p).powi(2)]
 }
 
 impl ClassSums {
@@ -127,8 +139,7 @@ impl ClassSums {
             actual: vec![0.0; classes + 1],
             predicted: vec![0.0; classes],
             rankings: vec![HashMap::new(); classes],
-            log_loss: 0.0,
-            brier: 0.0,
+            losses: vec![[0.0; 2]; classes + 1],
         }
     }
 
@@ -141,9 +152,8 @@ impl ClassSums {
         let squares: f64 = probabilities.iter().map(|(_, p)| p * p).sum();
         let mut total = 0.0;
         for &(class, weight) in arrived {
-            let p = of(probabilities, class);
-            self.log_loss -= weight * p.max(LEAST_PROBABILITY).ln();
-            self.brier += weight * (squares - p * p + (1.0 - p).powi(2));
+            let own = losses(of(probabilities, class), squares);
+            self.losses[class as usize].iter_mut().zip(own).for_each(|(sum, loss)| *sum += weight * loss);
             *self.confusion.cells.entry((class as usize, prediction)).or_default() += weight;
             self.actual[class as usize] += weight;
             total += weight;
@@ -157,9 +167,42 @@ impl ClassSums {
         }
     }
 
-    /// `commonest` is the class that the baseline predicts.
-    pub(super) fn into_scores(self, target: &Target, commonest: usize) -> ClassificationScores {
-        let Self { confusion, actual, predicted, rankings, log_loss, brier } = self;
+    /// The mean [`losses`] of the model, and of always predicting the training `shares`. `class_weights`, if
+    /// there are any, multiply the shares and the rows alike.
+    fn mean_losses(&self, shares: &[f64], class_weights: &[f64]) -> [[f64; 2]; 2] {
+        // Taken relative to the greatest, they make no product overflow.
+        let greatest = class_weights.iter().copied().reduce(f64::max).unwrap_or(1.0);
+        let factor = |class: usize| class_weights.get(class).map_or(1.0, |weight| weight / greatest);
+        let weighted = |amounts: &[f64]| -> Vec<f64> {
+            amounts.iter().enumerate().map(|(class, amount)| amount * factor(class)).collect()
+        };
+        let (shares, actual) = (weighted(shares), weighted(&self.actual));
+        let [all_shares, total] = [&shares, &actual].map(|amounts| amounts.iter().sum::<f64>());
+        let squares = shares.iter().map(|share| (share / all_shares).powi(2)).sum();
+        let (mut own, mut constant) = ([0.0; 2], [0.0; 2]);
+        for (class, weight) in actual.iter().enumerate() {
+            let of_constant = losses(shares.get(class).map_or(0.0, |share| share / all_shares), squares);
+            for measure in 0..2 {
+                own[measure] += self.losses[class][measure] * factor(class) / total;
+                constant[measure] += of_constant[measure] * (weight / total);
+            }
+        }
+        [own, constant]
+    }
+
+    /// The scores for the target at a position, and how they fall short of a constant's if they do.
+    pub(super) fn into_scores(
+        self,
+        model: &Model,
+        position: usize,
+    ) -> (ClassificationScores, Option<Shortfall>) {
+        let (target, shares) = (&model.targets()[position], model.class_shares(position));
+        let plain @ [[log_loss, brier], [baseline_log_loss, baseline_brier]] = self.mean_losses(&shares, &[]);
+        // Class weights shift the probabilities on purpose, so the model may also win on rows that have them.
+        let is_better = [plain, self.mean_losses(&shares, &target.class_weights)]
+            .iter()
+            .any(|[own, constant]| own.iter().zip(constant).any(|(&own, &constant)| is_lower(own, constant)));
+        let Self { confusion, actual, predicted, rankings, .. } = self;
         let total: f64 = actual.iter().sum();
         let areas: Vec<f64> = (rankings.into_iter().zip(&actual))
             .filter_map(|(ranking, &positive)| area_under_roc(ranking, positive, total - positive))
@@ -171,15 +214,19 @@ impl ClassSums {
             precision: share(confusion.hits(class), predicted[class]),
             recall: share(confusion.hits(class), actual[class]),
         });
-        ClassificationScores {
+        let scores = ClassificationScores {
             accuracy: (0..predicted.len()).map(|class| confusion.hits(class)).sum::<f64>() / total,
-            baseline_accuracy: actual[commonest] / total,
-            log_loss: log_loss / total,
-            brier: brier / total,
+            baseline_accuracy: actual[model.commonest_class(position)] / total,
+            log_loss,
+            baseline_log_loss,
+            brier,
+            baseline_brier,
             auc: share(areas.iter().sum(), areas.len() as f64),
             per_class: per_class.collect(),
             confusion,
-        }
+        };
+        let is_more_accurate = is_lower(scores.baseline_accuracy, scores.accuracy);
+        (scores, (!is_better).then_some(Shortfall::Probabilities { is_more_accurate }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Scoring a model on rows whose targets are known.
 
+mod baseline;
 mod classification;
 mod regression;
 mod scorer;
@@ -18,6 +19,7 @@ use crate::binding::Binding;
 use crate::columns::{all_needed, expected_features, expected_target, require_numbers};
 use crate::data::streaming;
 use crate::error::brief;
+use crate::weighting::Weighting;
 use crate::{Data, Error, ValidationData};
 
 /// How to score a model.
@@ -32,10 +34,13 @@ pub struct EvaluateOptions {
 /// A model's scores on a table. It serialises as `arrowwood evaluate --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Evaluation {
-    /// The number of rows scored: those with a target, and a weight above 0.
+    /// The number of rows scored: those with a target, and a weight above 0. A frequency counts as that many.
     pub rows: u64,
     /// The number of rows left out because they have no target.
     pub unlabelled_rows: u64,
+    /// Whether the figures are weighted by a column of row weights. Frequencies are no weights, and class
+    /// weights play no part.
+    pub weighted: bool,
     /// The figures.
     #[serde(flatten)]
     pub scores: Scores,
@@ -83,7 +88,8 @@ pub fn evaluate(
     options: &EvaluateOptions,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    score(model, open(model, data.into())?, options.weight.as_deref(), None, None, progress)
+    let weighting = Weighting::of(options.weight.as_deref(), options.frequency.as_deref())?;
+    score(model, open(model, data.into())?, weighting.as_ref(), None, None, progress)
 }
 
 /// Like [`evaluate`], but also counts the rows that end at each node.
@@ -92,9 +98,10 @@ pub(crate) fn recount(
     rows: ValidationData,
     progress: &Progress,
 ) -> Result<(Recount, Evaluation), Error> {
-    let mut recount = Recount::new(model);
+    let weighting = Weighting::of(rows.weight.as_deref(), rows.frequency.as_deref())?;
+    let mut recount = Recount::new(model, rows.weight.is_some());
     let evaluation =
-        score(model, open(model, rows.data)?, rows.weight.as_deref(), None, Some(&mut recount), progress)?;
+        score(model, open(model, rows.data)?, weighting.as_ref(), None, Some(&mut recount), progress)?;
     Ok((recount, evaluation))
 }
 
@@ -107,7 +114,8 @@ pub(crate) fn evaluate_as_trained(
 ) -> Result<Evaluation, Error> {
     let source = open(model, data)?;
     let absent = weight.filter(|name| source.resolve(name).is_err_and(|error| error.is_usage()));
-    let mut evaluation = score(model, source, weight.filter(|_| absent.is_none()), None, None, progress)?;
+    let weighting = Weighting::of(weight.filter(|_| absent.is_none()), None)?;
+    let mut evaluation = score(model, source, weighting.as_ref(), None, None, progress)?;
     evaluation
         .notes
         .extend(absent.map(|name| format!("there is no column {name:?}, so the rows count equally")));
@@ -122,7 +130,7 @@ pub(crate) fn evaluate_some(
     rows: &Pick,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    score(model, source, weight, Some(rows), None, progress)
+    score(model, source, Weighting::of(weight, None)?.as_ref(), Some(rows), None, progress)
 }
 
 pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
@@ -158,7 +166,7 @@ fn open(model: &Model, data: Data) -> Result<Source, Error> {
 fn score(
     model: &Model,
     source: Source,
-    weight: Option<&str>,
+    weighting: Option<&Weighting>,
     only: Option<&Pick>,
     mut recount: Option<&mut Recount>,
     progress: &Progress,
@@ -172,14 +180,14 @@ fn score(
             .map_err(|cause| Error::mismatch(source.name(), cause))?;
         columns.push(found.name().clone());
     }
-    if let Some(name) = weight {
-        let field = source.resolve(name)?;
+    if let Some(weighting) = weighting {
+        let field = source.resolve(&weighting.column)?;
         require_numbers(&source, field)?;
         columns.push(field.name().clone());
     }
 
     let observer = Observer::new(model, binding, targets.iter().map(|target| target.data_type()))?;
-    let mut scorer = Scorer::new(model, source.name(), weight);
+    let mut scorer = Scorer::new(model, source.name(), weighting);
     let notes = if only.is_some() { Vec::new() } else { source.notes() };
     source.scan(
         &columns,

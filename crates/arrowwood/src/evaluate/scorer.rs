@@ -4,14 +4,18 @@ use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
 use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
-use arrowwood_tree::{Blend, Estimates, Model, Pick, Routes, Tally, Target, check_targets, check_weights};
+use arrowwood_tree::{
+    Blend, Estimates, Model, Pick, Routes, Tally, Target, check_frequencies, check_targets, check_weights,
+};
 
+use super::baseline::{Shortfall, training_mean};
 use super::classification::{Arrivals, ClassSums};
 use super::regression::Residuals;
 use super::{Evaluation, Scores, TargetScores, unlabelled_note};
 use crate::Error;
 use crate::binding::Binding;
 use crate::predict::surprise_notes;
+use crate::weighting::Weighting;
 
 /// Finds where a block's rows end, and what their targets are.
 pub(crate) struct Observer<'a> {
@@ -114,7 +118,7 @@ impl Observed {
 pub(crate) struct Scorer<'a> {
     model: &'a Model,
     file: String,
-    weight_column: String,
+    weighting: Option<&'a Weighting>,
     targets: Vec<TargetScorer<'a>>,
     tally: Tally,
     rows: u64,
@@ -136,10 +140,10 @@ enum Sums {
 }
 
 impl<'a> Scorer<'a> {
-    pub(crate) fn new(model: &'a Model, file: &str, weight_column: Option<&str>) -> Self {
+    pub(crate) fn new(model: &'a Model, file: &str, weighting: Option<&'a Weighting>) -> Self {
         let targets = model.targets().iter().enumerate().map(|(position, target)| {
             let sums = match target.classes.len() {
-                0 => Sums::Numbers(Residuals::new(model.unit(position))),
+                0 => Sums::Numbers(Residuals::new(model.unit(position), training_mean(model, position))),
                 classes => Sums::Classes(Arrivals::default(), ClassSums::new(classes)),
             };
             TargetScorer { target, sums, rows: 0, unseen_class_rows: 0 }
@@ -147,7 +151,7 @@ impl<'a> Scorer<'a> {
         Self {
             model,
             file: file.to_owned(),
-            weight_column: weight_column.unwrap_or_default().to_owned(),
+            weighting,
             targets: targets.collect(),
             tally: Tally::new(model),
             rows: 0,
@@ -174,10 +178,17 @@ impl<'a> Scorer<'a> {
     fn add_row(&mut self, seen: &Observed, index: usize) -> Result<(), arrowwood_tree::Error> {
         let (before, node) = (seen.first_row as usize + index, seen.nodes[index]);
         let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
-        check_weights(&self.weight_column, &[weight], before)?;
+        let copies = match self.weighting {
+            Some(Weighting { column, is_frequency: true }) => {
+                check_frequencies(column, &[weight], before).map(|()| weight as u64)
+            }
+            Some(Weighting { column, .. }) => check_weights(column, &[weight], before).map(|()| 1),
+            None => Ok(1),
+        }?;
         if weight == 0.0 {
             return Ok(());
         }
+        let count_in = |rows: &mut u64| *rows = rows.saturating_add(copies);
         let mut is_labelled = false;
         for (position, scorer) in self.targets.iter_mut().enumerate() {
             let target = seen.targets[position][index];
@@ -200,12 +211,13 @@ impl<'a> Scorer<'a> {
                 }
             }
             let classes = scorer.target.classes.len();
-            scorer.unseen_class_rows += u64::from(classes > 0 && target as usize == classes);
-            scorer.rows += 1;
+            if classes > 0 && target as usize == classes {
+                count_in(&mut scorer.unseen_class_rows);
+            }
+            count_in(&mut scorer.rows);
             is_labelled = true;
         }
-        self.rows += u64::from(is_labelled);
-        self.unlabelled_rows += u64::from(!is_labelled);
+        count_in(if is_labelled { &mut self.rows } else { &mut self.unlabelled_rows });
         self.weight += if is_labelled { weight } else { 0.0 };
         Ok(())
     }
@@ -222,26 +234,32 @@ impl<'a> Scorer<'a> {
         for (position, TargetScorer { target, sums, rows: own, unseen_class_rows }) in
             self.targets.into_iter().enumerate()
         {
-            let scores = match sums {
+            let (scores, shortfall) = match sums {
                 Sums::Classes(arrivals, mut sums) => {
                     arrivals.add_to(&mut sums, model.tree());
-                    Scores::Classification(sums.into_scores(target, model.commonest_class(position)))
+                    let (scores, shortfall) = sums.into_scores(model, position);
+                    (Scores::Classification(scores), shortfall)
                 }
-                Sums::Numbers(residuals) => Scores::Regression(residuals.scores()),
+                Sums::Numbers(residuals) => {
+                    let (scores, shortfall) = residuals.scores();
+                    (Scores::Regression(scores), shortfall)
+                }
             };
-            notes.extend(unlabelled_note(rows + unlabelled_rows - own, &target.name));
+            let of = if model.targets().len() > 1 { format!(" of {:?}", target.name) } else { String::new() };
+            notes.extend(unlabelled_note((rows - own).saturating_add(unlabelled_rows), &target.name));
             if unseen_class_rows > 0 {
                 let rows = count(unseen_class_rows as f64, "row", "rows");
-                let of =
-                    if model.targets().len() > 1 { format!(" of {:?}", target.name) } else { String::new() };
                 notes.push(format!("counted as wrong {rows} whose class{of} was unseen in training"));
             }
+            let shortfall = model.features().is_empty().then_some(Shortfall::IsConstant).or(shortfall);
+            notes.extend(shortfall.map(|shortfall| shortfall.note(&of)));
             targets.push(TargetScores { target: target.name.clone(), rows: own, scores });
         }
         let scores = match <[_; 1]>::try_from(targets) {
             Ok([only]) => only.scores,
             Err(targets) => Scores::Several { targets },
         };
-        Ok(Evaluation { rows, unlabelled_rows, scores, notes })
+        let weighted = self.weighting.is_some_and(|weighting| !weighting.is_frequency);
+        Ok(Evaluation { rows, unlabelled_rows, weighted, scores, notes })
     }
 }

@@ -1,7 +1,8 @@
 //! Scores against their definitions, worked out row by row from the predictions.
 
-use arrowwood::arrow::array::AsArray;
-use arrowwood::{ClassWeight, ClassificationScores, Evaluation, RegressionScores, Scores};
+use arrowwood::arrow::array::{AsArray, RecordBatch};
+use arrowwood::{ClassWeight, ClassificationScores, Evaluation, Model, RegressionScores, Scores, Task};
+use fastrand::Rng;
 
 use crate::common::*;
 
@@ -32,7 +33,15 @@ fn classification_scores_follow_their_definitions() {
 
         let evaluation = try_evaluate(&model, data.clone(), weight).unwrap();
         assert_eq!(evaluation.rows as usize, w.iter().filter(|&&w| w > 0.0).count());
+        assert_eq!(evaluation.weighted, weight.is_some());
         let scores = of_classes(evaluation);
+        let trained = random_table(1, 800, classes);
+        let share =
+            |k| trained["y"].as_string::<i32>().iter().filter(|&y| index(y) == k).count() as f64 / 800.0;
+        let shares: Vec<_> = (0..classes).map(share).collect();
+        assert_close(scores.baseline_log_loss, mean(&|row| -shares[truth[row]].ln()));
+        let brier = |row| (0..classes).map(|k| (shares[k] - is(row, k)).powi(2)).sum();
+        assert_close(scores.baseline_brier, mean(&brier));
         let commonest = model.tree().nodes()[0].class().unwrap() as usize;
         assert_close(scores.accuracy, mean(&|row| is(row, guess[row])));
         assert_close(scores.baseline_accuracy, mean(&|row| is(row, commonest)));
@@ -66,6 +75,9 @@ fn regression_scores_follow_their_definitions() {
     let (squared, centre) = (mean(&|row| (y[row] - guess[row]).powi(2)), mean(&|row| y[row]));
 
     let scores = of_numbers(try_evaluate(&model, data, Some("w")).unwrap());
+    let trained = numbers(&random_table(1, 800, 0)["y"]).iter().sum::<f64>() / 800.0;
+    assert_close(scores.baseline_rmse, mean(&|row| (y[row] - trained).powi(2)).sqrt());
+    assert_close(scores.baseline_mae, mean(&|row| (y[row] - trained).abs()));
     assert_close(scores.rmse, squared.sqrt());
     assert_close(scores.mae, mean(&|row| (y[row] - guess[row]).abs()));
     assert_close(scores.r2.unwrap(), 1.0 - squared / mean(&|row| (y[row] - centre).powi(2)));
@@ -75,8 +87,7 @@ fn regression_scores_follow_their_definitions() {
 fn errors_of_any_size_are_measured() {
     for scale in [1e-200, 1e200] {
         let data = |y: [f64; 3]| xy(integers(0..3), floats(y.map(|y| y * scale)));
-        let model =
-            fit_with(data([1.5, 2.5, 3.5]), |options| options.task = Some(arrowwood::Task::Regression));
+        let model = fit_with(data([1.5, 2.5, 3.5]), |options| options.task = Some(Task::Regression));
         let scores = of_numbers(try_evaluate(&model, data([3.5, 4.5, 5.5]), None).unwrap());
         assert_close(scores.rmse, 2.0 * scale);
         assert_close(scores.r2.unwrap(), -5.0);
@@ -114,6 +125,58 @@ fn the_baseline_ignores_class_weights() {
     let model = fit_with(data.clone(), |options| options.tree.class_weight = Some(favour_b));
     let scores = of_classes(try_evaluate(&model, data, None).unwrap());
     assert_eq!((scores.accuracy, scores.baseline_accuracy), (0.25, 0.75));
+    assert_close(scores.baseline_brier, 2.0 * 0.25 * 0.75);
+}
+
+/// Class b has one rate where `x` is p, and another where it is q.
+fn with_rates(seed: u64, rates: [f64; 2]) -> RecordBatch {
+    let mut rng = Rng::with_seed(seed);
+    let y = (0..20_000).map(|row| if rng.f64() < rates[row % 2] { "b" } else { "a" });
+    xy(letters(&"pq".repeat(10_000)), texts(y))
+}
+
+fn shortfall(model: &Model, data: RecordBatch) -> Option<String> {
+    let notes = try_evaluate(model, data, None).unwrap().notes;
+    notes.into_iter().find(|note| note.contains("no better than a constant"))
+}
+
+#[test]
+fn a_rare_class_is_judged_by_its_probabilities_whatever_the_class_weights() {
+    for class_weight in
+        [None, Some(ClassWeight::Balanced), Some(ClassWeight::Given(vec![("b".into(), 500.0)]))]
+    {
+        let is_weighted = class_weight.is_some();
+        let model =
+            fit_with(with_rates(1, [0.005, 0.02]), |options| options.tree.class_weight = class_weight);
+        let fresh = with_rates(2, [0.005, 0.02]);
+        let scores = of_classes(try_evaluate(&model, fresh.clone(), None).unwrap());
+        assert!(scores.accuracy <= scores.baseline_accuracy);
+        assert_eq!(scores.brier > scores.baseline_brier, is_weighted);
+        assert_eq!(shortfall(&model, fresh), None);
+        assert!(
+            shortfall(&model, with_rates(3, [0.02, 0.005])).unwrap().ends_with("Brier score or log loss")
+        );
+    }
+}
+
+#[test]
+fn a_model_that_is_no_better_than_a_constant_says_how() {
+    // Class weights happen to suit the later table, but the model is still a constant.
+    let leaf = fit_with(xy(letters("pppp"), letters("aaab")), |options| {
+        options.tree.class_weight = Some(ClassWeight::Balanced);
+    });
+    assert!(shortfall(&leaf, xy(letters("pp"), letters("ab"))).unwrap().contains("no split"));
+
+    let certain = fit(xy(letters("pq"), letters("ab")));
+    let mostly_right = xy(letters("pppqqq"), letters("aababb"));
+    assert!(shortfall(&certain, mostly_right).unwrap().ends_with("though its accuracy is higher"));
+
+    let number =
+        fit_with(xy(letters("pq"), floats([0.0, 2.0])), |options| options.task = Some(Task::Regression));
+    let on = |y: [f64; 3]| shortfall(&number, xy(letters("pqq"), floats(y)));
+    assert_eq!(on([0.1, 1.8, 2.1]), None);
+    assert!(on([2.0, 0.0, 0.0]).unwrap().ends_with("by RMSE"));
+    assert!(on([0.0, 2.0, -5.0]).unwrap().ends_with("though its MAE is lower"));
 }
 
 #[test]

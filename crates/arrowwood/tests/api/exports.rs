@@ -16,6 +16,7 @@ fn text_spells_out_every_route() {
 │  └─ size > 1.5: b (100.0% of 1 row)
 └─ "kind of" in {q, r} *: c (100.0% of 4 rows)
 
+Figures are of the training rows.
 * Missing values take this branch, though no training row here had one.
 At a split into two sets of levels, any other level goes where a missing value does.
 "#;

@@ -5,6 +5,7 @@ mod common;
 mod determinism;
 mod evaluation;
 mod exports;
+mod figures;
 mod forests;
 mod j48;
 mod model_file;
