@@ -240,6 +240,8 @@ impl Job {
             depth,
             columns,
             tuning: model.tuning().cloned(),
+            tuning_weighted: model.tuning().is_some()
+                && (model.row_weight().is_some() || !model.target().class_weights.is_empty()),
             noted: Vec::new(),
             out_of_bag: out_of_bag.as_ref().and_then(|rows| OutOfBagReport::new(&model, rows)),
             test: None,

@@ -26,6 +26,9 @@ pub struct TrainReport {
     /// How validation chose the tree's size, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tuning: Option<Tuning>,
+    /// Whether the figures of `tuning` are weighted, by row weights or by class weights.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tuning_weighted: bool,
     /// The features that ranking has notes on, best first, if they were screened.
     #[serde(skip)]
     pub noted: Vec<FeatureScore>,
