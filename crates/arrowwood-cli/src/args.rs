@@ -109,6 +109,9 @@ pub struct Prune {
     /// The column that holds each validation row's weight
     #[arg(long, value_name = "COL", requires = "validation")]
     pub weight: Option<String>,
+    /// The column that holds how many copies each validation row stands for
+    #[arg(long, value_name = "COL", requires = "validation")]
+    pub frequency: Option<String>,
     /// Print one JSON document instead of a line of text
     #[arg(long)]
     pub json: bool,
@@ -232,6 +235,9 @@ pub struct Evaluate {
     /// The column that holds each row's weight
     #[arg(long, value_name = "COL")]
     pub weight: Option<String>,
+    /// The column that holds how many copies each row stands for
+    #[arg(long, value_name = "COL")]
+    pub frequency: Option<String>,
     /// Print one JSON document instead of tables
     #[arg(long)]
     pub json: bool,

@@ -53,8 +53,12 @@ pub fn train(args: args::Train) -> Result<(), Error> {
     let trained =
         ManuallyDrop::new(watch(|progress| arrowwood::train(reading.data(&data), options, progress))?);
     note_all("note", &trained.report.notes);
+    if let Some(out_of_bag) = &trained.report.out_of_bag {
+        note_all("note on the out-of-bag rows", &out_of_bag.evaluation.notes);
+    }
     if let Some(test) = &trained.report.test {
-        note_all("note on the test rows", &test.notes);
+        let rows = if trained.report.tested_on_training_rows { "scored" } else { "test" };
+        note_all(&format!("note on the {rows} rows"), &test.notes);
     }
     if json { print_json(&trained.report) } else { print(|out| summary::write(&trained, out)) }
 }
@@ -87,7 +91,7 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
 
 pub fn evaluate(args: args::Evaluate) -> Result<(), Error> {
     let model = arrowwood::load(&args.model)?;
-    let options = EvaluateOptions { weight: args.weight, frequency: None };
+    let options = EvaluateOptions { weight: args.weight, frequency: args.frequency };
     let evaluation =
         watch(|progress| arrowwood::evaluate(&model, args.reading.data(&args.data), &options, progress))?;
     note_all("note", &evaluation.notes);
@@ -102,13 +106,14 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     let model = arrowwood::load(&args.model)?;
     let leaves_before = model.size().leaves;
     let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
+    let has_row_weights = args.weight.is_some();
     let validation = args.reading.optional_data(&validation).map(|data| ValidationData {
         data,
         weight: args.weight,
-        frequency: None,
+        frequency: args.frequency,
     });
     let model = watch(|progress| arrowwood::prune(model, &options, validation, progress))?;
     file.write_model(&model)?;
     let report = summary::Pruned::new(&model, leaves_before);
-    if args.json { print_json(&report) } else { print(|out| report.write(&model, out)) }
+    if args.json { print_json(&report) } else { print(|out| report.write(&model, has_row_weights, out)) }
 }

@@ -84,6 +84,9 @@ struct HeldOut {
     /// The column that holds each of its rows' weight
     #[arg(long, value_name = "COL", requires = "data")]
     weight: Option<String>,
+    /// The column that holds how many copies each of its rows stands for
+    #[arg(long, value_name = "COL", requires = "data")]
+    frequency: Option<String>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -93,7 +96,7 @@ impl HeldOut {
         self.reading.optional_data(&self.data).map(|data| ValidationData {
             data,
             weight: self.weight,
-            frequency: None,
+            frequency: self.frequency,
         })
     }
 }

@@ -20,25 +20,41 @@ pub fn write(evaluation: &Evaluation, model: &Model, out: &mut dyn Write) -> io:
         write!(out, "{}", if position > 0 { "\n" } else { "" })?;
         let of =
             if model.targets().len() > 1 { format!(" for {}", name(&target.name)) } else { String::new() };
-        writeln!(out, "Scores{of} on {}", count(rows as f64, "test row", "test rows"))?;
+        writeln!(out, "Scores{of} on {}{}", count(rows as f64, "row", "rows"), weighting(evaluation, model))?;
         writeln!(
             out,
             "{}",
             aligned(figures(scores).into_iter().map(|(name, figure)| vec![name.to_owned(), figure]))
         )?;
         if let Scores::Classification(scores) = scores {
-            write_classes(scores, target, out)?;
+            write_classes(scores, target, evaluation.weighted, out)?;
         }
     }
     Ok(())
 }
 
-/// Writes the overall figures on some `kind` of rows. Several targets get a line each.
-pub fn write_overall(evaluation: &Evaluation, kind: &str, out: &mut dyn Write) -> io::Result<()> {
+/// Says how the figures are weighted, wherever there are weights that they might be.
+fn weighting(evaluation: &Evaluation, model: &Model) -> &'static str {
+    match (evaluation.weighted, model.row_weight().is_some(), !model.target().class_weights.is_empty()) {
+        (true, _, true) => ", weighted by row but not by class",
+        (true, _, false) => ", weighted",
+        (false, false, false) => "",
+        (false, ..) => ", unweighted",
+    }
+}
+
+/// Writes the overall figures, on rows that are called `one` or `many`. Several targets get a line each.
+pub fn write_overall(
+    evaluation: &Evaluation,
+    model: &Model,
+    [one, many]: [&str; 2],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     writeln!(
         out,
-        "Scores on {}",
-        count(evaluation.rows as f64, &format!("{kind} row"), &format!("{kind} rows"))
+        "\nScores on {}{}",
+        count(evaluation.rows as f64, one, many),
+        weighting(evaluation, model)
     )?;
     let Scores::Several { targets } = &evaluation.scores else {
         let rows =
@@ -73,19 +89,34 @@ fn figures(scores: &Scores) -> Vec<(&'static str, String)> {
             ("accuracy", figure(scores.accuracy)),
             ("baseline accuracy", figure(scores.baseline_accuracy)),
             ("log loss", figure(scores.log_loss)),
+            ("baseline log loss", figure(scores.baseline_log_loss)),
             ("Brier score", figure(scores.brier)),
+            ("baseline Brier", figure(scores.baseline_brier)),
             ("AUC", figure(scores.auc)),
         ],
         Scores::Regression(scores) => {
-            vec![("RMSE", rounded(scores.rmse)), ("MAE", rounded(scores.mae)), ("R²", figure(scores.r2))]
+            vec![
+                ("RMSE", rounded(scores.rmse)),
+                ("baseline RMSE", rounded(scores.baseline_rmse)),
+                ("MAE", rounded(scores.mae)),
+                ("baseline MAE", rounded(scores.baseline_mae)),
+                ("R²", figure(scores.r2)),
+            ]
         }
         Scores::Several { .. } => Vec::new(),
     }
 }
 
-fn write_classes(scores: &ClassificationScores, target: &Target, out: &mut dyn Write) -> io::Result<()> {
+fn write_classes(
+    scores: &ClassificationScores,
+    target: &Target,
+    is_weighted: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let labels: Vec<_> = target.classes.iter().map(|class| label(class, &target.data_type)).collect();
-    let header = ["class", "rows", "precision", "recall"].map(str::to_owned).to_vec();
+    let header = ["class", if is_weighted { "weight" } else { "rows" }, "precision", "recall"]
+        .map(str::to_owned)
+        .to_vec();
     let rows = labels.iter().zip(&scores.per_class).take(MAX_CLASS_ROWS).map(|(label, class)| {
         vec![label.clone(), amount(class.weight.0), figure(class.precision), figure(class.recall)]
     });

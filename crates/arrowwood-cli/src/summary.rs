@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use arrowwood::words::{amount, count, first_few, name, rounded};
-use arrowwood::{Algorithm, ColumnSummary, Kind, Model, ModelSize, OutOfBagReport, Trained, Validation};
+use arrowwood::{Algorithm, ColumnSummary, Kind, Model, ModelSize, Trained, Validation};
 use serde::Serialize;
 
 use crate::terminal::aligned;
@@ -29,25 +29,33 @@ pub fn write(Trained { model, report, .. }: &Trained, out: &mut dyn Write) -> io
         model.algorithm(),
         model.criterion(),
     )?;
-    write_tuning(model, out)?;
+    write_tuning(model, model.row_weight().is_some(), out)?;
+    if model.algorithm() == Algorithm::Auto && model.features().is_empty() {
+        writeln!(
+            out,
+            "\nThe model does no better than a constant: it kept no split, and predicts the same for every row."
+        )?;
+    }
     writeln!(out, "\nColumns")?;
     write_columns(model, &report.columns, out)?;
 
     if report.trees == 1 {
         write_outline(model, out)?;
     }
-    match &report.out_of_bag {
-        Some(out_of_bag) => write_shuffling(model, out_of_bag, out)?,
-        None => write_importances(model, out)?,
-    }
+    write_importances(model, out)?;
     measures::write_notes(&report.noted, out)?;
     if let Some(out_of_bag) = &report.out_of_bag {
-        writeln!(out)?;
-        scores::write_overall(&out_of_bag.evaluation, "out-of-bag", out)?;
+        scores::write_overall(&out_of_bag.evaluation, model, ["out-of-bag row", "out-of-bag rows"], out)?;
     }
     if let Some(test) = &report.test {
-        writeln!(out)?;
-        scores::write_overall(test, "test", out)?;
+        let rows = match report.tested_on_training_rows {
+            true => ["training row", "rows that include training rows"],
+            false => ["test row", "test rows"],
+        };
+        scores::write_overall(test, model, rows, out)?;
+        if report.tested_on_training_rows {
+            writeln!(out, "--test has a file that was trained on. For scores on new rows, use --holdout.")?;
+        }
     }
     Ok(())
 }
@@ -67,23 +75,6 @@ fn write_outline(model: &Model, out: &mut dyn Write) -> io::Result<()> {
     )
 }
 
-fn write_shuffling(model: &Model, out_of_bag: &OutOfBagReport, out: &mut dyn Write) -> io::Result<()> {
-    let (importances, is_classes) = (&out_of_bag.importances, model.target().is_classes());
-    if importances.is_empty() {
-        return Ok(());
-    }
-    let loss = if is_classes { "error rate" } else { "mean squared error" };
-    writeln!(out, "\nRise in a tree's out-of-bag {loss} when a column is shuffled")?;
-    let figure = |rise: f64| if is_classes { format!("{rise:.4}") } else { rounded(rise) };
-    let rows =
-        importances.iter().take(MAX_IMPORTANCES).map(|(feature, rise)| vec![name(feature), figure(*rise)]);
-    let rest = importances.get(MAX_IMPORTANCES).map(|(_, rise)| {
-        let others = count((importances.len() - MAX_IMPORTANCES) as f64, "other", "others");
-        vec![format!("{others}, at most"), figure(*rise)]
-    });
-    writeln!(out, "{}", aligned(rows.chain(rest)))
-}
-
 /// What pruning left.
 #[derive(Serialize)]
 pub struct Pruned {
@@ -99,14 +90,14 @@ impl Pruned {
         Self { leaves_before, nodes, leaves, depth }
     }
 
-    pub fn write(&self, model: &Model, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(&self, model: &Model, has_row_weights: bool, out: &mut dyn Write) -> io::Result<()> {
         let before = count(self.leaves_before as f64, "leaf", "leaves");
         writeln!(out, "Kept {} of {before}, to depth {}", amount(self.leaves as f64), self.depth)?;
-        write_tuning(model, out)
+        write_tuning(model, has_row_weights, out)
     }
 }
 
-fn write_tuning(model: &Model, out: &mut dyn Write) -> io::Result<()> {
+fn write_tuning(model: &Model, has_row_weights: bool, out: &mut dyn Write) -> io::Result<()> {
     let Some(tuning) = model.tuning() else { return Ok(()) };
     let method = match tuning.validation {
         Validation::Table => "on the validation table".to_owned(),
@@ -124,8 +115,13 @@ fn write_tuning(model: &Model, out: &mut dyn Write) -> io::Result<()> {
         0.0 if model.algorithm() != Algorithm::Auto => writeln!(out, ", at alpha {}", rounded(tuning.alpha))?,
         shrinkage => writeln!(out, ", with shrinkage {}", rounded(shrinkage))?,
     }
-    let (loss, baseline) =
-        if model.target().is_classes() { ("Brier score", "majority baseline") } else { ("RMSE", "the mean") };
+    let loss = if model.target().is_classes() { "Brier score" } else { "RMSE" };
+    let weighting = match (has_row_weights, !model.target().class_weights.is_empty()) {
+        (true, true) => "weighted by row and class",
+        (true, false) => "weighted",
+        (false, true) => "weighted by class",
+        (false, false) => "",
+    };
     let accuracy =
         tuning.accuracy.zip(tuning.baseline_accuracy).map(|(own, baseline)| ("accuracy", own, baseline));
     let figures = accuracy.into_iter().chain([(loss, tuning.loss, tuning.baseline_loss)]);
@@ -133,7 +129,7 @@ fn write_tuning(model: &Model, out: &mut dyn Write) -> io::Result<()> {
     writeln!(
         out,
         "{}",
-        aligned([["", "validated", baseline].map(str::to_owned).to_vec()].into_iter().chain(rows))
+        aligned([[weighting, "validated", "baseline"].map(str::to_owned).to_vec()].into_iter().chain(rows))
     )
 }
 
@@ -183,6 +179,35 @@ fn write_importances(model: &Model, out: &mut dyn Write) -> io::Result<()> {
     let rest = (!others.is_empty())
         .then(|| (count(others.len() as f64, "other", "others"), others.iter().map(|entry| entry.1).sum()));
     let rows = ranked.into_iter().map(|(feature, share)| (name(&feature.name), share)).chain(rest);
-    writeln!(out, "\nShare of the impurity removed")?;
+    let title = match (model.has_held_out_importances(), model.trees()) {
+        (true, 1) => "Importance, on rows that the tree was not grown on",
+        (true, _) => "Importance, on rows that the trees were not grown on",
+        (false, _) => "Share of the impurity removed on the training rows",
+    };
+    writeln!(out, "\n{title}")?;
     writeln!(out, "{}", aligned(rows.map(|(name, share)| vec![name, format!("{:.1}%", 100.0 * share)])))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrowwood::{Progress, TestData, TrainOptions};
+
+    use super::*;
+
+    #[test]
+    fn training_rows_are_not_called_test_rows() {
+        let weather = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata/weather.csv");
+        let options =
+            TrainOptions { test: Some(TestData::Table(weather.into())), ..TrainOptions::new("play") };
+        let mut trained = arrowwood::train(weather, options, &Progress::default()).unwrap();
+        for (is_shared, heading) in
+            [(false, "14 test rows\n"), (true, "14 rows that include training rows\n")]
+        {
+            trained.report.tested_on_training_rows = is_shared;
+            let mut summary = Vec::new();
+            write(&trained, &mut summary).unwrap();
+            let summary = String::from_utf8(summary).unwrap();
+            assert!(summary.contains(heading) && summary.contains("test rows") != is_shared, "{summary}");
+        }
+    }
 }

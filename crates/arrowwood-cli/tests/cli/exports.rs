@@ -15,9 +15,11 @@ Leaf 1
   if     outlook = overcast
   then   play = yes
   train  4 rows (28.6%), yes in 100.0%, lift 1.56
-  test   1 row (50.0%), yes in 0.0% (95% interval 0.0% to 79.3%), lift 0.00
+  data   1 row (50.0%), yes in 0.0% (95% interval 0.0% to 79.3%), lift 0.00
 ";
-    assert_eq!(dir.run("rules model.json --class yes --top 1 --data later.csv"), expected);
+    let (rules, notes) = dir.run_noting("rules model.json --class yes --top 1 --data later.csv");
+    assert_eq!(rules, expected);
+    assert!(notes.contains("no better than a constant"), "{notes}");
 }
 
 #[test]
@@ -25,6 +27,7 @@ fn rules_have_the_documented_form() {
     let expected = json!({
         "leaf": 1, "kind": "leaf", "conditions": ["outlook = overcast"], "sql": "`outlook` COLLATE BINARY = 'overcast'",
         "prediction": "yes", "class": "yes", "rows": 4, "coverage": 4.0 / 14.0, "rate": 1.0, "lift": 1.0 / (9.0 / 14.0),
+        "weighted": false,
     });
     assert_eq!(Workdir::with_model().json("rules model.json --json --dialect sqlite")["rules"][0], expected);
 }

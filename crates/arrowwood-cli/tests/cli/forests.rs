@@ -5,16 +5,29 @@ use crate::workdir::Workdir;
 const FOREST: &str = "train weather.csv --target play --trees 25 -o forest.json";
 const TWO: &str = "train weather.csv --target play --target windy";
 
+/// Standard output of a training. Out of bag, 14 rows may be too few to beat a constant, which is noted.
+#[track_caller]
+fn train(dir: &Workdir, line: &str) -> String {
+    let (out, notes) = dir.run_noting(line);
+    assert!(notes.lines().all(|note| note.contains("no better than a constant")), "{notes}");
+    out
+}
+
+#[track_caller]
+fn train_json(dir: &Workdir, line: &str) -> serde_json::Value {
+    serde_json::from_str(&train(dir, &format!("{line} --json"))).unwrap()
+}
+
 #[test]
 fn a_forest_is_trained_applied_and_read_a_tree_at_a_time() {
     let dir = Workdir::new();
-    let summary = dir.run(FOREST);
+    let summary = train(&dir, FOREST);
     assert!(summary.starts_with("Grew 25 trees with "), "{summary}");
     assert!(
-        summary.contains("when a column is shuffled") && summary.contains("Scores on 14 out-of-bag rows"),
+        summary.contains("\n  outlook ") && summary.contains("Scores on 14 out-of-bag rows"),
         "{summary}"
     );
-    let report = dir.json(&format!("{FOREST} --json"));
+    let report = train_json(&dir, FOREST);
     assert_eq!([&report["trees"], &report["out_of_bag"]["rows"]], [25, 14]);
     assert!(
         report["out_of_bag"]["accuracy"].is_f64() && report["out_of_bag"]["importances"]["outlook"].is_f64()
@@ -45,11 +58,13 @@ fn outputs_are_named_by_target() {
     let header = "prediction_play,prediction_windy,proba_play_no,proba_play_yes,proba_windy_false,proba_windy_true,leaf\n";
     assert!(dir.run("predict two.json weather.csv --proba --leaf").starts_with(header));
     assert_eq!(dir.json("evaluate two.json weather.csv --json")["targets"]["windy"]["rows"], 14);
-    assert!(dir.run("evaluate two.json weather.csv").contains("\nScores for windy on 14 test rows"));
+    assert!(dir.run("evaluate two.json weather.csv").contains("\nScores for windy on 14 rows"));
     assert_eq!(dir.json("export two.json --format nodes --target windy")["target"], "windy");
 
-    let derived = dir
-        .json("train weather.csv --target play --target outlook='sunny' --trees 5 --test weather.csv --json");
+    let derived = train_json(
+        &dir,
+        "train weather.csv --target play --target outlook='sunny' --trees 5 --test weather.csv",
+    );
     assert_eq!(derived["test"]["targets"]["outlook='sunny'"]["rows"], 14);
     assert!(derived["out_of_bag"]["importances"].get("outlook").is_none());
 }
@@ -91,7 +106,7 @@ fn what_makes_no_sense_is_refused() {
     ];
     trainings.iter().for_each(|(line, part)| dir.refuses(line, 2, part));
 
-    dir.run(FOREST);
+    train(&dir, FOREST);
     dir.run(&format!("{TWO} --algorithm cart -o two.json"));
     for line in ["export forest.json", "rules forest.json", "export forest.json --tree 25"] {
         dir.refuses(line, 2, "--tree K, from 0 to 24");

@@ -1,6 +1,7 @@
 //! The real binary, run as a user would run it.
 
 mod exports;
+mod figures;
 mod forests;
 mod help;
 mod inputs;

@@ -62,6 +62,6 @@ fn the_summary_gives_the_validated_score_and_warns_of_timestamps() {
     dir.write("log.csv", format!("when,y\n{rows}"));
     let (summary, notes) = dir.run_noting("train log.csv --target y");
     assert!(summary.contains("Chose 2 of 2 leaves by 10-fold cross-validation"), "{summary}");
-    assert!(summary.contains("majority baseline") && summary.contains("0.666667"), "{summary}");
+    assert!(summary.contains("validated  baseline") && summary.contains("0.666667"), "{summary}");
     assert!(notes.contains(r#"raw timestamp "when""#), "{notes}");
 }

@@ -77,7 +77,11 @@ fn json_reports_have_the_documented_fields() {
     let [read, grow, total] =
         ["read", "grow", "total"].map(|phase| report["seconds"][phase].as_f64().unwrap());
     assert!(read > 0.0 && grow > 0.0 && total >= read + grow);
+    let [log_loss, brier] =
+        ["baseline_log_loss", "baseline_brier"].map(|field| report["test"][field].as_f64().unwrap());
+    assert!((log_loss - 0.651_757).abs() < 1e-6 && (brier - 90.0 / 196.0).abs() < 1e-12);
     let expected = json!({
+        "weighted": false, "baseline_log_loss": log_loss, "baseline_brier": brier,
         "rows": 14, "unlabelled_rows": 0, "accuracy": 1.0, "baseline_accuracy": 9.0 / 14.0, "log_loss": 0.0,
         "brier": 0.0, "auc": 1.0, "confusion": [[5, 0], [0, 9]], "notes": [],
         "per_class": [{"class": "no", "weight": 5, "precision": 1.0, "recall": 1.0},
@@ -94,7 +98,9 @@ fn regression_is_weighted_in_training_and_scoring() {
     dir.write("sales.csv", "w,y\n3,1\n1,5\n");
     dir.run_noting("train sales.csv --target y --task regression --weight w -o model.json");
     assert_eq!(dir.run("predict model.json sales.csv"), "prediction\n2.0\n2.0\n");
-    let scores = dir.json("evaluate model.json sales.csv --weight w --json");
+    let (scores, notes) = dir.run_noting("evaluate model.json sales.csv --weight w --json");
+    assert_eq!(notes, "note: the model has no split, so it does no better than a constant\n");
+    let scores: serde_json::Value = serde_json::from_str(&scores).unwrap();
     assert_eq!(["rmse", "mae", "r2"].map(|score| scores[score].as_f64().unwrap()), [3_f64.sqrt(), 1.5, 0.0]);
 }
 
