@@ -100,6 +100,14 @@ impl Model {
         py.detach(|| self.model.importances())
     }
 
+    fn has_held_out_importances(&self) -> bool {
+        self.model.has_held_out_importances()
+    }
+
+    fn impurity_importances(&self, py: Python) -> Vec<f64> {
+        py.detach(|| self.model.impurity_importances())
+    }
+
     fn classes(&self) -> PyResult<Vec<PyTable>> {
         self.model.targets().iter().map(nodes::classes).collect()
     }

@@ -42,7 +42,9 @@ def keywords(arguments: dict[str, Any]) -> dict[str, Any]:
         if np.isscalar(given[name]):
             given[name] = str(given[name])
         else:
-            given["data"], given[name] = with_column(given.get("data"), name, given[name])
+            # Pruning's only table is the one that it validates on.
+            own = "data" if "data" in given else "validation"
+            given[own], given[name] = with_column(given.get(own), name, given[name])
     return given
 
 

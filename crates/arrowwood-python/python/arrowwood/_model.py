@@ -22,6 +22,7 @@ def train(
     exclude: Columns | None = None,
     categorical: Columns | None = None,
     weight: str | int | ArrayLike | None = None,
+    frequency: str | int | ArrayLike | None = None,
     task: Literal["classification", "regression"] | None = None,
     algorithm: Literal["auto", "cart", "c45", "id3"] = "auto",
     criterion: Literal["gini", "entropy", "gain-ratio", "squared-error"] | None = None,
@@ -49,7 +50,8 @@ def train(
     """Grow a decision tree, or a forest of `trees`. The options are those of `arrowwood train`, with underscores.
 
     `data` is a path, glob or list of them; a table of pandas, Polars, pyarrow or DuckDB; or a NumPy matrix,
-    whose columns are named 0, 1, 2 and so on. `target` and `weight` name columns, or give their values.
+    whose columns are named 0, 1, 2 and so on. `target`, `weight` and `frequency` name columns, or give
+    their values. A weight is a row's influence, and a frequency is the number of copies that it stands for.
     Several targets are a list of names, or a matrix or frame of values.
     `reading` takes `threads`, `memory_limit`, `where` and the CSV options, as every function here does.
     """
@@ -58,7 +60,9 @@ def train(
     options = keywords({**locals(), **several_targets(data, target)})
     options.update(class_weight_keywords(options.pop("class_weight", None)))
     native, report, _ = _native.train(options)
-    return Model(native, _notes.report(report))
+    # The engine knows a file when it sees it again, but not a table in memory.
+    known = {"tested_on_training_rows": True} if test is data else {}
+    return Model(native, _notes.report(report, **known))
 
 
 def class_weight_keywords(class_weight: Any) -> dict[str, Any]:
@@ -114,8 +118,16 @@ class Model:
 
     @property
     def importances(self) -> dict[str, float]:
-        """Each feature's share of the impurity that the tree removes, or a forest's trees on average."""
+        """Each feature's share of what the model gains over a constant, as `arrowwood train` prints it."""
         return dict(zip(self.features, self._native.importances(), strict=True))
+
+    @property
+    def has_held_out_importances(self) -> bool:
+        """Whether `importances` were measured on rows that the trees were not grown on.
+
+        Otherwise they are shares of the impurity removed on the training rows.
+        """
+        return self._native.has_held_out_importances()
 
     @property
     def leaves(self) -> int:
@@ -158,7 +170,12 @@ class Model:
         return self._predict(keywords(locals()))
 
     def evaluate(
-        self, data: Data, *, weight: str | ArrayLike | None = None, **reading: Any
+        self,
+        data: Data,
+        *,
+        weight: str | ArrayLike | None = None,
+        frequency: str | ArrayLike | None = None,
+        **reading: Any,
     ) -> dict[str, Any]:
         """The scores of `evaluate --json`, on a table that has the target."""
         return _notes.report(self._native.evaluate(keywords(locals())))
@@ -171,7 +188,8 @@ class Model:
         validation: Data | None = None,
         prune: Pruning | None = None,
         confidence: float | None = None,
-        weight: str | None = None,
+        weight: str | ArrayLike | None = None,
+        frequency: str | ArrayLike | None = None,
         **reading: Any,
     ) -> "Model":
         """A smaller model, as `arrowwood prune` makes it."""
@@ -189,7 +207,8 @@ class Model:
         label: object = None,
         top: int | None = None,
         data: Data | None = None,
-        weight: str | None = None,
+        weight: str | ArrayLike | None = None,
+        frequency: str | ArrayLike | None = None,
         dialect: Dialect = "duckdb",
         **reading: Any,
     ) -> list[dict[str, Any]]:
@@ -207,7 +226,8 @@ class Model:
         output: str | None = None,
         max_depth: int | None = None,
         data: Data | None = None,
-        weight: str | None = None,
+        weight: str | ArrayLike | None = None,
+        frequency: str | ArrayLike | None = None,
         **reading: Any,
     ) -> str:
         """The document that `arrowwood export` writes."""

@@ -140,6 +140,7 @@ class Engine:
             "task": "classification" if is_classifier(self) else "regression",
             "criterion": CRITERIA[self.criterion],
             "max_depth": self.max_depth,
+            # Always given, even as 0: without it, a forest of `auto` trees would choose its own.
             "min_leaf": max(weight_of(self.min_samples_leaf, 1), self.min_weight_fraction_leaf * total),
             "min_split": weight_of(self.min_samples_split, 2),
             "min_decrease": self.min_impurity_decrease,

@@ -76,7 +76,8 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each column's share of the impurity that a tree removes, on average."""
         check_is_fitted(self, "model_")
-        return self._by_column(self.model_.importances)
+        shares = self.model_._native.impurity_importances()
+        return self._by_column(dict(zip(self.model_.features, shares, strict=True)))
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The node number of each row's leaf, in a column for each tree."""

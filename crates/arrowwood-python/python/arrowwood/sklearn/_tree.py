@@ -120,7 +120,7 @@ class Tree:
         """Each column's share of the impurity that the tree removes."""
         importances = np.zeros(self.n_features)
         if self.n_outputs == 1:
-            importances[self._used] = self._native.importances()
+            importances[self._used] = self._native.impurity_importances()
             return importances
         costs, splits = self.impurity * self.weighted_n_node_samples, self.children_left != LEAF
         gains = costs[splits] - costs[self.children_left[splits]] - costs[self.children_right[splits]]

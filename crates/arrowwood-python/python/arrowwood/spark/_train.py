@@ -11,8 +11,8 @@ def train(data: SparkData, target: str, **options: Any) -> Model:
     """Grow on Spark the tree that `arrowwood.train` grows on the same rows.
 
     `data` is a DataFrame, or the path of Parquet files that every executor can read, or a list of such paths.
-    The options are those of `arrowwood.train`, less `test`, `holdout` and `validation`. `memory_limit` is what
-    each task may use, and is 512 MiB by default.
+    The options are those of `arrowwood.train`, less `test`, `holdout` and `validation`. `weight` and
+    `frequency` name columns. `memory_limit` is what each task may use, and is 512 MiB by default.
     """
     weights = class_weight_keywords(options.pop("class_weight", None))
     file, report = run(_native.cluster_train, data, {**options, **weights, "target": target})
