@@ -99,25 +99,26 @@ impl Pruned {
 
 fn write_tuning(model: &Model, has_row_weights: bool, out: &mut dyn Write) -> io::Result<()> {
     let Some(tuning) = model.tuning() else { return Ok(()) };
-    let method = match tuning.validation {
-        Validation::OutOfBag { .. } => "out of bag".to_owned(),
-        Validation::Table => "on the validation table".to_owned(),
-        Validation::Folds { times, of } if times < of => format!("on {times} of {of} folds of the rows"),
-        Validation::Folds { of, .. } => format!("by {of}-fold cross-validation"),
+    let (shrinkage, size) = (rounded(model.shrinkage()), |method: String| {
+        let largest = count(tuning.curve.last().map_or(1, |point| point.leaves) as f64, "leaf", "leaves");
+        format!("{} of {largest} {method}", amount(model.tree().leaves() as f64))
+    });
+    let choice = match tuning.validation {
+        Validation::OutOfBag { min_leaf, max_features } => {
+            format!("--min-leaf {} and --max-features {max_features} out of bag", rounded(min_leaf))
+        }
+        Validation::Table => size("on the validation table".to_owned()),
+        Validation::Folds { times, of } if times < of => {
+            size(format!("on {times} of {of} folds of the rows"))
+        }
+        Validation::Folds { of, .. } => size(format!("by {of}-fold cross-validation")),
     };
-    let largest = tuning.curve.last().map_or(1, |point| point.leaves);
-    write!(
-        out,
-        "\nChose {} of {} {method}",
-        amount(model.tree().leaves() as f64),
-        count(largest as f64, "leaf", "leaves")
-    )?;
-    match model.shrinkage() {
-        0.0 if model.algorithm() != Algorithm::Auto => writeln!(out, ", at alpha {}", rounded(tuning.alpha))?,
-        shrinkage => writeln!(out, ", with shrinkage {}", rounded(shrinkage))?,
+    match model.algorithm() {
+        Algorithm::Auto => writeln!(out, "\nChose {choice}, with shrinkage {shrinkage}")?,
+        _ => writeln!(out, "\nChose {choice}, at alpha {}", rounded(tuning.alpha))?,
     }
     let loss = if model.target().is_classes() { "Brier score" } else { "RMSE" };
-    let weighting = match (has_row_weights, !model.target().class_weights.is_empty()) {
+    let weighting = match (has_row_weights && tuning.weighted, !model.target().class_weights.is_empty()) {
         (true, true) => "weighted by row and class",
         (true, false) => "weighted",
         (false, true) => "weighted by class",

@@ -193,9 +193,9 @@ impl Ranking {
             target,
             features,
             pairs: None,
-outliers,
-notes: Vec::new(),
-numbers_as_text,
+            outliers,
+            notes: Vec::new(),
+            numbers_as_text,
         }
     }
 

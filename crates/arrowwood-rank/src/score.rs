@@ -124,9 +124,9 @@ impl Evidence {
             measures,
             threshold: self.threshold.clone(),
             selection_score: None,
-number_as_text: self.number_as_text.clone(),
-name: self.name.clone(),
-uncapped: None,
+            number_as_text: self.number_as_text.clone(),
+            name: self.name.clone(),
+            uncapped: None,
         }
     }
 }

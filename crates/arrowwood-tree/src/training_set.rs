@@ -11,7 +11,7 @@ use crate::passes::{Chunked, Root, View};
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::task::{Shard, Task};
-use crate::{Dataset, Error, Labels, Model, Pick};
+use crate::{Dataset, Error, Labels, Model, Pick, check_frequencies};
 
 /// The rows to train on: a [`Dataset`] in memory, or a [`Chunked`] table that is read in passes.
 /// Either gives the same model.
@@ -74,6 +74,11 @@ impl TrainingSet {
         Self { recoding: Some(recoding), ..self }
     }
 
+    /// Whether the rows have weights, other than frequencies.
+    pub(crate) fn has_weights(&self) -> bool {
+        self.data.weights.is_some() && !self.has_frequencies
+    }
+
     /// Every target.
     pub(crate) fn all_labels(&self) -> impl Iterator<Item = &Labels> {
         [&self.data.labels].into_iter().chain(&self.more_labels)
@@ -90,8 +95,11 @@ impl TrainingSet {
         self
     }
 
-    /// Refuses what [`Dataset::validated`] does, and targets of both kinds.
+    /// Refuses what [`Dataset::validated`] does, frequencies that are not whole, and targets of both kinds.
     pub fn validated(self) -> Result<Self, Error> {
+        if let Some(frequencies) = self.data.weights.as_ref().filter(|_| self.has_frequencies) {
+            check_frequencies(&frequencies.name, &frequencies.values, 0)?;
+        }
         let data = self.data.validated()?;
         let validated = |labels: Labels| {
             let first = &data.labels;

@@ -87,8 +87,12 @@ impl Data {
     }
 
     /// Whether two tables read the same URL, or the same file by whatever path, link, folder or pattern.
-    /// Their conditions play no part. Files that can't be listed are left for reading to report.
+    /// Files that can't be listed are left for reading to report. Different conditions are taken to part the rows.
     pub fn shares_a_file_with(&self, other: &Self) -> bool {
+        if !self.conditions.is_empty() && !other.conditions.is_empty() && self.conditions != other.conditions
+        {
+            return false;
+        }
         let hasher = RandomState::new();
         let own: HashSet<_> = self.file_hashes(&hasher).collect();
         other.file_hashes(&hasher).any(|file| own.contains(&file))

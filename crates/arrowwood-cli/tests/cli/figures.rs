@@ -67,7 +67,7 @@ fn the_summary_says_which_figures_have_class_weights() {
         assert!(summary.contains(part), "{summary}");
     }
     let report = dir.json(&format!("{train} --json"));
-    assert_eq!([&report["tuning_weighted"], &report["test"]["weighted"]], [true, false]);
+    assert_eq!([&report["tuning"]["weighted"], &report["test"]["weighted"]], [true, false]);
 }
 
 #[test]

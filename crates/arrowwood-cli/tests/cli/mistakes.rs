@@ -104,7 +104,7 @@ fn a_bad_model_file_is_refused_by_name() {
     let model = String::from_utf8(dir.read("model.json")).unwrap();
     dir.write("cut.json", &model[..model.len() - 1]);
     dir.write("edited.json", model.replace("sunny", "snowy"));
-    dir.write("newer.json", model.replace("\"version\":1", "\"version\":99"));
+    dir.write("newer.json", model.replace("\"version\":2", "\"version\":99"));
     for (file, part) in [
         ("absent.json", "cannot read absent.json"),
         ("weather.csv", "weather.csv: not an Arrowwood model"),

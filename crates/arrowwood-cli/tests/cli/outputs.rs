@@ -30,7 +30,7 @@ fn csv_columns_are_read_as_the_model_had_them() {
     let dir = Workdir::new();
     dir.write("old.csv", "code,size,y\n007,1,a\nx,1,b\nx,4,c\n");
     dir.write("new.csv", "code,size\n007,1.5\n");
-    dir.run("train old.csv --target y -o model.json");
+    dir.run("train old.csv --target y --algorithm cart -o model.json");
     assert_eq!(dir.run("predict model.json new.csv"), "prediction\na\n");
 }
 

@@ -62,7 +62,7 @@ fn every_tree_option_reaches_the_builder() {
 fn class_labels_may_hold_signs_and_commas() {
     let dir = Workdir::new();
     dir.write("pay.csv", "x,y\n1,<=50K\n2,\">50,000\"\n");
-    dir.run("train pay.csv --target y --class-weight <=50K=2,>50,000=0.5 -o model.json");
+    dir.run("train pay.csv --target y --algorithm cart --class-weight <=50K=2,>50,000=0.5 -o model.json");
     assert_eq!(dir.json("export model.json --format nodes")["nodes"][0]["counts"], json!([2, 0.5]));
 }
 

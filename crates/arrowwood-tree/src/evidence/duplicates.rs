@@ -24,7 +24,9 @@ const DISAGREEMENT: f64 = 0.05;
 /// ... and match this many times as often as independent columns would make them.
 const IMPROBABILITY: f64 = 10.0;
 /// With fewer copies a row than this, in every class, validation is hardly flattered.
-const NEGLIGIBLE_COPIES: f64 = 1.02;
+const NEGLIGIBLE_COPIES: f64 = 1.05;
+/// Agreement proves nothing unless unrelated rows would have disagreed in this many pairs, counted both ways.
+const LEAST_DISAGREEMENTS: f64 = 20.0;
 /// Where a row has more copies than this, and no column is continuous, the table lists every case there is.
 const MANY_COPIES: f64 = 20.0;
 /// A case that fills more of the table than this is just common, and will recur in new rows.
@@ -112,8 +114,10 @@ impl Duplicates {
             true => sizes.map(|size| (size / total).powi(2)).sum(),
             false => match_chance(sample.iter().map(|own| own.target).collect()),
         };
-        if copies.iter().all(|&copies| copies < NEGLIGIBLE_COPIES)
-            || disagreeing as f64 >= DISAGREEMENT * (1.0 - usual_agreement) * matches
+        let by_chance = (1.0 - usual_agreement) * matches;
+        if by_chance < LEAST_DISAGREEMENTS
+            || copies.iter().all(|&copies| copies < NEGLIGIBLE_COPIES)
+            || disagreeing as f64 >= DISAGREEMENT * by_chance
         {
             return Ok(None);
         }

@@ -24,7 +24,7 @@ pub(crate) struct Evidence {
     pub unlabelled_rows: usize,
     /// Any class weights.
     pub factors: Option<ClassFactors>,
-    /// One for each class code, or just one for a numeric target.
+    /// One for each class code, or just one for a numeric target. There are none if no job needs them.
     classes: Vec<ClassTotal>,
     /// The greatest weight of any row.
     heaviest: f64,
@@ -70,7 +70,7 @@ impl Evidence {
         let mut evidence = Self {
             rows: findings.rows as usize,
             unlabelled_rows: findings.unlabelled_rows as usize,
-            classes: match validates || weighting != Weighting::None {
+            classes: match validates || weighting != Weighting::None || factors.is_some() {
                 true => Totals::find(table, factors.clone(), heaviest, progress)?,
                 false => Vec::new(),
             },
@@ -130,11 +130,13 @@ impl Evidence {
         self.weighting == Weighting::Frequencies && self.duplicates.is_none()
     }
 
-    /// Σw² / Σw, if the rows have weights other than frequencies.
+    /// Σw² / Σw, if the rows have weights other than frequencies, or than 1.
     pub fn effective_weight(&self) -> Option<f64> {
         let total = self.weight();
         let parts = self.classes.iter().map(|class| class.weight / total * class.effective_weight);
-        (self.weighting == Weighting::Weights).then(|| parts.sum())
+        (self.weighting == Weighting::Weights)
+            .then(|| parts.sum())
+            .filter(|&weight: &f64| (self.heaviest, self.weight()) != (1.0, self.rows as f64) && weight > 0.0)
     }
 
     /// The scale of chance, with any class weights or without.
@@ -142,6 +144,9 @@ impl Evidence {
     /// A row sways a gain by how far its target lies from the mean, so a rare class sets the scale. That
     /// matters where a common class was thinned out and weighted back up, which loses little.
     pub fn row_weight(&self, with_class_weights: bool) -> RowWeight {
+        if self.classes.is_empty() {
+            return RowWeight { usual: 1.0, greatest: 1.0 };
+        }
         let present = || self.classes.iter().enumerate().filter(|(_, class)| class.weight > 0.0);
         let (total, count) = (self.weight(), present().count());
         let factor = |code: usize| match self.factors.as_ref().filter(|_| with_class_weights) {

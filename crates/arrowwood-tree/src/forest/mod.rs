@@ -64,11 +64,10 @@ pub(crate) fn train(
     let unlabelled_rows = population::leave_out_unlabelled(&mut table)?;
     let is_auto = settings.algorithm == Algorithm::Auto;
     let evidence = Evidence::new(&table, table.data.labels.factors(&settings)?, is_auto, progress)?;
-    let (mut notes, mut first_copies, mut row_weight) = (Vec::new(), None, 1.0);
+    let significance =
+        Significance { row_weight: evidence.row_weight(true), features: table.features().len() };
+    let (mut notes, mut first_copies, row_weight) = (Vec::new(), None, significance.row_weight.usual);
     if is_auto {
-        let significance =
-            Significance { row_weight: evidence.row_weight(true), features: table.features().len() };
-        row_weight = significance.row_weight.usual;
         first_copies =
             evidence.duplicates.as_ref().map(|found| found.all_first_copies(&table, progress)).transpose()?;
         if table.more_labels.is_empty() {

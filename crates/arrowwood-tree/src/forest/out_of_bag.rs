@@ -22,6 +22,9 @@ const POOL_CELLS: usize = 8 << 20;
 /// ... of which the trees between them try this many, or each at least the second number.
 const TRIED_ROWS: usize = 100_000;
 const TRIED_ROWS_A_TREE: usize = 100;
+/// A useless feature's rise is seldom more than the loss of this many rows, plus this many standard errors.
+const CHANCE_ROWS: f64 = 4.0;
+const STANDARD_ERRORS: f64 = 2.0;
 
 /// A forest's training rows, and which of them each tree did without.
 #[derive(Clone)]
@@ -34,6 +37,8 @@ pub struct Bags {
     rows: usize,
     trees: usize,
     seed: u64,
+    /// The weight of an effective row.
+    row_weight: f64,
     /// What they showed, if tuning has looked already.
     assessed: Option<OutOfBag>,
 }
@@ -75,6 +80,7 @@ impl Bags {
             rows: grower.table.data.labels.len(),
             trees,
             seed: grower.options.seed,
+            row_weight: grower.row_weight,
             assessed: None,
         }
     }
@@ -193,9 +199,6 @@ impl Bags {
             .into_par_iter()
             .filter_map(|tree| self.rises((forest, unit), tree, &left_out[tree], &pool))
             .collect();
-        let mean = |feature: usize| {
-            each.iter().map(|rises| rises[feature] / each.len() as f64).sum::<f64>().max(0.0) + 0.0
-        };
         let truths = match &self.population.responses {
             Responses::Classes(targets) => {
                 targets.iter().map(|(codes, _)| codes.iter().map(|&code| code.into()).collect()).collect()
@@ -205,12 +208,33 @@ impl Bags {
         let weights = (0..rows)
             .map(|row| if estimates[0].row(row).is_empty() { 0.0 } else { self.population.row_weight(row) })
             .collect();
-        Ok(Some(OutOfBag {
-            estimates,
-            truths,
-            weights,
-            importances: shares((0..features).map(mean).collect()),
-        }))
+        Ok(Some(OutOfBag { estimates, truths, weights, importances: self.importances(&each, unit) }))
+    }
+
+    /// Each feature's share of the mean of the trees' `rises`. Any feature is a little correlated with the target
+    /// in one table, and the trees try few rows, so a rise that those explain counts as none.
+    fn importances(&self, rises: &[Vec<f64>], unit: f64) -> Vec<f64> {
+        let (population, trees) = (&self.population, rises.len() as f64);
+        let loss = |(target, means): (usize, &Vec<f64>)| match &population.responses {
+            Responses::Classes(_) => 1.0 - means.iter().map(|share| share * share).sum::<f64>(),
+            Responses::Numbers(targets) => {
+                let error = |&row: &u32| {
+                    population.influence(row as usize) / population.weight
+                        * (targets[target][row as usize] / unit - means[0] / unit).powi(2)
+                };
+                self.bagging.store.ids().iter().map(error).sum()
+            }
+        };
+        let loss = population.means.iter().enumerate().map(loss).sum::<f64>() / population.means.len() as f64;
+        let by_chance = CHANCE_ROWS * loss * (self.row_weight / population.weight);
+        let (all, clear): (Vec<_>, Vec<_>) = (0..self.columns.len())
+            .map(|feature| {
+                let mean = rises.iter().map(|own| own[feature] / trees).sum::<f64>().max(0.0) + 0.0;
+                let error = rises.iter().map(|own| (own[feature] - mean).powi(2)).sum::<f64>().sqrt() / trees;
+                (mean, if mean > by_chance + STANDARD_ERRORS * error { mean } else { 0.0 })
+            })
+            .unzip();
+        shares(if clear.iter().any(|&rise| rise > 0.0) { clear } else { all })
     }
 
     /// The rise in one tree's loss that shuffling each feature brings, if it left out rows to shuffle.

@@ -163,6 +163,7 @@ impl Grower<'_> {
             baseline_loss: reported(baseline_loss),
             accuracy: is_classes.then_some(accuracy),
             baseline_accuracy: is_classes.then_some(baseline_accuracy),
+            weighted: self.table.has_weights() || !population.targets[0].class_weights.is_empty(),
             curve: Vec::new(),
         });
     }

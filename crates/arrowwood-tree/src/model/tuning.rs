@@ -18,6 +18,9 @@ pub struct Tuning {
     pub accuracy: Option<f64>,
     /// The accuracy of always predicting the commonest class.
     pub baseline_accuracy: Option<f64>,
+    /// Whether these figures are weighted, by row weights or by class weights.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub weighted: bool,
     /// The sizes that were tried, smallest first. A forest has none.
     pub curve: Vec<CurvePoint>,
 }

@@ -101,7 +101,7 @@ impl Task for Variety {
 /// The features whose splits part validation rows as they parted the training rows, beyond doubt.
 pub(super) fn proven(trials: &[Trial], row_weight: f64) -> HashSet<&str> {
     let mut evidence: HashMap<&str, (f64, f64)> = HashMap::new();
-    for Trial { model, reached } in trials {
+    for Trial { model, reached, .. } in trials {
         let (nodes, unit, width) = (&model.tree.nodes, model.tree.unit(), model.target.classes.len() + 1);
         for (id, split) in nodes.iter().enumerate().filter_map(|(id, node)| Some((id, node.split.as_ref()?)))
         {

@@ -15,9 +15,11 @@ const ABOUT_AS_GOOD: f64 = 0.002;
 /// ... unless that is more than this share of all that there is to gain.
 const SHARE_OF_GAIN: f64 = 0.01;
 /// The standard errors by which validation must overrule the significant splits: to add more to them, ...
-const TO_ADD: f64 = 1.0;
+const TO_ADD: f64 = 1.5;
 /// ... to split at all where none is significant, or to drop some.
 const TO_OVERRULE: f64 = 2.0;
+/// On fewer validation rows than this hardly any gain could be shown, so the best size is simply taken.
+const FEW_ROWS: f64 = 50.0;
 
 /// Some trials, and the values of α at which to try them.
 pub(crate) struct Sizing<'a> {
@@ -131,7 +133,8 @@ impl<'a> Sizing<'a> {
         let gain = curve[start] - curve[best];
         let variance = ((squares[start][0] - squares[best][0]).abs() - gain * gain).max(0.0);
         let errors = if start > 0 && best > start { TO_ADD } else { TO_OVERRULE };
-        if gain <= errors * (variance * (row_weight / self.weight())).sqrt() {
+        let rows = self.weight() / row_weight;
+        if gain <= if rows < FEW_ROWS { 0.0 } else { errors * (variance / rows).sqrt() } {
             return start;
         }
         let slack = (ABOUT_AS_GOOD * curve[best]).min(SHARE_OF_GAIN * (curve[0] - curve[best]));
@@ -177,6 +180,7 @@ impl<'a> Sizing<'a> {
             baseline_loss,
             accuracy: errors.as_ref().map(|errors| 1.0 - errors[chosen]),
             baseline_accuracy: errors.map(|errors| 1.0 - errors[0]),
+            weighted: self.trials[0].has_weights || !model.target.class_weights.is_empty(),
             curve: points,
         };
         let model = model.pruned(|tree| path.at(tree, self.alphas[chosen]));

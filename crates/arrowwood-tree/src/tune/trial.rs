@@ -24,6 +24,8 @@ pub(crate) struct Trial {
     pub model: Model,
     /// For each node, a leaf made of the validation rows that reach it. It may have no weight.
     pub reached: Vec<Node>,
+    /// Whether those rows have weights, other than frequencies.
+    pub has_weights: bool,
 }
 
 impl Trial {
@@ -41,7 +43,7 @@ impl Trial {
         if reached[0].weight == 0.0 {
             return Err(Error::NoValidationRows { target: model.target.name });
         }
-        Ok(Self { model, reached })
+        Ok(Self { model, reached, has_weights: table.has_weights() })
     }
 
     /// Returns the loss of the root as a leaf under each shrinkage, and passes on in parts what each node's split

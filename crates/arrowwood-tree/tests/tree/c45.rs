@@ -28,7 +28,7 @@ fn tiny_and_huge_values_are_cut() {
 fn two_heavy_rows_split_as_their_copies_do() {
     let copies = two_groups(false, [0.0, 1.0]);
     assert!(
-        Sample { weights: Some(vec![10.0; 2]), ..copies.take(&[0, 10]) }.train(&c45())
+        Sample { weights: Some(vec![10.0; 2]), ..copies.take(&[0, 10]) }.train_on_copies(&c45())
             == copies.train(&c45())
     );
 }

@@ -2,8 +2,8 @@
 
 use arrowwood_table::{Progress, Value};
 use arrowwood_tree::{
-    Bootstrap, CategoricalSplit, Criterion, Fit, MaxFeatures, Missing, Model, Options, Test, TrainingSet,
-    train,
+    Algorithm, Bootstrap, CategoricalSplit, Criterion, Fit, MaxFeatures, Missing, Model, Options, Test,
+    TrainingSet, train,
 };
 use fastrand::Rng;
 
@@ -135,7 +135,9 @@ fn a_tree_is_grown_on_a_bootstrap_sample() {
 #[test]
 fn a_row_is_judged_by_the_trees_that_did_not_draw_it() {
     let sample = telltale(&mut Rng::with_seed(3), 700);
-    let Fit { model, bags, .. } = train(sample.dataset(), &forest(6), &Progress::default()).unwrap();
+    let Fit { model, bags, .. } =
+        train(sample.dataset(), &Options { algorithm: Algorithm::Cart, ..forest(6) }, &Progress::default())
+            .unwrap();
     let found = bags.unwrap().assess(&model, &Progress::default()).unwrap().unwrap();
     let trees: Vec<_> = members(&model).map(|tree| (drawn_weights(&sample, &tree), tree)).collect();
     for row in 0..700 {
@@ -146,10 +148,10 @@ fn a_row_is_judged_by_the_trees_that_did_not_draw_it() {
     }
     assert!(found.weights.contains(&0.0));
 
-    // Shuffling the one feature that matters adds twice the variance that it explains.
+    // Shuffling the one feature that matters raises the loss, and shuffling the others hardly does.
     let [first, signal, third] = found.importances[..] else { panic!("three features") };
     assert!(
-        (signal / (2.0 * 100.0 / 12.0) - 1.0).abs() < 0.15 && first.abs().max(third.abs()) < 0.6,
+        (first + signal + third - 1.0).abs() < 1e-12 && first.max(third) < 0.035,
         "{:?}",
         found.importances
     );

@@ -229,7 +229,8 @@ fn a_whole_weight_equals_that_many_copies() {
         let repeated: Vec<usize> = (0..400).flat_map(|row| vec![row; copies[row]]).collect();
         let weighted =
             Sample { weights: Some(copies.iter().map(|&count| count as f64).collect()), ..sample.clone() };
-        assert!(weighted.train(&options) == sample.take(&repeated).train(&options), "seed {seed}");
+        assert!(weighted.train_on_copies(&options) == sample.take(&repeated).train(&options), "seed {seed}");
+        assert!(weighted.train(&options).tree() == weighted.train_on_copies(&options).tree(), "seed {seed}");
     }
 }
 

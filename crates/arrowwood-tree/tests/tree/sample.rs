@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, RecordBatch, RecordBatchIterator, StringArray};
 use arrowwood_table::{Progress, Request, Source};
-use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options, train};
+use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options, TrainingSet, train};
 use fastrand::Rng;
 
 #[derive(Clone)]
@@ -132,6 +132,13 @@ impl Sample {
         };
         let weights = self.weights.clone().map(|values| Numbers { name: "w".to_owned(), values });
         Dataset { features, labels, weights, held_out: None }
+    }
+
+    /// Takes the weights as frequencies.
+    pub fn train_on_copies(&self, options: &Options) -> Model {
+        train(TrainingSet::from(self.dataset()).with_frequencies(true), options, &Progress::default())
+            .unwrap()
+            .model
     }
 
     pub fn train(&self, options: &Options) -> Model {

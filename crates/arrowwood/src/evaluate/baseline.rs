@@ -1,7 +1,5 @@
 //! Comparing a model with the constant that its training rows suggest.
 
-use arrowwood_tree::Model;
-
 /// Losses this close, as a share, differ only by rounding.
 const TIED_LOSSES: f64 = 1e-9;
 
@@ -36,11 +34,4 @@ impl Shortfall {
 /// Whether a loss is less than another by more than rounding.
 pub(super) fn is_lower(loss: f64, other: f64) -> bool {
     loss < other * (1.0 - TIED_LOSSES)
-}
-
-/// The mean in training of the numeric target at a position, which is what a root holds.
-pub(super) fn training_mean(model: &Model, target: usize) -> f64 {
-    let at_root = |model: &Model| model.tree().nodes()[0].value();
-    let mean = if target == 0 { at_root(model) } else { model.member(0, target).as_ref().and_then(at_root) };
-    mean.unwrap_or_default()
 }

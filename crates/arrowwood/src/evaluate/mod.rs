@@ -109,16 +109,15 @@ pub(crate) fn recount(
 pub(crate) fn evaluate_as_trained(
     model: &Model,
     data: Data,
-    weight: Option<&str>,
+    weighting: Option<&Weighting>,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
     let source = open(model, data)?;
-    let absent = weight.filter(|name| source.resolve(name).is_err_and(|error| error.is_usage()));
-    let weighting = Weighting::of(weight.filter(|_| absent.is_none()), None)?;
-    let mut evaluation = score(model, source, weighting.as_ref(), None, None, progress)?;
+    let absent = weighting.filter(|by| source.resolve(&by.column).is_err_and(|error| error.is_usage()));
+    let mut evaluation = score(model, source, weighting.filter(|_| absent.is_none()), None, None, progress)?;
     evaluation
         .notes
-        .extend(absent.map(|name| format!("there is no column {name:?}, so the rows count equally")));
+        .extend(absent.map(|by| format!("there is no column {:?}, so the rows count equally", by.column)));
     Ok(evaluation)
 }
 
@@ -126,11 +125,11 @@ pub(crate) fn evaluate_as_trained(
 pub(crate) fn evaluate_some(
     model: &Model,
     source: Source,
-    weight: Option<&str>,
+    weighting: Option<&Weighting>,
     rows: &Pick,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    score(model, source, Weighting::of(weight, None)?.as_ref(), Some(rows), None, progress)
+    score(model, source, weighting, Some(rows), None, progress)
 }
 
 pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use arrowwood_tree::{
     Blend, Estimates, Model, Pick, Routes, Tally, Target, check_frequencies, check_targets, check_weights,
 };
 
-use super::baseline::{Shortfall, training_mean};
+use super::baseline::Shortfall;
 use super::classification::{Arrivals, ClassSums};
 use super::regression::Residuals;
 use super::{Evaluation, Scores, TargetScores, unlabelled_note};
@@ -141,7 +141,10 @@ impl<'a> Scorer<'a> {
     pub(crate) fn new(model: &'a Model, file: &str, weighting: Option<&'a Weighting>) -> Self {
         let targets = model.targets().iter().enumerate().map(|(position, target)| {
             let sums = match target.classes.len() {
-                0 => Sums::Numbers(Residuals::new(model.unit(position), training_mean(model, position))),
+                0 => Sums::Numbers(Residuals::new(
+                    model.unit(position),
+                    model.mean(position).unwrap_or_default(),
+                )),
                 classes => Sums::Classes(Arrivals::default(), ClassSums::new(classes)),
             };
             TargetScorer { target, sums, rows: 0, unseen_class_rows: 0 }

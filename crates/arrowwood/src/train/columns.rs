@@ -165,6 +165,10 @@ impl Plan {
         })
     }
 
+    pub(crate) fn weighting(&self) -> Option<Weighting> {
+        self.weight.clone().map(|column| Weighting { column, is_frequency: self.is_frequency })
+    }
+
     /// Gets a source ready to have these columns read as often as need be.
     pub(crate) fn settle(&self, mut source: Source, progress: &Progress) -> Result<Source, Error> {
         let requests = self.requests();

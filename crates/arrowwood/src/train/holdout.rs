@@ -4,6 +4,7 @@ use arrowwood_table::{Progress, Source};
 use arrowwood_tree::{Model, Pick, TrainingSet};
 
 use crate::evaluate::evaluate_some;
+use crate::weighting::Weighting;
 use crate::{Error, Evaluation};
 
 /// The rows that are held out, and the table that they are rows of.
@@ -39,10 +40,10 @@ impl Holdout {
     pub(super) fn evaluate(
         self,
         model: &Model,
-        weight: Option<&str>,
+        weighting: Option<&Weighting>,
         progress: &Progress,
     ) -> Result<Evaluation, Error> {
-        evaluate_some(model, self.source, weight, &self.rows, progress).map_err(|error| match error {
+        evaluate_some(model, self.source, weighting, &self.rows, progress).map_err(|error| match error {
             Error::NothingToScore { .. } => Error::EmptyHoldout { share: self.share, purpose: "test on" },
             other => other,
         })

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Expected, Progress, ReadOptions};
-use arrowwood_tree::{Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
+use arrowwood_tree::{Algorithm, Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
 
 pub(crate) use columns::Plan;
 use holdout::Holdout;
@@ -135,6 +135,8 @@ pub fn train(
     let start = Instant::now();
     let data = data.into();
     let (output, memory) = (options.check(&data)?, data.memory_limit());
+    let [tests_on_itself, validates_on_itself] = [options.test_table(), options.validation.as_ref()]
+        .map(|other| other.is_some_and(|other| other.shares_a_file_with(&data)));
     let reading = ReadOptions { categorical: options.categorical.clone(), ..ReadOptions::default() };
     let mut source = data.open_for(&options.target, reading)?;
     options.more_targets.iter().try_for_each(|target| derive_if_meant(&mut source, target))?;
@@ -160,7 +162,7 @@ pub fn train(
     if let Some(holdout) = &holdout {
         rows = rows.without(&holdout.rows);
     }
-    let (file, weight, test) = (source.name().to_owned(), plan.weight.clone(), options.test.take());
+    let (file, weighting, test) = (source.name().to_owned(), plan.weighting(), options.test.take());
     drop(source);
 
     let Trained { model, mut report, out_of_bag } = Job { file, plan, options, start }.fit(rows, progress)?;
@@ -169,12 +171,17 @@ pub fn train(
     }
     report.test = match (test, holdout) {
         (Some(TestData::Table(data)), _) => {
-            Some(evaluate_as_trained(&model, data, weight.as_deref(), progress)?)
+            Some(evaluate_as_trained(&model, data, weighting.as_ref(), progress)?)
         }
         (_, holdout) => {
-            holdout.map(|holdout| holdout.evaluate(&model, weight.as_deref(), progress)).transpose()?
+            holdout.map(|holdout| holdout.evaluate(&model, weighting.as_ref(), progress)).transpose()?
         }
     };
+    report.tested_on_training_rows = tests_on_itself;
+    if validates_on_itself {
+        let note = "--validation has a file that was trained on, so the validated scores are training scores; drop it";
+        report.notes.push(note.to_owned());
+    }
     (report.noted, report.seconds.total) = (noted, start.elapsed().as_secs_f64());
     Ok(Trained { model, report, out_of_bag })
 }
@@ -200,7 +207,8 @@ impl Job {
         if features.is_empty() {
             notes.push("there are no columns to learn from, so the tree is a single leaf".to_owned());
         }
-        let columns = features.iter().map(ColumnSummary::new).collect();
+        let (columns, weighting) =
+            (features.iter().map(ColumnSummary::new).collect::<Vec<_>>(), plan.weighting());
         let validation = options.validation.map(|data| {
             let expected = |column: &Column| Expected {
                 levels: column.levels().cloned(),
@@ -235,6 +243,9 @@ impl Job {
         let model = out_of_bag.iter().fold(model, Model::with_importances);
         let ModelSize { nodes, leaves, depth } = model.size();
         notes.extend(fit.notes);
+        if model.algorithm() == Algorithm::Auto && model.features().is_empty() && !columns.is_empty() {
+            notes.push("no split holds up, so the model does no better than a constant".to_owned());
+        }
         let report = TrainReport {
             rows: fit.rows,
             unlabelled_rows: fit.unlabelled_rows,
@@ -246,7 +257,9 @@ impl Job {
             tuning: model.tuning().cloned(),
             importances: report::ranked(&model, model.importances()),
             noted: Vec::new(),
-            out_of_bag: out_of_bag.as_ref().and_then(|rows| OutOfBagReport::new(&model, rows)),
+            out_of_bag: out_of_bag
+                .as_ref()
+                .and_then(|rows| OutOfBagReport::new(&model, rows, weighting.as_ref())),
             test: None,
             tested_on_training_rows: false,
             notes,

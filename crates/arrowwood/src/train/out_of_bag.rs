@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::report::{as_map, ranked};
 use crate::Evaluation;
 use crate::evaluate::{Observed, Scorer};
+use crate::weighting::Weighting;
 
 /// How a forest does out of bag.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,9 +22,9 @@ pub struct OutOfBagReport {
 
 impl OutOfBagReport {
     /// There is none if every tree drew every row.
-    pub(super) fn new(model: &Model, rows: &OutOfBag) -> Option<Self> {
+    pub(super) fn new(model: &Model, rows: &OutOfBag, weighting: Option<&Weighting>) -> Option<Self> {
         let OutOfBag { estimates, truths, weights, importances } = rows.clone();
-        let mut scorer = Scorer::new(model, "", None);
+        let mut scorer = Scorer::new(model, "", weighting);
         scorer.add(Observed::estimated(estimates, truths, weights)).ok()?;
         Some(Self { evaluation: scorer.finish().ok()?, importances: ranked(model, importances) })
     }

@@ -169,7 +169,7 @@ fn pruning_a_forest_prunes_each_tree() {
         pruned
             == fit_with(data, |own| {
                 weighted_forest(own);
-                own.tree.alpha = options.alpha;
+                (own.tree.alpha, own.skip_out_of_bag) = (options.alpha, true);
             })
     );
 }

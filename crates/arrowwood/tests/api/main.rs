@@ -11,6 +11,7 @@ mod j48;
 mod model_file;
 mod numbers_as_text;
 mod passes;
+mod planted;
 mod prediction;
 mod ranking;
 mod reference;

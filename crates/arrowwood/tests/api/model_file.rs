@@ -41,12 +41,22 @@ fn sealed(body: &Json) -> Vec<u8> {
         .into()
 }
 
+/// Saving a version 1 model again must lose nothing. A forest gains two fields.
+#[track_caller]
+fn assert_saved_whole(model: &Model, file: &str) {
+    let mut body = body_of(std::str::from_utf8(&model.to_json()).unwrap());
+    if let Some(forest) = body.get_mut("forest").and_then(Json::as_object_mut) {
+        assert!(forest.remove("means").is_some() && forest.remove("shrinkage").unwrap() == 0.0);
+    }
+    assert_eq!(body, body_of(file));
+}
+
 #[test]
 fn version_1_files_open_and_are_written_the_same() {
     for (file, ends) in [(CLASSES, [7, 8, 4, 9, 10, 6, 3]), (NUMBERS, [1, 1, 1, 1, 1, 2, 2])] {
         let model = Model::from_json(file.as_bytes()).unwrap();
         assert_eq!(leaves(&model, rows_for_fixtures()), ends);
-        assert_eq!(String::from_utf8(model.to_json()).unwrap(), file);
+        assert_saved_whole(&model, file);
     }
 }
 
@@ -54,7 +64,7 @@ fn version_1_files_open_and_are_written_the_same() {
 fn each_kind_of_model_predicts_as_it_did_and_is_written_the_same() {
     let opened = |file: &str| {
         let model = Model::from_json(file.as_bytes()).unwrap();
-        assert_eq!(String::from_utf8(model.to_json()).unwrap(), file);
+        assert_saved_whole(&model, file);
         try_predict(&model, rows_for_fixtures(), &Default::default()).unwrap().0
     };
     for (file, classes) in [
@@ -199,8 +209,8 @@ fn each_refusal_has_its_own_message() {
     let refusal = |file: &str| Model::from_json(file.as_bytes()).unwrap_err();
     assert!(matches!(refusal(&CLASSES.replace("2.5", "3.5")), FileError::Altered));
     assert!(matches!(
-        refusal(r#"{"format":"arrowwood-model","version":2,"checksum":7}"#),
-        FileError::TooNew { version: 2 }
+        refusal(r#"{"format":"arrowwood-model","version":3,"checksum":7}"#),
+        FileError::TooNew { version: 3 }
     ));
     for other in ["a,b\n1,2\n", "{}", "PAR1", &"[".repeat(100_000)] {
         assert!(matches!(refusal(other), FileError::NotAModel));

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::Value as Json;
 
-use crate::common::{floats, integers, table, texts};
+use crate::common::{floats, integers, numbers, recast, table, texts};
 
 pub fn data() -> PathBuf {
     Path::new(&std::env::var_os("ARROWWOOD_SHARED").expect("ARROWWOOD_SHARED names the folder")).join("data")
@@ -61,7 +61,7 @@ fn the_default_tree_beats_tuned_peers() {
     let index = index();
     let mean = (index.iter().map(ratio).sum::<f64>() / index.len() as f64).exp();
     println!("geometric mean {mean:.3}");
-    assert!(mean <= 0.95);
+    assert!(mean <= 0.92);
 }
 
 #[test]
@@ -83,5 +83,43 @@ fn useless_columns_hardly_change_the_default_tree() {
             table(names.map(String::as_str).zip(added.into_iter().chain(part.columns().iter().cloned())))
         });
         assert!((default_loss(entry, widened) / default_loss(entry, parts) - 1.0).abs() < 0.02, "{name}");
+    }
+}
+
+fn scores(name: &str, train: RecordBatch, adjust: impl FnOnce(&mut TrainOptions)) -> (Json, Vec<String>) {
+    let mut options = TrainOptions::new(index()[name]["target"].as_str().unwrap());
+    options.test = Some(TestData::Table(read(name, "test").into()));
+    adjust(&mut options);
+    let report = arrowwood::train(train, options, &Progress::default()).unwrap().report;
+    (serde_json::to_value(report.test).unwrap(), report.notes)
+}
+
+#[test]
+#[ignore = "needs the reference data"]
+fn a_mistyped_price_hardly_changes_the_default_tree() {
+    let clean = read("diamonds", "train");
+    let error = |scores: &Json| scores["mae"].as_f64().unwrap();
+    let expected = error(&scores("diamonds", clean.clone(), |_| {}).0);
+    for (price, is_named) in [(60_000.0, false), (9_999_999.0, true), (-99_999_999.0, true)] {
+        let mut prices = numbers(&clean["price"]);
+        prices[1233] = price;
+        let (schema, mut columns) = (clean.schema(), clean.columns().to_vec());
+        columns[schema.index_of("price").unwrap()] =
+            recast(&floats(prices), clean["price"].data_type().clone());
+        let (scores, notes) = scores("diamonds", RecordBatch::try_new(schema, columns).unwrap(), |_| {});
+        assert!(error(&scores) < 1.1 * expected, "{price}");
+        assert_eq!(notes.iter().any(|note| note.contains("row 1234 ")), is_named, "{notes:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the reference data"]
+fn the_default_forest_is_no_worse_than_the_default_tree() {
+    for name in ["adult", "bank_marketing", "titanic", "flights"] {
+        let [tree, forest] = [None, Some(100)]
+            .map(|trees| scores(name, read(name, "train"), |options| options.tree.trees = trees).0);
+        let both = |score: &str| [&tree, &forest].map(|scores| scores[score].as_f64().unwrap());
+        let ([tree_loss, forest_loss], [tree_auc, forest_auc]) = (both("log_loss"), both("auc"));
+        assert!(forest_loss <= tree_loss && forest_auc >= tree_auc, "{name}");
     }
 }

@@ -106,6 +106,15 @@ fn a_holdout_equals_training_and_testing_on_the_two_parts() {
 
     for classes in [0, 3] {
         let data = random_table(3, ROWS, classes);
+        // With a level for each row, the model's levels tell which rows it saw.
+        let ids = ("id", texts((0..ROWS).map(|row| row.to_string())));
+        let model = fit_with(table([ids, ("w", data["w"].clone()), ("y", data["y"].clone())]), |options| {
+            options.weight = Some("w".into());
+            hold_out(options);
+        });
+        let mut is_seen = vec![false; ROWS];
+        let levels = recast(model.features()[0].levels.as_ref().unwrap(), DataType::Float64);
+        numbers(&levels).into_iter().for_each(|row| is_seen[row as usize] = true);
         let part = |wanted| {
             let mask: BooleanArray = is_seen.iter().map(|&seen| Some(seen == wanted)).collect();
             filter_record_batch(&data, &mask).unwrap()

@@ -154,8 +154,8 @@ impl Twig<'_> {
             }
             let impurity = Impurity::of(self.search.settings.criterion);
             let fork = match runs.len() {
-                2 => self.fork(&Classes::<[i64; 2]>::new(&runs, impurity), node, weight, first_child),
-                _ => self.fork(&Classes::<SmallVec<_>>::new(&runs, impurity), node, weight, first_child),
+                2 => self.fork(&Classes::<[i64; 2]>::new(&runs, impurity), node, first_child),
+                _ => self.fork(&Classes::<SmallVec<_>>::new(&runs, impurity), node, first_child),
             };
             if let Some(fork) = fork {
                 return Bud::Fork(fork);
@@ -198,7 +198,7 @@ impl Twig<'_> {
                 }
                 total = std::array::from_fn(|lane| total[lane] + lanes[lane]);
             }
-            if let Some(fork) = self.fork(&Variance::new(total, scale), node, mass as f64, first_child) {
+            if let Some(fork) = self.fork(&Variance::new(total, scale), node, first_child) {
                 return Bud::Fork(fork);
             }
         }

@@ -17,7 +17,7 @@ fn prices(change: impl Fn(usize, f64, f64) -> f64) -> RecordBatch {
     let y = (0..ROWS).map(|row| change(row, z[row], 100.0 * x[row] + 30.0 * kind[row] + 10.0 * error[row]));
     let y = floats(y.collect::<Vec<_>>());
     let levels =
-        |values: &[f64], count: f64| texts(values.iter().map(|value| ((value * count) as u32).to_string()));
+        |values: &[f64], count: f64| texts(values.iter().map(|value| format!("v{}", (value * count) as u32)));
     table([
         ("noise", levels(&noise, 500.0)),
         ("z", floats(z)),
