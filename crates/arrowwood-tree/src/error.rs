@@ -61,6 +61,20 @@ pub enum Error {
         bytes.div_ceil(1_000_000)
     )]
     TablesOverLimit { column: String, levels: usize, bytes: usize },
+    #[error(
+        "the trees would take about {} MB, but the memory limit leaves them {} MB; raise --memory-limit, or make \
+         them smaller with --min-leaf, --max-depth or fewer --trees",
+        bytes.div_ceil(1_000_000),
+        limit / 1_000_000
+    )]
+    TreesOverLimit { bytes: u64, limit: u64 },
+    #[error(
+        "choosing the rows to validate on would take about {} MB, but the memory limit leaves {} MB; raise \
+         --memory-limit, or give --validation",
+        bytes.div_ceil(1_000_000),
+        limit / 1_000_000
+    )]
+    FoldsOverLimit { bytes: u64, limit: u64 },
     #[error("the rows changed between two passes over them; train on a table that stays the same")]
     ChangedRows,
     #[error(transparent)]

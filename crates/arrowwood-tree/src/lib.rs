@@ -2,6 +2,7 @@
 
 mod audit;
 mod best_cuts;
+mod budget;
 mod c45;
 mod dataset;
 mod error;
@@ -28,6 +29,7 @@ mod training_set;
 mod tune;
 
 pub use best_cuts::{Cut, best_cuts};
+pub use budget::MemoryLimit;
 pub use dataset::{Dataset, Labels, Numbers, check_frequencies, check_targets, check_weights};
 pub use error::Error;
 pub use forest::{Bags, Bootstrap, Departure, MaxFeatures, OutOfBag};

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::TreeBudget;
 use crate::{Algorithm, CategoricalSplit, ClassWeight, Criterion, Error, Options, Pruning};
 
 /// Sizes within this share of a minimum meet it, so that ten weights of 0.1 make 1.
@@ -34,6 +35,9 @@ pub(crate) struct Settings {
     pub spares_thresholds: bool,
     /// A node with fewer rows than this is split only for a gain that is too much for chance.
     pub significant_below: usize,
+    /// The memory that a tree may take. A cluster's workers grow only branches whose rows fit in theirs.
+    #[serde(skip)]
+    pub budget: TreeBudget,
 }
 
 impl Settings {
@@ -91,6 +95,7 @@ impl Settings {
             row_weight: 1.0,
             spares_thresholds: false,
             significant_below: 0,
+            budget: TreeBudget::default(),
         })
     }
 }

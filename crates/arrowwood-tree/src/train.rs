@@ -4,10 +4,11 @@ use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Progress};
 use rayon::prelude::*;
 
+use crate::budget::TreeBudget;
 use crate::evidence::Evidence;
 use crate::settings::Settings;
 use crate::tune::{Auto, Dealer, Trial, Validator};
-use crate::{Algorithm, Bags, Error, Model, Options, Pruning, TrainingSet, forest};
+use crate::{Algorithm, Bags, Error, Labels, Model, Options, Pruning, TrainingSet, forest};
 
 /// Without a validation table, reduced-error pruning holds out one row in this many.
 const REDUCED_ERROR_FOLDS: usize = 3;
@@ -43,6 +44,8 @@ pub fn train_with_validation(
     let (labels, targets) = (&data.data.labels, data.all_labels().count());
     options.validate_departure(targets, validation.is_some())?;
     let mut settings = Settings::new(options, labels.name(), labels.is_classes(), validation.is_some())?;
+    let classes = if let Labels::Classes(column) = labels { column.cardinality() } else { 0 };
+    settings.budget = TreeBudget::new(data.memory.trees, classes);
     if let Some(setting) = options.needs_memory(targets).filter(|_| !data.is_in_memory()) {
         return Err(Error::NeedsMemory { setting });
     }
@@ -103,7 +106,8 @@ pub fn train_with_validation(
         }
     };
     // Only the nodes that survive pruning need their estimates.
-    let shrinkage = model.shrinkage;
+    let (shrinkage, estimates) = (model.shrinkage, if model.shrinkage > 0.0 { classes } else { 0 });
+    settings.budget.admit((model.tree.nodes.len() * estimates * size_of::<f64>()) as f64)?;
     let model = Model { row_weight: evidence.effective_weight(), ..model.shrunk(shrinkage) };
     let notes = auto
         .into_iter()

@@ -11,7 +11,7 @@ use crate::passes::{Chunked, Root, View};
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::task::{Shard, Task};
-use crate::{Dataset, Error, Labels, Model, Pick, check_frequencies};
+use crate::{Dataset, Error, Labels, MemoryLimit, Model, Pick, check_frequencies};
 
 /// The rows to train on: a [`Dataset`] in memory, or a [`Chunked`] table that is read in passes.
 /// Either gives the same model.
@@ -28,6 +28,7 @@ pub struct TrainingSet {
     recoding: Option<Recoding>,
     /// Whether the weights are numbers of copies.
     pub(crate) has_frequencies: bool,
+    pub(crate) memory: MemoryLimit,
 }
 
 impl From<Dataset> for TrainingSet {
@@ -39,6 +40,7 @@ impl From<Dataset> for TrainingSet {
             left_out: Vec::new(),
             recoding: None,
             has_frequencies: false,
+            memory: MemoryLimit::default(),
         }
     }
 }
@@ -66,6 +68,12 @@ impl TrainingSet {
     #[must_use]
     pub fn with_frequencies(self, has_frequencies: bool) -> Self {
         Self { has_frequencies, ..self }
+    }
+
+    /// The same, for training that fails if it would take more memory than this beside the rows.
+    #[must_use]
+    pub fn with_memory_limit(self, memory: MemoryLimit) -> Self {
+        Self { memory, ..self }
     }
 
     /// The same with a numeric target changed, which can be done once.
@@ -139,10 +147,13 @@ impl TrainingSet {
 
     /// Grows a tree, and prunes it only if that needs the rows.
     pub(crate) fn grow(self, settings: &Settings, progress: &Progress) -> Result<Model, Error> {
-        match self.view(progress) {
+        let (settings, rows) =
+            (&Settings { budget: settings.budget.for_one_of(1.0), ..settings.clone() }, self.len());
+        let model = match self.view(progress) {
             Some(view) => Root::new(&view, settings)?.grow(settings),
             None => Prepared::new(self.data, settings)?.grow(settings, progress),
-        }
+        };
+        settings.budget.check(rows).and(model)
     }
 
     /// Whether each feature's own best split gains more than chance would, leaving at least `least_share`

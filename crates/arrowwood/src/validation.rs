@@ -1,7 +1,7 @@
 //! Reading the tables that pruning and tuning validate on.
 
 use arrowwood_table::{Expected, Progress, ReadOptions, Request};
-use arrowwood_tree::{Options, TrainingSet, TypeMismatch};
+use arrowwood_tree::{TrainingSet, TypeMismatch};
 
 use crate::columns::all_needed;
 use crate::train::{Plan, load};
@@ -57,7 +57,7 @@ impl Wanted {
         }
         let task = if self.is_classes { Task::Classification } else { Task::Regression };
         let plan = Plan::given(target, task, features, weighting.map(|by| by.column));
-        let rows = load(&plan.settle(source, progress)?, &plan, &Options::default(), memory, progress)?;
+        let rows = load(&plan.settle(source, progress)?, &plan, None, memory, progress)?;
         let rows =
             rows.with_frequencies(is_frequency).validated().map_err(|cause| Error::training(&file, cause))?;
         Ok((file, rows))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,8 +19,9 @@ LIMIT, MARGIN = 32 << 20, 50_000_000
 # A child's peak counts what its parent held when it forked, so a small parent starts it.
 MEASURE = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
+status = subprocess.run(sys.argv[1:]).returncode
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
 """
 
 
@@ -35,7 +37,8 @@ def table_of(shape: str) -> pa.Table:
     return pa.table({**columns, "id": rng.permutation(rows), "y": label})
 
 
-def within_limit(*words: object, stdin: str = os.devnull) -> str:
+def measured(*words: object, limit: int, stdin: str = os.devnull) -> subprocess.CompletedProcess[str]:
+    """Requires a job to keep within a limit, whether or not it succeeds."""
     command = [
         sys.executable,
         "-c",
@@ -43,13 +46,18 @@ def within_limit(*words: object, stdin: str = os.devnull) -> str:
         os.fspath(BINARY),
         *map(str, words),
         "--memory-limit",
-        str(LIMIT),
+        str(limit),
     ]
     with Path(stdin).open("rb") as file:
         done = subprocess.run(command, stdin=file, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
     peak = int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024)
-    assert peak < LIMIT + MARGIN, words
+    assert peak < limit + MARGIN, words
+    return done
+
+
+def within_limit(*words: object, stdin: str = os.devnull) -> str:
+    done = measured(*words, limit=LIMIT, stdin=stdin)
+    assert done.returncode == 0, done.stderr
     return done.stdout
 
 
@@ -98,3 +106,28 @@ def test_text_that_never_repeats_is_refused() -> None:
     pq.write_table(pa.table({"text": words, "y": ["a", "b"] * 100_000}), "t.parquet", compression="zstd")
     message = refusal("train", "t.parquet", *CART, "--memory-limit", LIMIT)
     assert '"text"' in message and "--exclude" in message
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "options"),
+    [
+        (200_000, 2, ()),
+        (200_000, 0, CART[2:]),
+        (30_000, 100, CART[2:]),
+        (100_000, 2, (*CART[2:], "--trees", 20)),
+    ],
+)
+def test_trees_count_towards_the_limit(rows: int, classes: int, options: tuple[object, ...]) -> None:
+    rng = np.random.default_rng(0)
+    target = rng.integers(0, classes, rows).astype(str) if classes else rng.normal(size=rows)
+    pq.write_table(
+        pa.table({**{f"x{index}": rng.random(rows) for index in range(8)}, "y": target}), "t.parquet"
+    )
+    train, limit, refusals = ("train", "t.parquet", "--target", "y", *options, "-o", "model.json"), LIMIT, 0
+    # Each refusal says how far to raise the limit.
+    while (done := measured(*train, limit=limit)).returncode:
+        needed, left = re.search(
+            r"take about (\d+) MB, but the memory limit leaves them (\d+) MB", done.stderr
+        ).groups()
+        limit, refusals = limit + (int(needed) - int(left) + 10) * 1_250_000, refusals + 1
+    assert 1 <= refusals <= 4

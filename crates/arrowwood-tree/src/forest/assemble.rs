@@ -18,7 +18,25 @@ pub(super) struct Grown {
     thresholds: Vec<Vec<Neighbours>>,
 }
 
+/// What each node of a forest takes at the peak, which is when the forest is saved.
+const NODE_BYTES: usize = 32;
+/// And each level that a split lists, or class that a leaf holds beyond its first.
+const LISTED_BYTES: usize = 8;
+const CLASS_BYTES: usize = 20;
+/// And each threshold on a column of many values, few of which other trees share.
+const THRESHOLD_BYTES: usize = 90;
+
 impl Grown {
+    /// About what the tree adds to its forest's peak memory.
+    pub fn bytes(&self, features: &[Column]) -> usize {
+        let binned = self.thresholds.iter().zip(features).filter(|(_, column)| column.bins().is_some());
+        let (levels, classes) = self.tree.listed();
+        NODE_BYTES * self.tree.len()
+            + LISTED_BYTES * levels
+            + CLASS_BYTES * classes
+            + THRESHOLD_BYTES * binned.map(|(thresholds, _)| thresholds.len()).sum::<usize>()
+    }
+
     /// Packs the nodes breadth first, which forgets the order in which they were grown.
     pub fn new(buds: &[Bud<Neighbours>], population: &Population, features: &[Column]) -> Self {
         let (mut tree, mut thresholds) =

@@ -8,7 +8,7 @@ mod population;
 mod screen;
 mod tune;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrowwood_table::Progress;
 use rayon::prelude::*;
@@ -19,6 +19,7 @@ pub use out_of_bag::{Bags, OutOfBag};
 use self::assemble::Grown;
 use self::bagging::Bagging;
 use self::population::Population;
+use crate::budget::NODE_BYTES;
 use crate::evidence::Evidence;
 use crate::grow::{Crew, Sampled, Sampling, grow_nodes};
 use crate::rows::{Stock, Workspace};
@@ -30,6 +31,8 @@ use crate::{Algorithm, Error, Fit, Model, Options, TrainingSet, draw};
 
 /// The multiple of its chance gain that a split on many levels forfeits.
 const CAUTION: f64 = 2.4;
+/// What a thread takes for each of the table's rows while it grows a tree.
+const BAG_BYTES_A_ROW: f64 = 48.0;
 
 /// Grows forests on one table.
 struct Grower<'a> {
@@ -125,6 +128,14 @@ pub(crate) fn train(
 }
 
 impl Grower<'_> {
+    /// What scoring so many trees out of bag takes for each row: a bit for each tree, and a few copies of the
+    /// row's estimates.
+    fn out_of_bag_bytes_a_row(&self, trees: usize) -> f64 {
+        let entries: usize =
+            self.constants.iter().map(|means| means.len().min(trees.max(tune::MOST_SHRUNK_CLASSES))).sum();
+        if self.bagging.draws_rows() { (trees / 8 + 3 * (24 + 16 * entries)) as f64 } else { 0.0 }
+    }
+
     /// So many trees as a model, and the rows that each did without, if any.
     fn grow(&self, trees: usize, shape: Shape, phase: &'static str) -> Result<(Model, Option<Bags>), Error> {
         let Self { table, population, bagging, stock, options, progress, .. } = self;
@@ -132,10 +143,19 @@ impl Grower<'_> {
         let settings = Settings { min_leaf: shape.min_leaf, ..self.settings.clone() };
         progress.begin(phase, (rows * trees) as u64);
         let (crew, search) = (Crew::<Workspace>::default(), Search::new(features, &settings, bagging.unit()));
+        let (busy, held) = (rayon::current_num_threads().min(trees) as f64, Mutex::new([0.0; 2]));
+        let per_row = busy * BAG_BYTES_A_ROW + self.out_of_bag_bytes_a_row(trees);
+        settings.budget.admit(per_row * rows as f64)?;
         let grow_tree = |tree: usize| {
+            if progress.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            // The first tree is also held unpacked, at the end.
+            let settings = Settings { budget: settings.budget.for_one_of(busy + 1.0), ..settings.clone() };
             crew.lend(|workspace| {
                 let mut bag = bagging.bag(tree);
-                progress.advance((rows - bag.rows) as u64);
+                let bag_rows = bag.rows;
+                progress.advance((rows - bag_rows) as u64);
                 let drawing = match shape.features {
                     usize::MAX => Drawing::ALL,
                     count => Drawing { count, seed: Some(draw(draw(options.seed, tree as u64), 1)) },
@@ -147,13 +167,22 @@ impl Grower<'_> {
                 // With trees enough for every thread, each has one to itself.
                 let alone = (trees >= rayon::current_num_threads()).then_some(workspace);
                 let buds = grow_nodes(&strategy, (root, weight), &settings, alone, progress);
-                Grown::new(&buds, population, features)
+                settings
+                    .budget
+                    .check((bag_rows as f64 * (trees as f64 / (busy + 1.0) / 3.0).max(1.0)) as u64)?;
+                let grown = Grown::new(&buds, population, features);
+                // The trees are alike, so the first few tell what all will take.
+                let [count, bytes] = &mut *held.lock().unwrap_or_else(PoisonError::into_inner);
+                (*count, *bytes) = (*count + 1.0, *bytes + grown.bytes(features) as f64);
+                let working = per_row * rows as f64 + (buds.len() as u64 * NODE_BYTES) as f64;
+                settings.budget.admit(*bytes / *count * trees as f64 + working).map(|()| grown)
             })
         };
-        let tree =
-            |tree| (!progress.is_cancelled()).then(|| grow_tree(tree)).filter(|_| !progress.is_cancelled());
-        let grown: Option<Vec<_>> = (0..trees).into_par_iter().with_max_len(1).map(tree).collect();
-        let grown = grown.ok_or(Error::Cancelled)?;
+        let grown =
+            (0..trees).into_par_iter().with_max_len(1).map(grow_tree).collect::<Result<Vec<_>, _>>()?;
+        if progress.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
         drop(crew);
 
         let (model, tested) = assemble::model(grown, population, features, &settings, options.alpha);

@@ -24,7 +24,7 @@ const MARGIN: f64 = 0.01;
 const SHRINKAGES: [f64; 16] =
     [0.0, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8, 0.95];
 /// Shrinking gives every class a probability in every row, which with more classes takes too much memory.
-const MOST_SHRUNK_CLASSES: usize = 256;
+pub(super) const MOST_SHRUNK_CLASSES: usize = 256;
 
 /// A shape, and the loss that it promises, as a share of a constant's.
 #[derive(Clone, Copy)]

@@ -19,6 +19,7 @@ pub(crate) use crew::{Crew, Hands};
 pub(crate) use sampling::{Sampled, Sampling};
 pub(crate) use sprout::{Sprout, attach, graft};
 
+use crate::budget::TreeBudget;
 use crate::settings::{Settings, in_units};
 use crate::{Node, Tree};
 
@@ -26,6 +27,8 @@ use crate::{Node, Tree};
 const SUBTREES_A_THREAD: usize = 8;
 /// Below this many cells, a node costs less to split than to share.
 pub(crate) const LEAST_SHARED_CELLS: usize = 1 << 16;
+/// What a split takes for each level that it lists, in memory and in its file.
+const LEVEL_BYTES: usize = 8;
 
 /// How an algorithm holds a node's rows, chooses a split and divides them.
 pub(crate) trait Strategy: Sync {
@@ -105,7 +108,7 @@ pub(crate) fn grow_nodes<S: Strategy>(
     progress: &Progress,
 ) -> Vec<S::Node> {
     let least_gain = in_units(settings.min_decrease, 1.0) * tree_weight;
-    let builder = Builder { strategy, least_gain, crew: Crew::default(), progress };
+    let builder = Builder { strategy, least_gain, crew: Crew::default(), budget: &settings.budget, progress };
     match (settings.max_leaves, alone) {
         (Some(limit), _) => builder.best_first(root, limit),
         (None, Some(workspace)) => builder.depth_first(root, workspace),
@@ -118,6 +121,7 @@ struct Builder<'a, S: Strategy> {
     /// The least [`Worth::gain`] for which a split is made.
     least_gain: f64,
     crew: Crew<S::Workspace>,
+    budget: &'a TreeBudget,
     progress: &'a Progress,
 }
 
@@ -142,17 +146,25 @@ impl<S: Strategy> Builder<'_, S> {
             for (id, node, children) in expanded {
                 level.extend(attach(&mut nodes, id, node, children.len()).zip(children));
             }
+            // Each holds its histograms while it waits, and a tree that peels off small nodes makes many.
+            if subtrees.len() > 4 * threads * SUBTREES_A_THREAD {
+                self.finish_subtrees(std::mem::take(&mut subtrees), &mut nodes);
+            }
         }
+        self.finish_subtrees(subtrees, &mut nodes);
+        nodes
+    }
 
+    /// Grows each subtree on one thread, in the place of its node.
+    fn finish_subtrees(&self, mut subtrees: Vec<(usize, S::Rows)>, nodes: &mut Vec<S::Node>) {
         // Largest first, so that the last to finish is short.
         subtrees.sort_by_key(|(_, rows)| Reverse(self.strategy.shape(rows).0));
         let grow_subtree = |(id, rows)| (id, self.crew.lend(|workspace| self.depth_first(rows, workspace)));
         let grown: Vec<_> = subtrees.into_iter().par_bridge().map(grow_subtree).collect();
         nodes.reserve(grown.iter().map(|(_, subtree)| subtree.len()).sum());
         for (id, subtree) in grown {
-            graft(&mut nodes, id, subtree);
+            graft(nodes, id, subtree);
         }
-        nodes
     }
 
     fn depth_first(&self, root: S::Rows, workspace: &mut S::Workspace) -> Vec<S::Node> {
@@ -160,7 +172,12 @@ impl<S: Strategy> Builder<'_, S> {
         let mut nodes = vec![S::Node::default()];
         let (mut stack, mut children) = (vec![(0, root)], Vec::new());
         while let Some((id, rows)) = stack.pop() {
-            if !self.progress.is_cancelled() && self.strategy.finish(&rows, workspace, &mut nodes, id) {
+            let before = nodes.len();
+            if !self.is_stopped() && self.strategy.finish(&rows, workspace, &mut nodes, id) {
+                let (added, count) = (nodes.len() - before + 1, self.strategy.shape(&rows).0);
+                // Each row is in one node at every depth, and such a subtree is about this deep.
+                let rows_a_node = (count * added.ilog2().max(1) as usize).div_ceil(added);
+                self.budget.spend(added as u64 * self.budget.node_bytes(rows_a_node), count);
                 continue;
             }
             let node = self.expand(rows, &mut children, &mut Hands::One(workspace));
@@ -188,18 +205,18 @@ impl<S: Strategy> Builder<'_, S> {
                         queue.push((worth.gain.max(0.0).abs().to_bits(), Reverse(id)));
                         waiting.insert(id, (rows, choice, worth.branches));
                     }
-                    None => nodes[id] = self.strategy.leaf(&rows),
+                    None => nodes[id] = self.leaf(&rows),
                 }
             }
             let next = queue.pop().and_then(|(_, Reverse(id))| waiting.remove_entry(&id));
             let Some((id, (rows, choice, branches))) = next else { return nodes };
             if leaves + branches - 1 > max_leaves {
-                nodes[id] = self.strategy.leaf(&rows);
+                nodes[id] = self.leaf(&rows);
                 continue;
             }
             leaves += branches - 1;
             let mut hands = self.hands_for(&rows, &mut workspace);
-            let node = S::Node::of(self.strategy.divide(rows, choice, &mut children, &mut hands));
+            let node = self.divide(rows, choice, &mut children, &mut hands);
             fresh.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
         }
     }
@@ -211,14 +228,37 @@ impl<S: Strategy> Builder<'_, S> {
         hands: &mut Hands<S::Workspace>,
     ) -> S::Node {
         match self.choose(&mut rows, hands) {
-            Some((choice, _)) => S::Node::of(self.strategy.divide(rows, choice, children, hands)),
-            None => self.strategy.leaf(&rows),
+            Some((choice, _)) => self.divide(rows, choice, children, hands),
+            None => self.leaf(&rows),
         }
     }
 
-    /// After cancellation every node is a leaf, so the tree is soon finished.
+    fn divide(
+        &self,
+        rows: S::Rows,
+        choice: S::Choice,
+        children: &mut Vec<S::Rows>,
+        hands: &mut Hands<S::Workspace>,
+    ) -> S::Node {
+        let bytes = self.budget.node_bytes(self.strategy.shape(&rows).0);
+        let node = S::Node::of(self.strategy.divide(rows, choice, children, hands));
+        self.budget.spend(bytes + (node.listed_levels() * LEVEL_BYTES) as u64, 0);
+        node
+    }
+
+    fn leaf(&self, rows: &S::Rows) -> S::Node {
+        let count = self.strategy.shape(rows).0;
+        self.budget.spend(self.budget.node_bytes(count), count);
+        self.strategy.leaf(rows)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.progress.is_cancelled() || self.budget.is_spent()
+    }
+
+    /// Once it is stopped every node is a leaf, so the tree is soon finished.
     fn choose(&self, rows: &mut S::Rows, hands: &mut Hands<S::Workspace>) -> Option<(S::Choice, Worth)> {
-        let choice = if self.progress.is_cancelled() { None } else { self.strategy.choose(rows, hands) };
+        let choice = if self.is_stopped() { None } else { self.strategy.choose(rows, hands) };
         choice.filter(|(_, worth)| self.least_gain == 0.0 || worth.gain >= self.least_gain)
     }
 

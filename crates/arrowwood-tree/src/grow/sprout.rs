@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Bud, Fork};
+use crate::model::{Bud, Fork, Question};
 use crate::{Node, Split};
 
 /// A node of a growing tree. Its default holds a place for one that is yet to come.
@@ -10,6 +10,9 @@ pub(crate) trait Sprout: Default + Send {
     type Split;
 
     fn of(split: Self::Split) -> Self;
+
+    /// The number of levels that its split lists.
+    fn listed_levels(&self) -> usize;
 
     /// Changes the numbers of its children, if it is split.
     fn move_children(&mut self, to: impl FnOnce(Range<usize>) -> Range<usize>);
@@ -20,6 +23,10 @@ impl Sprout for Node {
 
     fn of(split: Split) -> Self {
         Self { split: Some(Box::new(split)), ..Self::default() }
+    }
+
+    fn listed_levels(&self) -> usize {
+        self.split.as_ref().map_or(0, |split| split.test.listed_levels())
     }
 
     fn move_children(&mut self, to: impl FnOnce(Range<usize>) -> Range<usize>) {
@@ -34,6 +41,15 @@ impl<T: Send> Sprout for Bud<T> {
 
     fn of(fork: Fork<T>) -> Self {
         Self::Fork(fork)
+    }
+
+    fn listed_levels(&self) -> usize {
+        match self {
+            Self::Fork(Fork { question: Question::Subset([first, second]), .. }) => {
+                first.len() + second.len()
+            }
+            _ => 0,
+        }
     }
 
     fn move_children(&mut self, to: impl FnOnce(Range<usize>) -> Range<usize>) {

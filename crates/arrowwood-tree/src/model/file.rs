@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::file_forest::StoredForest;
 use super::file_model::StoredModel;
-use super::{Model, Node, Test};
+use super::{Model, Node};
 
 const FORMAT: &str = "arrowwood-model";
 /// The newest version, which is the one written. Every older one must still be read.
@@ -70,10 +70,7 @@ impl Model {
 
     /// A generous guess. Growing the buffer would cost as much as filling it, since fresh memory is slow.
     fn likely_file_size(&self) -> usize {
-        let listed_levels = |node: &Node| match node.split.as_ref().map(|split| &split.test) {
-            Some(Test::Subset(sides)) => sides[0].len() + sides[1].len(),
-            _ => node.children().len(),
-        };
+        let listed_levels = |node: &Node| node.split.as_ref().map_or(0, |split| split.test.listed_levels());
         self.tree.nodes.iter().map(|node| 64 + 8 * node.class_weights().len() + 2 * listed_levels(node)).sum()
     }
 

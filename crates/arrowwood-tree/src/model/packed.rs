@@ -164,6 +164,11 @@ impl PackedTree {
         self.nodes
     }
 
+    /// The levels that its splits list, and the classes or targets that its leaves hold beyond their first.
+    pub fn listed(&self) -> (usize, usize) {
+        (self.levels.len(), (self.shares.len() + self.figures.len() / 2).saturating_sub(self.gates.len() + 1))
+    }
+
     /// The depth of the deepest leaf, which is that of the last split's children.
     pub fn depth(&self) -> usize {
         let (mut depth, mut level) = (0, 0..self.gates.len().min(1));

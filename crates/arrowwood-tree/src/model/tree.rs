@@ -88,6 +88,17 @@ pub enum Missing {
     Shared,
 }
 
+impl Test {
+    /// The number of levels that it lists.
+    pub(crate) fn listed_levels(&self) -> usize {
+        match self {
+            Self::Subset([first, second]) => first.len() + second.len(),
+            Self::Multiway(levels) => levels.len(),
+            Self::Threshold(_) | Self::IsKnown => 0,
+        }
+    }
+}
+
 impl Missing {
     /// The position of the one child that missing values take, if there is one.
     pub fn child(self) -> Option<usize> {
@@ -219,6 +230,7 @@ impl Node {
             kept.1 += if next.0 == kept.0 { next.1 } else { 0.0 };
             next.0 == kept.0
         });
+        weights.shrink_to_fit();
         Self::of_classes(weights)
     }
 

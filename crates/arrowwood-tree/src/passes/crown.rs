@@ -107,6 +107,7 @@ impl<'a> Root<'a> {
             if unknown.is_empty() {
                 break leaves;
             }
+            settings.budget.check(0)?;
             crown.advance(unknown, settings)?;
         };
         let features = &crown.view.columns.features;
@@ -183,6 +184,7 @@ impl Crown<'_> {
                 let rows = (rows as f64 * share).round() as u64;
                 Spot { parent: Some(id), depth: depth + 1, scale, rows, ..Spot::default() }
             };
+            settings.budget.spend(shares.len() as u64 * settings.budget.node_bytes(rows as usize), 0);
             self.spots.extend(shares.iter().map(child));
             attach(&mut self.nodes, id, Node { split: Some(split.into()), ..Node::default() }, shares.len());
             (self.worths[id], self.spots[id].fork) = (Some(worth), Some(fork));

@@ -102,6 +102,10 @@ impl Finish {
         let strategy = Counting::new(&features, &self.settings, self.sorter.weighing.unit);
         let branch = |(id, rows)| (id, grow(&strategy, rows, self.weight, &self.settings, chunks.progress));
         let branches = roots.into_par_iter().with_max_len(1).map(branch).collect();
-        if chunks.progress.is_cancelled() { Err(Error::Cancelled) } else { Ok(branches) }
+        if chunks.progress.is_cancelled() || self.settings.budget.is_spent() {
+            Err(Error::Cancelled)
+        } else {
+            Ok(branches)
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use arrowwood_table::Progress;
 
+use crate::budget::TreeBudget;
 use crate::grow::{Hands, Strategy, Worth, grow};
 use crate::settings::Settings;
 use crate::{Missing, Node, Split, Test};
@@ -20,6 +21,8 @@ pub(super) fn leaves(
     settings: &Settings,
 ) -> Vec<usize> {
     let replay = Replay { nodes, worths, leaves: Mutex::default() };
+    // These nodes are thrown away, and run again and again.
+    let settings = &Settings { budget: TreeBudget::default(), ..settings.clone() };
     grow(&replay, 0, weight, settings, &Progress::default());
     let mut leaves = replay.leaves.into_inner().unwrap_or_else(PoisonError::into_inner);
     leaves.sort_unstable();

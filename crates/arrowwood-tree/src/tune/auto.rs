@@ -25,7 +25,7 @@ const FEW_LEVELS: usize = 32;
 /// Up to this many rows, bolder splits are tried too. In a larger table, caution holds back little.
 const SMALL_ROWS: usize = 20_000;
 /// Above this many rows, one way of growing is tried, and it stops in small nodes that show only noise.
-const LARGE_ROWS: usize = 1_000_000;
+pub(crate) const LARGE_ROWS: usize = 1_000_000;
 /// In a large table, a node is small if it has less than one row in this many.
 const SMALL_NODE: usize = 256;
 /// The Gini impurity below which all classes but one are rare. Gini would rather wall off one of their rows than
@@ -214,7 +214,9 @@ impl<'a> Auto<'a> {
     }
 
     fn try_out(&mut self, data: &TrainingSet, settings: Settings) -> Result<Plan, Error> {
-        let trials = self.validator.trials(data, &settings, self.progress)?;
+        // The best way so far is held beside this one.
+        let budget = settings.budget.for_one_of(2.0);
+        let trials = self.validator.trials(data, &Settings { budget, ..settings.clone() }, self.progress)?;
         let Some(first) = trials.first() else {
             return Ok(Plan { settings, trials, shrinkage: 0.0, loss: 0.0 });
         };

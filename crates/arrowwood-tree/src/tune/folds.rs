@@ -26,6 +26,12 @@ const TINY_DEALS: usize = 3;
 /// Above this many rows there are ten folds again, as a tenth is enough, and they aren't stratified.
 const LARGE_ROWS: usize = 10 * ENOUGH_ROWS;
 
+/// A holdout deals up to about this many rows, and leaves the largest classes of any more to chance.
+const DEALT_ROWS: usize = 250_000;
+
+/// What a finished trial takes, as a share of what its tree did at the peak of growing.
+const TRIAL_SHARE: f64 = 0.7;
+
 /// The rows on which trees are tried.
 pub(crate) enum Validator<'a> {
     Table(&'a TrainingSet),
@@ -103,8 +109,7 @@ impl Dealer<'_> {
 
     fn holdout(&self, share: f64) -> Result<Option<Pick>, Error> {
         let (rows, classes) = (self.evidence.rows, self.evidence.class_rows().count());
-        // In a large table only the small classes are dealt, since chance treats the others evenly enough.
-        let mut cards = self.cards(|size| rows <= LARGE_ROWS || size as usize <= LARGE_ROWS / classes)?;
+        let mut cards = self.cards(|size| rows <= DEALT_ROWS || size as usize <= DEALT_ROWS / classes)?;
         shuffle(&mut cards, self.seed);
         let drawn = Pick::drawn(self.seed, 0..(share * u64::MAX as f64) as u64);
         // Every run of cards, and so every class, gets its share to within one.
@@ -126,6 +131,17 @@ impl Dealer<'_> {
         let is_wanted: Vec<_> = self.evidence.class_rows().map(is_wanted).collect();
         if !is_wanted.contains(&true) {
             return Ok(Vec::new());
+        }
+        let rows: u64 = self
+            .evidence
+            .class_rows()
+            .zip(&is_wanted)
+            .filter_map(|(rows, &is_wanted)| is_wanted.then_some(rows))
+            .sum();
+        // The threads' lists and their union are held together.
+        let (bytes, limit) = (2 * rows * size_of::<Card>() as u64, self.table.memory.idle);
+        if bytes > limit {
+            return Err(Error::FoldsOverLimit { bytes, limit });
         }
         Ok(self.table.ask(&Roll(self.evidence.factors.clone(), is_wanted), self.progress)?.0)
     }
@@ -175,6 +191,12 @@ impl Validator<'_> {
         settings: &Settings,
         progress: &Progress,
     ) -> Result<Vec<Trial>, Error> {
+        // The final tree is grown beside the trials of one of the two ways that are compared.
+        let trees = if let Self::Folds { folds, .. } = self { folds.len() } else { 1 };
+        let settings = &Settings {
+            budget: settings.budget.for_one_of(TRIAL_SHARE * trees as f64 + 0.5),
+            ..settings.clone()
+        };
         match self {
             Self::Table(others) => {
                 progress.begin("validating", table.len());

@@ -10,7 +10,7 @@ mod sizing;
 mod strength;
 mod trial;
 
-pub(crate) use auto::{Auto, leave_out};
+pub(crate) use auto::{Auto, LARGE_ROWS, leave_out};
 pub(crate) use capping::{FindTails, cap_outliers};
 pub(crate) use ends::Ends;
 pub(crate) use folds::{Dealer, Roll, Validator};

@@ -15,12 +15,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use arrowwood_table::{Progress, Scheme};
-use arrowwood_tree::{Chunked, Cluster, TrainingSet, join};
+use arrowwood_tree::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
 
 use self::order::{Order, Scan};
 pub use self::rank::rank;
 pub(crate) use self::spread::Spread;
 pub use self::worker::{Input, merge, work};
+use crate::memory::default_limit;
 use crate::train::{Job, Plan, fits, scheme};
 use crate::{Data, Error, Options, TrainOptions, Trained};
 
@@ -58,8 +59,8 @@ pub enum Step {
 /// Grows the tree that [`train`](crate::train) would, on a cluster.
 ///
 /// `data` is Parquet files that every worker can read, or else a stream with the schema of the scheduler's
-/// batches. Its memory limit applies to each task, and to this process: a table that fits it is collected
-/// and trained on here. Of `options`, those that test, screen and save are ignored.
+/// batches. Its memory limit applies to each task, and a table that fits it is collected and trained on here.
+/// The trees are held here too, within the default limit if that is more. Options that test or screen are refused.
 pub fn train(
     data: Data,
     options: TrainOptions,
@@ -67,10 +68,15 @@ pub fn train(
     progress: &Progress,
 ) -> Result<Trained, Error> {
     let start = Instant::now();
-    options.tree.validate().map_err(Error::Options)?;
-    if !options.more_targets.is_empty() {
-        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting: "more than one --target" }));
+    let local = [
+        (!options.more_targets.is_empty(), "more than one --target"),
+        (options.test.is_some(), "--test or --holdout"),
+        (options.screen, "screening"),
+    ];
+    if let Some((_, setting)) = local.into_iter().find(|&(is_given, _)| is_given) {
+        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting }));
     }
+    let (output, trees) = (options.check(&data)?, data.memory_limit().max(default_limit()));
 
     let (spread, plan) = Spread::new(data, &options.target, scheduler, |source| Plan::new(source, &options))?;
 
@@ -84,7 +90,10 @@ pub fn train(
     })?;
     let file = spread.name().to_owned();
     let rows = store(spread, scheme, sizes, &options.tree)?.with_frequencies(plan.is_frequency);
-    Job { file, plan, options, start }.fit(rows, progress)
+    let rows = rows.with_memory_limit(MemoryLimit { trees, idle: trees });
+    let trained = Job { file, plan, options, start }.fit(rows, progress)?;
+    output.map(|output| output.write_model(&trained.model)).transpose()?;
+    Ok(trained)
 }
 
 /// Has the shares, which have so many rows each, encoded.

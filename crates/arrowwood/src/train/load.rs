@@ -2,7 +2,7 @@
 
 use arrow::datatypes::{DataType, FieldRef};
 use arrowwood_table::{Condition, Kind, Progress, Request, Scheme, Source, Survey, value_type};
-use arrowwood_tree::{Algorithm, Chunked, Dataset, Numbers, Options, TrainingSet};
+use arrowwood_tree::{Algorithm, Chunked, Dataset, MemoryLimit, Numbers, Options, TrainingSet};
 
 use super::target::{guess, suits};
 use super::{Plan, Task, labels};
@@ -12,28 +12,48 @@ use crate::{Error, Size};
 /// What growing a tree takes for each row, besides its cells.
 const WORK_BYTES_A_ROW: u64 = 32;
 
-/// Reads the rows of a settled source, within about `memory` bytes.
+/// What trees may take of the 50 MB by which a job may pass its limit. The program needs the rest.
+const SPARE_BYTES: u64 = 15_000_000;
+
+/// Reads the rows of a settled source, within about `memory` bytes. If they are for training with some
+/// `options`, that has to hold the trees too.
 pub(crate) fn load(
     source: &Source,
     plan: &Plan,
-    options: &Options,
+    options: Option<&Options>,
     memory: u64,
     progress: &Progress,
 ) -> Result<TrainingSet, Error> {
     let (requests, rows) = (plan.requests(), source.most_rows().unwrap_or(u64::MAX));
+    let (usual, targets) = (Options::default(), 1 + plan.more_targets.len());
+    let for_rows = |rows: u64| match options.filter(|options| options.needs_memory(targets).is_none()) {
+        Some(options) => memory - options.likely_tree_bytes(rows).saturating_sub(SPARE_BYTES).min(memory / 2),
+        None => memory,
+    };
+    let options = options.unwrap_or(&usual);
+    let spare = |taken: u64| memory.saturating_sub(taken).saturating_add(SPARE_BYTES);
+    let in_memory = |bytes: u64| {
+        let limit = MemoryLimit { trees: spare(bytes), idle: spare(bytes / 2) };
+        Ok(read(again(source), plan, progress)?.with_memory_limit(limit))
+    };
+
     // Any of what is stored could be text that never repeats, and merging dictionaries copies it.
     let dictionaries = if source.schema().fields().iter().any(is_text) { source.stored_bytes() } else { 0 };
     let most = bytes_in_memory(rows, widest(source, &requests)?, options)
         .saturating_add(dictionaries.saturating_mul(3));
-    if holds(memory, rows, most) {
-        return read(again(source), plan, progress);
+    // The trees of a job that can't work in passes get what the rows leave, so a rough bound won't do for long.
+    let is_rough_enough = options.needs_memory(targets).is_none() || most <= memory / 4;
+    if is_rough_enough && holds(for_rows(rows), rows, most) {
+        return in_memory(most);
     }
     let scheme = scheme(plan, |requests, filter| survey(again(source), requests, filter, memory, progress))?;
-    if fits(&scheme, source.name(), (options, 1 + plan.more_targets.len()), memory)? {
-        return read(again(source), plan, progress);
+    let for_rows = for_rows(scheme.rows());
+    if fits(&scheme, source.name(), (options, targets), for_rows)? {
+        return in_memory(surveyed_bytes(&scheme, options));
     }
-    let chunked = Chunked::spill(scheme, again(source), memory as usize, progress);
-    Ok(chunked.map_err(|cause| Error::training(source.name(), cause))?.into())
+    let chunked = Chunked::spill(scheme, again(source), for_rows as usize, progress);
+    let rows = TrainingSet::from(chunked.map_err(|cause| Error::training(source.name(), cause))?);
+    Ok(rows.with_memory_limit(MemoryLimit { trees: spare(for_rows), idle: spare(0) }))
 }
 
 /// Whether a table can be trained on in so much memory. If it can't, refuses options that need it to be.
@@ -43,9 +63,7 @@ pub(crate) fn fits(
     (options, targets): (&Options, usize),
     memory: u64,
 ) -> Result<bool, Error> {
-    let widths = [scheme.code_bytes(), scheme.row_bytes() - scheme.code_bytes()];
-    let bytes =
-        bytes_in_memory(scheme.rows(), widths, options).saturating_add(2 * scheme.dictionary_bytes() as u64);
+    let bytes = surveyed_bytes(scheme, options);
     match options.needs_memory(targets) {
         Some(setting) if bytes > memory => Err(Error::TableOverLimit {
             file: file.to_owned(),
@@ -55,6 +73,11 @@ pub(crate) fn fits(
         }),
         _ => Ok(holds(memory, scheme.rows(), bytes)),
     }
+}
+
+fn surveyed_bytes(scheme: &Scheme, options: &Options) -> u64 {
+    let widths = [scheme.code_bytes(), scheme.row_bytes() - scheme.code_bytes()];
+    bytes_in_memory(scheme.rows(), widths, options).saturating_add(2 * scheme.dictionary_bytes() as u64)
 }
 
 /// About what training takes, given the bytes of a row's codes and of its values.

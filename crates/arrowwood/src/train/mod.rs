@@ -113,7 +113,7 @@ impl TrainOptions {
     }
 
     /// Finds the mistakes that can be found before any long work, and returns the file to save to.
-    fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
+    pub(crate) fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
         self.tree
             .validate_departure(self.targets().count(), self.validation.is_some())
             .map_err(Error::Options)?;
@@ -134,7 +134,12 @@ pub fn train(
 ) -> Result<Trained, Error> {
     let start = Instant::now();
     let data = data.into();
-    let (output, memory) = (options.check(&data)?, data.memory_limit());
+    let (output, mut memory) = (options.check(&data)?, data.memory_limit());
+    if let Some(validation) = options.validation.take() {
+        // It is held beside the training rows.
+        let share = validation.memory_limit().min(memory / 4);
+        (options.validation, memory) = (Some(validation.with_memory_limit(share)), memory - share);
+    }
     let [tests_on_itself, validates_on_itself] = [options.test_table(), options.validation.as_ref()]
         .map(|other| other.is_some_and(|other| other.shares_a_file_with(&data)));
     let reading = ReadOptions { categorical: options.categorical.clone(), ..ReadOptions::default() };
@@ -148,7 +153,8 @@ pub fn train(
     }
     let source = plan.settle(source, progress)?;
 
-    let mut rows = load(&source, &plan, &options.tree, memory, progress)?.with_frequencies(plan.is_frequency);
+    let mut rows =
+        load(&source, &plan, Some(&options.tree), memory, progress)?.with_frequencies(plan.is_frequency);
     let Dataset { features, labels, weights, .. } = rows.columns();
     // Beyond memory, ranking would take as long as growing the tree.
     let noted = match options.screen && rows.is_in_memory() {

@@ -305,3 +305,20 @@ fn a_cluster_reads_files_itself() {
         assert_same(on_cluster(few(), Vec::new(), adjust), &try_train(few(), adjust).unwrap(), "collected");
     }
 }
+
+#[test]
+fn a_cluster_saves_its_model_and_refuses_to_test_or_screen() {
+    let (data, folder) = (random_table(0, 300, 2), tempfile::tempdir().unwrap());
+    let train = |options| {
+        cluster::train(data.slice(0, 0).into(), options, InTurn::of(vec![data.clone()]), &Progress::default())
+    };
+    let path = folder.path().join("model.json");
+    let trained = train(TrainOptions { save_to: Some(path.clone()), ..TrainOptions::new("y") }).unwrap();
+    assert!(arrowwood::load(path).unwrap() == trained.model);
+    assert_says(
+        train(TrainOptions { test: Some(TestData::Holdout(0.2)), ..TrainOptions::new("y") }),
+        true,
+        &["--holdout"],
+    );
+    assert_says(train(TrainOptions { screen: true, ..TrainOptions::new("y") }), true, &["screening"]);
+}
