@@ -9,7 +9,11 @@ from pyspark.sql import DataFrame
 
 def select(frame: DataFrame, names: Iterable[str]) -> DataFrame:
     """The columns of exactly these names."""
-    return frame.select(*("`{}`".format(name.replace("`", "``")) for name in names))
+    return frame.select(*map(quoted, names))
+
+
+def quoted(name: str) -> str:
+    return "`{}`".format(name.replace("`", "``"))
 
 
 def numbered(frame: DataFrame) -> DataFrame:

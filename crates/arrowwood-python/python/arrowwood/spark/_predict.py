@@ -13,6 +13,7 @@ from pyspark.sql.types import StructField, StructType
 from arrowwood import _native
 from arrowwood._model import Model
 from arrowwood.spark._frames import numbered, select, task_threads
+from arrowwood.spark._types import carried, cast
 
 RUN_BYTES = 16 << 20
 """Spark's batches are joined up to this size, which makes the cost of starting on one small."""
@@ -39,8 +40,11 @@ def predict(
         name: any(t.startswith(f"{name.strip().lower()}.") for t in tested) for name in frame.columns
     }
     names = kept + [name for name in frame.columns if is_tested[name] and name not in kept]
-    # Spark loses count of rows that have no columns.
-    frame = select(frame, names or frame.columns[:1])
+    if keep is not None:
+        # Spark loses count of rows that have no columns.
+        frame = select(frame, names or frame.columns[:1])
+    kinds = [field.dataType for field in frame.schema]
+    frame = cast(frame, [carried(kind) for kind in kinds])
 
     schema = frame.limit(0).toArrow().schema
     added = predictions(model, schema.empty_table(), options).schema
@@ -49,10 +53,16 @@ def predict(
             f'the output would have two columns named "{min(clash)}"; leave it out of keep, or rename it'
         )
     fields = [StructField(field.name, spark_type(field.type)) for field in added]
-    output = StructType([*frame.schema.fields[: len(kept)], *fields])
+    own = [*frame.schema.fields[: len(kept)], *fields]
+    # A join can leave two columns with one name.
+    output = StructType(
+        [StructField(f"c{at}", f.dataType, f.nullable, f.metadata) for at, f in enumerate(own)]
+    )
     types = frame.sparkSession.createDataFrame([], output).limit(0).toArrow().schema
     shared = frame.sparkSession.sparkContext.broadcast(model)
-    return numbered(frame).mapInArrow(partial(extend, shared, options, schema, len(kept), types), output)
+    result = numbered(frame).mapInArrow(partial(extend, shared, options, schema, len(kept), types), output)
+    kinds = kinds[: len(kept)] + [field.dataType for field in fields]
+    return cast(result, kinds).toDF(*(field.name for field in own))
 
 
 def spark_type(arrow: pa.DataType) -> Any:

@@ -17,6 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from arrowwood import _native
 from arrowwood._data import Path, keywords, source
 from arrowwood.spark._frames import numbered, select, task_threads
+from arrowwood.spark._types import readable
 
 SparkData: TypeAlias = DataFrame | Path | Sequence[Path]
 
@@ -56,7 +57,7 @@ class Scheduler:
     """A table's shares as the partitions of an RDD of items."""
 
     def __init__(self, data: SparkData) -> None:
-        self.data = data
+        self.data = readable(data) if isinstance(data, DataFrame) else data
         session = data.sparkSession if isinstance(data, DataFrame) else SparkSession.active()
         self.context = session.sparkContext
         self.items: RDD[bytes] = self.context.emptyRDD()
@@ -75,7 +76,7 @@ class Scheduler:
         if not isinstance(paths := source(self.data), list):
             raise TypeError(f"give a Spark DataFrame or Parquet paths, not a {type(self.data).__name__}")
         # Executors have working directories of their own.
-        return [path if "://" in str(path) else os.path.abspath(path) for path in paths]
+        return [path if re.match(r"\w\w+:/", os.fspath(path)) else os.path.abspath(path) for path in paths]
 
     def step(self, verb: str, number: int, orders: list[bytes], columns: list[str]) -> list[bytes]:
         """Carry out one of the steps that `arrowwood::cluster::Step` describes."""
