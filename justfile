@@ -16,7 +16,7 @@ test-exports *options: (install "--requirement" "crates/arrowwood-export/tests/r
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-export/tests "$@"
 
 # Test the binary on other libraries' files, at the stated limits, and under interruption.
-test-files *options: (install "pytest" "duckdb" "numpy" "polars" "pyarrow")
+test-files *options: (install "pytest" "deltalake" "duckdb" "numpy" "polars" "pyarrow" "pyiceberg[sql-sqlite]")
     cargo build --release --package arrowwood-cli
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-cli/tests/files "$@"
 
@@ -25,7 +25,7 @@ test-spark *options: (install "pyspark[sql]")
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-python/tests/spark "$@"
 
 # Test the binary on URLs, against servers on this machine. SeaweedFS's `weed` and `openssl` must be on the path.
-test-remote *options: (install "pytest" "numpy" "pyarrow")
+test-remote *options: (install "pytest" "deltalake" "numpy" "pyarrow")
     cargo build --release --package arrowwood-cli
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-cli/tests/remote "$@"
 

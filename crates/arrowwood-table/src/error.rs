@@ -69,14 +69,29 @@ pub enum Error {
         /// The folder or the pattern.
         path: String,
     },
-    /// A folder is a table whose log says which of its files count.
+    /// Files belong to a table whose log says which of their rows count.
     #[error(
-        "{} is the log of a Delta Lake or Hudi table, whose folder also keeps deleted rows; export the table as plain Parquet",
+        "{} holds {format}, whose files may keep deleted or uncommitted rows; \
+         read it in Python with {cure}, and give Arrowwood the result or save that as Parquet",
         Printable(path)
     )]
     ManagedTable {
-        /// The log's path.
+        /// The table's folder.
         path: String,
+        /// What it is, such as "a Delta Lake table".
+        format: &'static str,
+        /// A Python expression that reads it.
+        cure: &'static str,
+    },
+    /// Spark's records disown every file that was found.
+    #[error(
+        "Spark has not committed {}, or has replaced it, and no other file is left; \
+         give the table's folder once its job has finished",
+        Printable(file)
+    )]
+    Uncommitted {
+        /// The first file's path.
+        file: String,
     },
     /// One of a table's files lacks a column that another has.
     #[error(

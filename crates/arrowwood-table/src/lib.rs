@@ -57,7 +57,7 @@ pub use progress::Progress;
 pub use ruler::Ruler;
 pub use source::{
     Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions, STANDARD_INPUT,
-    Source, files_of, is_url, number_among, same_name, shown_path,
+    Source, files_of, is_url, local_path, number_among, same_name, shown_path,
 };
 pub use table::{Request, Table};
 pub use types::{Kind, comparable, is_numeric, value_type};

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrowwood_table::{
-    Condition, CsvOptions, Expected, ReadOptions, STANDARD_INPUT, Source, files_of, is_url, same_name,
-    shown_path,
+    Condition, CsvOptions, Expected, ReadOptions, STANDARD_INPUT, Source, files_of, is_url, local_path,
+    same_name, shown_path,
 };
 use same_file::Handle;
 
@@ -42,7 +42,9 @@ impl Data {
     /// The rows of Parquet, Arrow IPC and CSV files, in the order given. A path is a file, a folder,
     /// a glob pattern, the URL of any of those, or `-` for standard input.
     pub fn files(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        Self::new(Origin::Paths(paths.into_iter().map(Into::into).collect()))
+        Self::new(Origin::Paths(
+            paths.into_iter().map(|path| local_path(&path.into()).into_owned()).collect(),
+        ))
     }
 
     /// The batches of any reader, which are read once.

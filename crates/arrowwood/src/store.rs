@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use arrowwood_table::{is_url, shown_path};
+use arrowwood_table::{is_url, local_path, shown_path};
 use arrowwood_tree::Model;
 
 use crate::{Error, OutputFile};
@@ -14,7 +14,7 @@ pub fn save(model: &Model, path: impl AsRef<Path>) -> Result<(), Error> {
 
 /// Loads a saved model, unless its file is cut short, altered, invalid or from a later release.
 pub fn load(path: impl AsRef<Path>) -> Result<Model, Error> {
-    let path = path.as_ref();
+    let path = &*local_path(path.as_ref());
     let file = shown_path(path);
     if is_url(path) {
         return Err(Error::NotLocal { file });

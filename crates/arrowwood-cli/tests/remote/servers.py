@@ -163,6 +163,8 @@ class Web(ThreadingHTTPServer):
         self.files: dict[str, bytes] = {}
         self.has_ranges = True
         self.tag: str | None = '"{}"'
+        # Answers a request in the server's place, if it returns true.
+        self.intercept: Callable[[Handler], bool] = lambda _: False
         # Text that each request's path or headers must hold.
         self.required = ""
         self.on_request: Callable[[], None] = lambda: None
@@ -177,6 +179,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.on_request()
+        if self.server.intercept(self):
+            return
         url = urlsplit(self.path)
         query, content = (
             parse_qs(url.query),

@@ -1,5 +1,8 @@
 """A real S3 server gives what the same files on disk do."""
 
+from pathlib import Path
+
+import deltalake
 import pyarrow as pa
 import pytest
 from conftest import Command
@@ -107,3 +110,35 @@ def test_failures_name_the_object_and_the_cause(arrowwood: Command, s3: S3) -> N
     arrowwood.environment["AWS_SECRET_ACCESS_KEY"] = "wrong-secret"
     for path in ("s3://bucket/empty.csv", "s3://bucket/delta/"):
         assert "access is denied" in arrowwood.refusal("rank", path, "--target", "y")
+
+
+def test_a_delta_table_is_refused_by_any_path(arrowwood: Command, s3: S3) -> None:
+    deltalake.write_deltalake("lake", pa.table({"year": [1, 1, 2], "y": [1, 2, 3]}), partition_by=["year"])
+    deltalake.DeltaTable("lake").delete("y = 1")
+    for file in filter(Path.is_file, Path("lake").rglob("*")):
+        s3.put(str(file), file.read_bytes())
+    one = next(Path("lake").rglob("*.parquet"))
+    for path in ("lake", "lake/*", "lake/**/*.parquet", "lake/year=1", "lak?/year=1/", one):
+        message = arrowwood.refusal("rank", f"s3://bucket/{path}", "--target", "y")
+        assert "s3://bucket/lake holds a Delta Lake table" in message
+
+
+def test_only_committed_objects_are_read_and_only_once(arrowwood: Command, s3: S3, table: pa.Table) -> None:
+    kept, lost = saved(table[:500], "kept.parquet"), saved(table[500:900], "lost.parquet")
+    for key, content in {
+        "stream/part-0.parquet": kept,
+        "stream/part-1.parquet": lost,
+        "stream/_spark_metadata/0": b'v1\n{"path":"s3a://old/stream/part-0.parquet","action":"add"}',
+        "job/part-0-tid-1-a.parquet": kept,
+        "job/part-0-tid-2-a.parquet": lost,
+        "job/_committed_1": b'{"added":["part-0-tid-1-a.parquet"],"removed":[]}',
+        "job/_started_2": b"",
+    }.items():
+        s3.put(key, content)
+    for paths in (
+        ["stream", "stream/*"],
+        ["stream/part-0.parquet", "stream/part-1.parquet"],
+        ["job"],
+        ["job/part-0-tid-1-a.parquet", "job/part-0-tid-2-a.parquet"],
+    ):
+        assert arrowwood.model(*(f"s3://bucket/{path}" for path in paths)) == arrowwood.model("kept.parquet")

@@ -1,14 +1,16 @@
 """Web servers, and stand-ins for Google's and Azure's stores."""
 
+import contextlib
 import itertools
 import ssl
 import subprocess
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pytest
 from conftest import Command
-from servers import HOST, Web
+from servers import HOST, Handler, Web
 from tables import NAMES, partitioned, saved
 
 
@@ -79,3 +81,75 @@ def test_secrets_in_urls_are_sent_but_never_shown(arrowwood: Command, web: Web, 
         assert "t.csv" in arrowwood.refusal("predict", "model.json", "t.csv", "-o", url)
         assert "unexpected argument" in arrowwood.refusal("export", "model.json", url)
     assert "a kind of URL" in arrowwood.refusal("rank", with_user.replace("http", "ftp"), "--target", "y")
+
+
+def test_a_redirect_takes_no_secret_along(arrowwood: Command, web: Web, table: pa.Table) -> None:
+    heard = []
+
+    def redirect(request: Handler) -> bool:
+        request.reply(302, b"", {"Location": f"{other.url}/first"})
+        return True
+
+    def listen(request: Handler) -> bool:
+        heard.append(f"{request.path}{request.headers}")
+        if request.path == "/first":
+            request.reply(302, b"", {"Location": "/bucket/t.csv"})
+        return request.path == "/first"
+
+    del arrowwood.environment["AZURE_STORAGE_ACCOUNT_KEY"]
+    with Web() as other:
+        other.files["t.csv"], web.intercept, other.intercept = saved(table[:100], "t.csv"), redirect, listen
+        for url in (f"{web.url}/t.csv?sig=secret".replace("//", "//me:pw@"), "az://bucket/t.csv?sig=secret"):
+            assert arrowwood.model(url) == arrowwood.model("t.csv")
+        other.shutdown()
+    assert heard
+    assert not [text for text in heard if "secret" in text or "authorization" in text.lower()]
+
+
+@pytest.mark.parametrize("habit", ["file name", "chunks", "no total", "busy"])
+def test_unusual_answers(arrowwood: Command, web: Web, table: pa.Table, habit: str) -> None:
+    content, refusals = saved(table[:20_000], "t.parquet"), [503, 503]
+
+    def answer(request: Handler) -> bool:
+        status, body, headers = 200, content, {"ETag": '"1"'}
+        if (asked := request.headers["Range"]) and habit != "busy":
+            first, last = map(int, asked.removeprefix("bytes=").split("-"))
+            status, body = 206, content[first : last + 1]
+            total = "*" if habit == "no total" else len(content)
+            headers["Content-Range"] = f"bytes {first}-{first + len(body) - 1}/{total}"
+        if habit == "busy" and not asked and refusals:
+            request.reply(refusals.pop(), b"")
+        elif habit == "chunks":
+            request.protocol_version = "HTTP/1.1"
+            request.send_response(status)
+            for name, value in {**headers, "Transfer-Encoding": "chunked", "Connection": "close"}.items():
+                request.send_header(name, value)
+            request.end_headers()
+            request.wfile.write(b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body))
+        else:
+            odd = {"Content-Disposition": 'attachment; filename="café"', "Last-Modified": "2024-01-01"}
+            with contextlib.suppress(OSError):
+                request.reply(status, body, headers | odd if habit == "file name" else headers)
+        return True
+
+    web.intercept = answer
+    assert arrowwood.model(f"{web.url}/t.parquet") == arrowwood.model("t.parquet")
+
+
+@pytest.mark.parametrize("root", ["s3://bucket", "gs://bucket", "az://bucket"])
+def test_odd_keys_and_narrow_rights(arrowwood: Command, web: Web, table: pa.Table, root: str) -> None:
+    def deny(request: Handler) -> bool:
+        is_denied = "team/t/" not in unquote(request.path)
+        if is_denied:
+            request.reply(403, b"")
+        return is_denied
+
+    arrowwood.environment["AWS_ENDPOINT_URL"], web.intercept = web.url, deny
+    markers = dict.fromkeys(["v1.2/", "v1.2", "v1.3/", "_logs//a", "/"], b"")
+    files = {**markers, "v1.2/a.parquet": saved(table[:500], "t.parquet")}
+    web.files = {f"team/t/{key}": content for key, content in files.items()}
+    assert arrowwood.model(f"{root}/team/t") == arrowwood.model("t.parquet")
+    web.files["team/t/old//b.csv"] = b"x"
+    assert arrowwood.model(f"{root}/team/t/*/*.parquet") == arrowwood.model("t.parquet")
+    assert '"team/t/old//b.csv"' in arrowwood.refusal("rank", f"{root}/team/t", "--target", "y")
+    assert "HTTP 403" in arrowwood.refusal("rank", f"{root}/team/u", "--target", "y")

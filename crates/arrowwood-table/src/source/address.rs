@@ -1,6 +1,9 @@
 //! Telling URLs from paths, and showing them without their secrets.
 
+use std::borrow::Cow;
 use std::path::Path;
+
+use percent_encoding::percent_decode_str;
 
 /// The schemes that are read, each with the one that it is another name for.
 const SCHEMES: [(&str, &str); 14] = [
@@ -87,9 +90,27 @@ fn split_before<'a>(text: &'a str, marks: &[char]) -> (&'a str, &'a str) {
     text.split_at(text.find(marks).unwrap_or(text.len()))
 }
 
-/// Whether a path is a URL, such as `s3://bucket/key`.
+/// Whether a path is a URL, such as `s3://bucket/key`, other than that of a local file.
 pub fn is_url(path: &Path) -> bool {
-    Address::of(path).is_some()
+    Address::of(&local_path(path)).is_some()
+}
+
+/// The path of a `file:` URL on this machine. Any other path or URL is unchanged.
+pub fn local_path(path: &Path) -> Cow<'_, Path> {
+    let url = path.to_str().and_then(|text| text.split_once(':'));
+    let Some((_, rest)) = url.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file")) else {
+        return path.into();
+    };
+    let rest = rest.strip_prefix("//localhost").or(rest.strip_prefix("//")).unwrap_or(rest);
+    let Some(relative) = rest.strip_prefix('/') else { return path.into() };
+    let written = if cfg!(windows) && Path::new(relative).is_absolute() { relative } else { rest };
+    // Spark takes a path as it is written, where other programs escape theirs.
+    let has_escape =
+        |path: &&Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'%'));
+    if Path::new(written).ancestors().find(has_escape).is_none_or(Path::exists) {
+        return Path::new(written).into();
+    }
+    Cow::Owned(percent_decode_str(written).decode_utf8_lossy().into_owned().into())
 }
 
 /// A path as messages give it. A URL loses its user, password and query, any of which may be a secret.

@@ -10,8 +10,8 @@ use percent_encoding::percent_decode;
 
 use crate::{Error, Value, array_of};
 
-/// How Hive, Spark and pyarrow write a null, and how DuckDB does.
-const NULLS: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
+/// How Hive, Spark and pyarrow write a null. To them `NULL` is text like any other.
+const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 const TYPES: [DataType; 5] = [
     DataType::Int64,
     DataType::Float64,
@@ -33,7 +33,7 @@ pub(super) fn partitions(file: &Path) -> Vec<Partition> {
     for (name, value) in folders.filter(|(name, _)| !name.is_empty()) {
         let name = decode(name);
         found.retain(|(other, _)| *other != name);
-        found.push((name, (!NULLS.contains(&value)).then(|| decode(value))));
+        found.push((name, (value != NULL).then(|| decode(value))));
     }
     found
 }

@@ -28,7 +28,7 @@ impl Part {
             if entries.iter().any(|entry| entry.remote.is_some()) { REMOTE_BATCH } else { usize::MAX };
         let mut started = entries
             .into_iter()
-            .map(|Entry { path, remote }| (path, remote.map(|(name, start)| (name, start()))));
+            .map(|Entry { path, remote, .. }| (path, remote.map(|(name, start)| (name, start()))));
         let Some(first) = started.next() else { return Ok(Vec::new()) };
         let mut next: Vec<_> = started.by_ref().take(batch).collect();
         let first = Self::open(first, pin, survey, None)?;

@@ -4,15 +4,16 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
 
-use super::address::{Address, shown_path};
+use super::address::{Address, is_url, local_path, shown_path};
 use super::handle::Later;
+use super::logs::Log;
 use super::object::{self, Object, STANDARD_INPUT};
+use super::sift::{Origin, sift};
 use crate::{Error, Place, limits};
 
-/// The logs of table formats whose folders also hold rows that have been deleted or replaced.
-pub(super) const TABLE_LOGS: [&str; 2] = ["_delta_log", ".hoodie"];
 pub(super) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// One of a table's files, which is yet to be opened.
@@ -21,27 +22,29 @@ pub(super) struct Entry {
     pub(super) path: PathBuf,
     /// If it is remote, its name, and what starts to open it.
     pub(super) remote: Option<(String, Opener)>,
+    pub(super) origin: Origin,
 }
 
 pub(super) type Opener = Box<dyn FnOnce() -> Later<Object> + Send>;
 /// Waits for the files of a path.
 pub(super) type Listing = Box<dyn FnOnce() -> Result<Vec<Entry>, Error>>;
 
-/// The files of some paths and URLs, in the order given.
+/// The files of some paths and URLs, in the order given, and each only once.
 pub(super) fn entries_of(paths: &[impl AsRef<Path>]) -> Result<Vec<Entry>, Error> {
     #[cfg(feature = "remote")]
     let mut stores = super::remote::Stores::default();
     let list = |path: &Path| -> Result<Listing, Error> {
-        let Some(address) = Address::of(path) else {
+        let Some(address) = Address::of(path).filter(|_| is_url(path)) else {
             let files = files_of(path)?;
-            return Ok(Box::new(|| Ok(files.into_iter().map(|path| Entry { path, remote: None }).collect())));
+            let entry = |path| Entry { path, remote: None, origin: Origin::Disk };
+            return Ok(Box::new(move || Ok(files.into_iter().map(entry).collect())));
         };
         let cure = match address.service() {
             #[cfg(feature = "remote")]
             Some(_) => return stores.list(&address),
             #[cfg(not(feature = "remote"))]
             Some(_) => "build with the `remote` feature",
-            None => "give a plain path, or one that starts with s3://, gs://, az:// or https://",
+            None => "give a plain path, or one that starts with file:///, s3://, gs://, az:// or https://",
         };
         Err(Error::UnsupportedFormat { file: shown_path(path), format: "a kind of URL", cure })
     };
@@ -56,15 +59,14 @@ pub(super) fn entries_of(paths: &[impl AsRef<Path>]) -> Result<Vec<Entry>, Error
             return Err(too_many_files(path.as_ref()));
         }
         found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        found.dedup_by(|a, b| a.path == b.path);
         entries.append(&mut found);
     }
-    Ok(entries)
+    sift(entries)
 }
 
 /// The files that a local path stands for. Those of a folder or a pattern leave out marker files.
 pub fn files_of(path: &Path) -> Result<Vec<PathBuf>, Error> {
-    let mut files = Vec::new();
+    let (path, mut files) = (&*local_path(path), Vec::new());
     match path.to_str().filter(|text| text.contains(WILDCARDS) && !path.exists()) {
         Some(pattern) => add_matches(pattern, &mut files)?,
         None if path.as_os_str() != STANDARD_INPUT && path.is_dir() => add_folder(path, &mut files)?,
@@ -87,44 +89,70 @@ fn too_many_files(path: &Path) -> Error {
 }
 
 fn add_folder(folder: &Path, files: &mut Vec<PathBuf>) -> Result<(), Error> {
+    walk(folder, |path, is_folder| {
+        let name = path.file_name().unwrap_or_default();
+        if let Some(log) = Log::named(name) {
+            return Err(log.refusal(path.parent().unwrap_or(folder).display().to_string()));
+        }
+        let is_data = !is_marker(name);
+        if is_data && !is_folder {
+            add(path, files)?;
+        }
+        Ok(is_data)
+    })
+}
+
+/// Visits what is under a folder. `visit` is told whether a path is a folder, and says whether to enter it.
+fn walk(folder: &Path, mut visit: impl FnMut(PathBuf, bool) -> Result<bool, Error>) -> Result<(), Error> {
     let mut entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     while let Some(entry) = entries.next() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            // An editor's lock is a link to nowhere.
-            Err(error)
-                if error.depth() > 0 && error.path().and_then(Path::file_name).is_some_and(is_marker) =>
-            {
-                continue;
+        match entry {
+            Ok(entry) => {
+                let is_folder = entry.file_type().is_dir();
+                if !visit(entry.into_path(), is_folder)? && is_folder {
+                    entries.skip_current_dir();
+                }
             }
-            Err(error) => return Err(unreadable(error.path().unwrap_or(folder).to_owned(), error.into())),
-        };
-        if TABLE_LOGS.iter().any(|log| entry.file_name() == *log) {
-            return Err(Error::ManagedTable { path: entry.path().display().to_string() });
-        }
-        match (is_marker(entry.file_name()), entry.file_type().is_dir()) {
-            (true, true) => entries.skip_current_dir(),
-            (false, false) => add(entry.into_path(), files)?,
-            _ => {}
+            // A link to a folder that is being walked has nothing new.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => match error.path().filter(|path| error.depth() > 0 && path.is_symlink()) {
+                // A link to nowhere, such as an editor's lock, is an error only if it is opened.
+                Some(link) => drop(visit(link.to_owned(), false)?),
+                None => return Err(unreadable(error.path().unwrap_or(folder).to_owned(), error.into())),
+            },
         }
     }
     Ok(())
 }
 
 fn add_matches(pattern: &str, files: &mut Vec<PathBuf>) -> Result<(), Error> {
-    let matches = glob::glob(pattern).map_err(|error| unreadable(pattern.into(), io::Error::other(error)))?;
-    // A pattern with `**` matches a folder, and then its files again.
-    let mut last_folder = None;
-    for path in matches {
-        let path = path.map_err(|error| unreadable(error.path().to_owned(), error.into()))?;
-        if !is_meant(&path, pattern) || last_folder.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+    let invalid = |error| unreadable(pattern.into(), io::Error::other(error));
+    Pattern::new(pattern).map_err(invalid)?;
+    // The glob crate would follow a cycle of links through `**`, so that part is matched against a walk.
+    let (start, rest) = pattern.split_at(pattern.find("**").unwrap_or(pattern.len()));
+    let deep =
+        Pattern::new(if rest == "**/" { "**" } else { rest.trim_end_matches('/') }).map_err(invalid)?;
+    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+    for found in glob::glob(if start.is_empty() { "." } else { start }).map_err(invalid)? {
+        let found = found.map_err(|error| unreadable(error.path().to_owned(), error.into()))?;
+        let mut add_match =
+            |path: PathBuf, is_folder| if is_folder { add_folder(&path, files) } else { add(path, files) };
+        if !start.is_empty() && !is_meant(&found, pattern) {
             continue;
-        } else if path.is_dir() {
-            add_folder(&path, files)?;
-            last_folder = Some(path);
-        } else {
-            add(path, files)?;
+        } else if rest.is_empty() {
+            let is_folder = found.is_dir();
+            add_match(found, is_folder)?;
+            continue;
         }
+        walk(&found, |path, is_folder| {
+            let below = path.strip_prefix(&found).unwrap_or(&path);
+            if !is_meant(below, rest) {
+                return Ok(false);
+            } else if !deep.matches_path_with(below, options) {
+                return Ok(true);
+            }
+            add_match(if start.is_empty() { below.to_owned() } else { path }, is_folder).map(|()| false)
+        })?;
     }
     Ok(())
 }
@@ -135,7 +163,7 @@ pub(super) fn is_meant(path: &Path, pattern: &str) -> bool {
     let spells = |part: &OsStr, name: &OsStr| {
         let texts = part.to_str().zip(name.to_str());
         is_marker(part)
-            && texts.is_some_and(|(part, name)| glob::Pattern::new(part).is_ok_and(|part| part.matches(name)))
+            && texts.is_some_and(|(part, name)| Pattern::new(part).is_ok_and(|part| part.matches(name)))
     };
     path.iter().all(|name| !is_marker(name) || Path::new(pattern).iter().any(|part| spells(part, name)))
 }

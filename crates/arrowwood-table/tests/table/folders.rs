@@ -74,6 +74,79 @@ fn folders_and_patterns_give_their_files_in_order_without_markers() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_is_read_once_however_it_is_reached() {
+    let folder = Folder::of([("t/v=1/a.csv", "x\n1\n"), ("t/v=2/a.csv", "x\n2\n")]);
+    let root = folder.0.path();
+    let links = [("v=2", "latest"), ("v=2", "v=last"), ("v=1/a.csv", "a.csv"), (".", "on"), ("..", "v=1/up")];
+    for (target, link) in links {
+        std::os::unix::fs::symlink(target, root.join("t").join(link)).unwrap();
+    }
+    fs::hard_link(root.join("t/v=1/a.csv"), root.join("t/v=1/b.csv")).unwrap();
+    for paths in ["t", "t t", "t/*", "t/**", "t/**/*.csv", "t/v=1/a.csv t/../t t/latest"] {
+        assert_eq!(folder.show(paths).unwrap(), "x Int64 1|2; v Int64 1|2", "{paths}");
+    }
+    fs::create_dir(root.join("t/v=3")).unwrap();
+    fs::hard_link(root.join("t/v=2/a.csv"), root.join("t/v=3/a.csv")).unwrap();
+    assert_eq!(folder.show("t").unwrap(), "x Int64 1|2|2; v Int64 1|2|3");
+}
+
+#[test]
+fn table_formats_are_refused_by_name_however_the_path_is_given() {
+    let id = "0b5f0a2e-9f3c-4c1d-8e55-3a7d2c9b1f04";
+    for (format, log, data) in [
+        ("Delta Lake", "_delta_log/0.json", format!("Xy/part-0-{id}.parquet")),
+        ("Hudi", ".hoodie/hoodie.properties", format!("2024/01/{id}-0_0-1-1_2024.parquet")),
+        ("Iceberg", "metadata/v1.metadata.json", "data/k=1/a.parquet".to_owned()),
+        ("Paimon", "snapshot/snapshot-1", "k=1/bucket-0/data-0.parquet".to_owned()),
+        ("Hive", "_orc_acid_version", "k=1/delta_0000002_0000002_0000/000000_0".to_owned()),
+        ("DuckLake", "_", format!("main/ducklake-{id}.parquet")),
+        ("Lance", "_versions/1.manifest", "data/a.lance".to_owned()),
+    ] {
+        let bytes = file(&[("x", "1", Int64)]);
+        let folder = Folder::of([log, &data].map(|name| (format!("t/{name}"), &bytes)));
+        let (parent, _) = data.rsplit_once('/').unwrap();
+        for paths in ["t", "t/*", "t/**/*", &format!("t/{parent}"), &format!("t/{data}")] {
+            let message = folder.show(paths).unwrap_err();
+            assert!(message.contains(format) && message.contains("in Python with"), "{paths}: {message}");
+        }
+    }
+}
+
+#[test]
+fn folders_that_only_resemble_a_table_or_lie_under_one_are_read() {
+    let bytes = file(&[("x", "1", Int64)]);
+    for [other, data] in [
+        ["_delta_log/0.json", "exports/a.parquet"],
+        ["metadata/a.parquet.metadata.json", "data/a.parquet"],
+        ["snapshot/notes", "bucket-0/a.parquet"],
+        ["_SUCCESS", "delta_20240101_20240131/a.parquet"],
+        ["_SUCCESS", "_temporary/a.parquet"],
+    ] {
+        assert_eq!(Folder::of([(other, &bytes), (data, &bytes)]).show(data).unwrap(), "x Int64 1");
+    }
+}
+
+#[test]
+fn only_the_files_that_databricks_committed_are_read() {
+    let names = ["1-a", "2-a", "2-b", "3-a", "4-a"];
+    let data = names.map(|name| (format!("t/part-0-tid-{name}.csv"), format!("x\n{name}\n")));
+    let markers = [
+        ("t/_committed_1", r#"{"added":["part-0-tid-1-a.csv"],"removed":[]}"#),
+        ("t/_started_2", ""),
+        ("t/_committed_2", r#"{"added":["part-0-tid-2-a.csv"],"removed":["part-0-tid-1-a.csv"]}"#),
+        ("t/_started_3", ""),
+        ("t/_temporary/0/task/part-0.csv", "x\n5\n"),
+    ];
+    let folder = Folder::of(data.into_iter().chain(markers.map(|(name, text)| (name.into(), text.into()))));
+    for paths in ["t", "t/*.csv", "**/part-*"] {
+        assert_eq!(folder.show(paths).unwrap(), "x Utf8 2-a|4-a", "{paths}");
+    }
+    assert!(folder.show("t/part-0-tid-3-a.csv").unwrap_err().starts_with("Spark has not committed"));
+    assert!(folder.show("t/_temporary").unwrap_err().contains("unfinished"));
+}
+
 #[test]
 fn partitions_are_columns() {
     let paths =

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 
-use arrowwood_table::{STANDARD_INPUT, files_of, is_url, shown_path};
+use arrowwood_table::{STANDARD_INPUT, files_of, is_url, local_path, shown_path};
 use arrowwood_tree::Model;
 use same_file::Handle;
 
@@ -26,7 +26,7 @@ pub struct OutputFile {
 impl OutputFile {
     /// Checks `path` against the files, folders and patterns that the job reads. Nothing is written yet.
     pub fn new(path: impl Into<PathBuf>, inputs: &[&Path]) -> Result<Self, Error> {
-        let output = Self { path: path.into() };
+        let output = Self { path: local_path(&path.into()).into_owned() };
         if is_url(&output.path) {
             return Err(Error::NotLocal { file: shown_path(&output.path) });
         }
@@ -39,7 +39,9 @@ impl OutputFile {
         if output.path.is_file() && inputs.iter().any(|input| output.is_among(input)) {
             return Err(Error::OutputIsInput { path: output.path });
         }
-        if TableFormat::of(&output.path).is_ok() && inputs.iter().any(|input| output.is_inside(input)) {
+        if TableFormat::of(&output.path).is_ok()
+            && inputs.iter().any(|input| output.is_inside(&local_path(input)))
+        {
             return Err(Error::OutputInInput { path: output.path });
         }
         Ok(output)

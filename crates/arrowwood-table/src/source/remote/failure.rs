@@ -31,7 +31,7 @@ pub(super) fn status_of(error: &object_store::Error) -> Option<u16> {
     Some(request_of(error)?.status()?.as_u16())
 }
 
-pub(super) fn refusal(status: u16, body: &str) -> io::Error {
+fn refusal(status: u16, body: &str) -> io::Error {
     let (kind, meaning) = match status {
         412 => return changed(),
         404 | 410 => (ErrorKind::NotFound, "there is no such object; check the URL"),

@@ -2,6 +2,8 @@
 //!
 //! Requests run on a [`runtime`] of our own, and the threads that decode wait for their answers.
 
+mod bucket;
+mod client;
 mod cloud;
 mod failure;
 mod fetch;
@@ -11,9 +13,9 @@ mod web;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use object_store::ObjectStore;
 use object_store::client::HttpClient;
 
+use self::bucket::Bucket;
 use super::address::Address;
 use super::object::unreadable;
 use super::paths::Listing;
@@ -22,7 +24,7 @@ use crate::Error;
 /// The clients that one table's URLs share, by what they have before their paths.
 #[derive(Default)]
 pub(super) struct Stores {
-    buckets: HashMap<String, Arc<dyn ObjectStore>>,
+    buckets: HashMap<String, Arc<Bucket>>,
     servers: HashMap<String, HttpClient>,
 }
 
@@ -41,9 +43,11 @@ impl Stores {
                 shared(&mut self.servers, format!("{user}@{root}"), || web::client(address))
                     .and_then(|client| web::list(client, address))
             }
-            _ => shared(&mut self.buckets, format!("{user}@{root}?{:?}", address.query), || {
-                cloud::bucket(address)
-            })
+            service => shared(
+                &mut self.buckets,
+                format!("{service:?} {user}@{}?{:?}", address.host, address.query),
+                || cloud::bucket(address),
+            )
             .and_then(|bucket| cloud::list(bucket, address)),
         };
         listing.map_err(|cause| unreadable(&(root + address.path), cause))

@@ -2,27 +2,26 @@
 
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::TryStreamExt;
-use object_store::client::{HttpClient, HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector};
-use object_store::http::HttpBuilder;
+use object_store::client::HttpClient;
+use object_store::http::{HttpBuilder, HttpStore};
 use object_store::path::Path;
-use object_store::{ClientOptions, HeaderMap, HeaderValue};
+use object_store::{HeaderMap, HeaderValue, ObjectStoreExt};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::failure::{failure, refusal};
+use super::client::{Connector, discreet};
+use super::failure::failure;
 use super::fetch;
 use super::runtime::{spawn, turn};
 use crate::error::temporary;
 use crate::source::address::Address;
 use crate::source::object::{Failure, Object};
 use crate::source::paths::{Entry, Listing, Opener};
+use crate::source::sift::Origin;
 
-/// How long a server may be silent. A whole download may take any time.
-const SILENCE: Duration = Duration::from_secs(30);
 /// How often a download that can't be resumed is started.
 const DOWNLOADS: usize = 3;
 
@@ -36,11 +35,8 @@ pub(super) fn client(address: &Address) -> io::Result<HttpClient> {
         value.set_sensitive(true);
         headers.insert("authorization", value);
     }
-    let options =
-        ClientOptions::new().with_allow_http(address.service() == Some("http")).with_default_headers(headers);
-    ReqwestConnector::default()
-        .connect(&options.with_timeout_disabled().with_read_timeout(SILENCE))
-        .map_err(failure)
+    let builder = discreet().https_only(address.service() == Some("https")).default_headers(headers);
+    builder.build().map(HttpClient::new).map_err(failure)
 }
 
 /// A URL is one file, since web servers have no way to list.
@@ -51,60 +47,44 @@ pub(super) fn list(client: HttpClient, address: &Address) -> io::Result<Listing>
     // The store's base is the whole URL, so that the path and the query go out exactly as they were signed.
     let store = HttpBuilder::new()
         .with_url(url.as_str())
-        .with_http_connector(Shared(client.clone()))
+        .with_http_connector(Connector::Web(client))
         .build()
+        .map(Arc::new)
         .map_err(failure)?;
     let shown = name.clone();
     let opener: Opener = Box::new(|| {
         spawn(async move {
-            match fetch::open(Arc::new(store), Path::default(), name.clone()).await? {
+            match fetch::open(store.clone(), Path::default(), name.clone()).await? {
                 Some(object) => Ok(object),
-                None => download(&client, &url, name).await,
+                None => download(&store, name).await,
             }
         })
     });
     let path = percent_decode_str(address.path).decode_utf8_lossy().into_owned().into();
-    Ok(Box::new(|| Ok(vec![Entry { path, remote: Some((shown, opener)) }])))
+    Ok(Box::new(|| Ok(vec![Entry { path, remote: Some((shown, opener)), origin: Origin::Web(url.into()) }])))
 }
 
 /// Copies the whole of a file whose server doesn't serve ranges, and may not even say how long it is.
-async fn download(client: &HttpClient, url: &Url, name: String) -> io::Result<Object> {
+async fn download(store: &HttpStore, name: String) -> io::Result<Object> {
     let _turn = turn().await?;
     let unwritable = |cause| Failure::of(io::ErrorKind::Other, temporary(cause).to_string());
     let mut attempts = 0;
     loop {
-        let mut request = HttpRequest::new(HttpRequestBody::empty());
-        *request.uri_mut() = url.as_str().parse().map_err(failure)?;
         let (mut file, mut len) = (tempfile::tempfile().map_err(unwritable)?, 0);
-        let error = match client.execute(request).await {
-            Ok(answer) if !answer.status().is_success() => return Err(refusal(answer.status().as_u16(), "")),
-            Ok(answer) => {
-                let mut body = answer.into_body().bytes_stream();
-                loop {
-                    match body.try_next().await {
-                        Ok(Some(bytes)) => {
-                            len += file.write_all(&bytes).map(|()| bytes.len() as u64).map_err(unwritable)?
-                        }
-                        Ok(None) => return Ok(Object::of_copy(name, len, file)),
-                        Err(error) => break error,
-                    }
+        // The store retries a request that fails, but can't start a body again.
+        let mut body = store.get(&Path::default()).await.map_err(failure)?.into_stream();
+        let error = loop {
+            match body.try_next().await {
+                Ok(Some(bytes)) => {
+                    len += file.write_all(&bytes).map(|()| bytes.len() as u64).map_err(unwritable)?
                 }
+                Ok(None) => return Ok(Object::of_copy(name, len, file)),
+                Err(error) => break error,
             }
-            Err(error) => error,
         };
         attempts += 1;
         if attempts == DOWNLOADS {
             return Err(failure(error));
         }
-    }
-}
-
-/// Lets the stores of many URLs use one pool of connections.
-#[derive(Debug)]
-struct Shared(HttpClient);
-
-impl HttpConnector for Shared {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(self.0.clone())
     }
 }
