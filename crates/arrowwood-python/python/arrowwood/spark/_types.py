@@ -47,7 +47,9 @@ def cast(frame: DataFrame, kinds: list[DataType]) -> DataFrame:
 
     def column(name: str, field: StructField, kind: DataType) -> Column:
         own = functions.col(name)
-        return own if kind == field.dataType else own.cast(kind.toNullable())
+        # Spark won't cast text to a type whose parts can't be null.
+        nullable = StructType().add(name, kind).toNullable()[0].dataType
+        return own if kind == field.dataType else own.cast(nullable)
 
     plain = numbered(frame)
     return plain.select(*map(column, plain.columns, frame.schema.fields, kinds)).toDF(*frame.columns)
