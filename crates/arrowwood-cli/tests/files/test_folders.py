@@ -43,7 +43,7 @@ def test_an_iceberg_table_is_refused_by_any_path() -> None:
 def test_partitions_keep_the_text_that_pyarrow_wrote() -> None:
     levels = ["NULL", "null", None, "", "a/b=c", "50%", "%41", "a+b c", "é"]
     pq.write_to_dataset(pa.table({"k": levels, "y": range(len(levels))}), "t", partition_cols=["k"])
-    run("train", "t", *CART, "-o", "model.json")
+    run("train", "t", *CART, "--task", "regression", "-o", "model.json")
     run("predict", "model.json", "t", "--keep", "k,y", "-o", "out.parquet")
     assert pq.read_table("out.parquet").sort_by("y")["k"].to_pylist() == levels
 

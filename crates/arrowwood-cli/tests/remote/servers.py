@@ -112,7 +112,7 @@ class Proxy:
     def __init__(self, port: int) -> None:
         self.listener = socket.create_server((HOST, 0), backlog=128)
         self.port = self.listener.getsockname()[1]
-        self.bytes = self.requests = 0
+        self.bytes = self.requests = self.listings = 0
         # The next so many connections are cut once they have carried 100 kB.
         self.drops = 0
         # Called before each request is passed on.
@@ -132,6 +132,7 @@ class Proxy:
             while request := client.recv(1 << 16):
                 with self.lock:
                     self.requests += request.count(b" HTTP/1.1\r\n")
+                    self.listings += request.count(b"list-type=2")
                     self.on_request()
                 server.sendall(request)
             server.shutdown(socket.SHUT_RDWR)

@@ -55,7 +55,9 @@ def test_only_the_needed_chunks_are_fetched(
 def test_small_row_groups_share_requests(arrowwood: Command, s3: S3, proxy: Proxy, table: pa.Table) -> None:
     s3.put("groups.parquet", saved(table, "t.parquet", group_rows=200))
     assert arrowwood.model("s3://bucket/groups.parquet") == arrowwood.model("t.parquet")
-    assert proxy.requests < 10
+    # The logs of Delta Lake, Hudi and Iceberg are each sought once.
+    assert proxy.listings == 3
+    assert proxy.requests - proxy.listings < 10
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.csv"])
