@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 
 use arrowwood::{
     Error, EvaluateOptions, Options, OutputFile, PredictOptions, Progress, PruneOptions, TestData,
-    TrainOptions, ValidationData,
+    TrainOptions, ValidationData, escaped_for,
 };
 
 use crate::progress::watch;
@@ -67,7 +67,7 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
     let inputs: Vec<_> = args.data.iter().chain([&args.model]).map(AsRef::as_ref).collect();
     let file = output_file(args.out, &inputs)?;
     let format = args.reading.format_of(file.as_ref())?;
-    let model = arrowwood::load(&args.model)?;
+    let model = args.reading.model(&args.model)?;
     let options = PredictOptions {
         proba: args.proba,
         leaf: args.leaf,
@@ -79,7 +79,7 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
         let predictions = arrowwood::predict(&model, args.reading.data(&args.data), &options)?;
         match &file {
             Some(file) => predictions.save(file, format, progress),
-            None => predictions.write(&mut io::stdout(), format, progress),
+            None => predictions.write(&mut escaped_for(io::stdout()), format, progress),
         }
     };
     // A bar would garble rows that go to the same screen.
@@ -90,7 +90,7 @@ pub fn predict(args: args::Predict) -> Result<(), Error> {
 }
 
 pub fn evaluate(args: args::Evaluate) -> Result<(), Error> {
-    let model = arrowwood::load(&args.model)?;
+    let model = args.reading.model(&args.model)?;
     let options = EvaluateOptions { weight: args.weight, frequency: args.frequency };
     let evaluation =
         watch(|progress| arrowwood::evaluate(&model, args.reading.data(&args.data), &options, progress))?;
@@ -103,7 +103,7 @@ pub fn prune(args: args::Prune) -> Result<(), Error> {
     // Pruning can't be undone, so even the model itself is not overwritten.
     let inputs: Vec<_> = validation.iter().chain([&args.model]).map(AsRef::as_ref).collect();
     let file = OutputFile::for_model(args.out, &inputs)?;
-    let model = arrowwood::load(&args.model)?;
+    let model = args.reading.model(&args.model)?;
     let leaves_before = model.size().leaves;
     let options = PruneOptions { prune, alpha, confidence, max_leaves: args.max_leaves };
     let has_row_weights = args.weight.is_some();

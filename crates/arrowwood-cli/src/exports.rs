@@ -4,7 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use arrowwood::{Dialect, Error, ExportFormat, ExportOptions, RulesOptions, SqlOutput, ValidationData};
+use arrowwood::{
+    Dialect, Error, ExportFormat, ExportOptions, RulesOptions, SqlOutput, ValidationData, steers_terminal,
+};
 use clap::Args;
 
 use crate::args::{at_least_one, choice};
@@ -103,7 +105,7 @@ impl HeldOut {
 
 pub fn rules(args: Rules) -> Result<(), Error> {
     let Rules { model, class, top, json, dialect, member, held_out } = args;
-    let model = arrowwood::load(model)?;
+    let model = held_out.reading.model(&model)?;
     let options = RulesOptions {
         class,
         top: top.map(NonZeroUsize::get),
@@ -121,7 +123,7 @@ pub fn export(args: Export) -> Result<(), Error> {
     let inputs: Vec<_> = held_out.data.iter().chain([&model]).map(AsRef::as_ref).collect();
     let format = format.or_else(|| ExportFormat::of(out.as_deref()?)).unwrap_or_default();
     let file = output_file(out, &inputs)?;
-    let model = arrowwood::load(model)?;
+    let model = held_out.reading.model(&model)?;
     let options =
         ExportOptions { format, dialect, output, max_depth, test: held_out.rows(), member: member.into() };
     let exported = watch(|progress| arrowwood::export(&model, options, progress))?;
@@ -130,13 +132,14 @@ pub fn export(args: Export) -> Result<(), Error> {
     match file {
         Some(file) => file.write(fill),
         // SQL has no escapes for the characters of a column's name.
-        None if io::stdout().is_terminal() && exported.text.contains(steers_terminal) => Err(Error::writing(
-            io::Error::other("a name in it would steer the terminal; write to a file with -o"),
-        )),
+        None if format == ExportFormat::Sql
+            && io::stdout().is_terminal()
+            && exported.text.contains(steers_terminal) =>
+        {
+            Err(Error::writing(io::Error::other(
+                "a name in it would steer the terminal; write to a file with -o",
+            )))
+        }
         None => print(fill),
     }
-}
-
-fn steers_terminal(c: char) -> bool {
-    c.is_control() && !matches!(c, '\n' | '\t')
 }

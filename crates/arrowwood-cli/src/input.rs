@@ -1,9 +1,10 @@
 //! The options of every command that reads tables.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use arrowwood::{
-    CsvOptions, Data, DateOrder, DecimalMark, Delimiter, Encoding, Error, OutputFile, Size, TableFormat,
+    CsvOptions, Data, DateOrder, DecimalMark, Delimiter, Encoding, Error, Model, OutputFile, Size,
+    TableFormat,
 };
 use clap::Args;
 
@@ -60,6 +61,11 @@ impl Reading {
         });
         let data = self.memory_limit.iter().fold(data, |data, limit| data.with_memory_limit(limit.0));
         self.condition.iter().fold(data, Data::filter)
+    }
+
+    /// Loads a model, unless it is too large for the memory limit.
+    pub fn model(&self, path: &Path) -> Result<Model, Error> {
+        self.memory_limit.map_or_else(|| arrowwood::load(path), |limit| arrowwood::load_within(path, limit.0))
     }
 
     /// The format in which to write a table to a file, or else to standard output.

@@ -4,14 +4,19 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use arrowwood::{Error, OutputFile};
+use arrowwood::{Error, OutputFile, escaped_for};
 use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 use serde::Serialize;
 
+/// Standard output, on which no text can steer a terminal.
+pub fn stdout() -> impl Write + Send {
+    BufWriter::with_capacity(1 << 16, escaped_for(io::stdout()))
+}
+
 /// Writes a result to standard output.
 pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out = stdout();
     fill(&mut out).and_then(|()| out.flush()).map_err(Error::writing)
 }
 
@@ -25,7 +30,7 @@ pub fn print_json(result: &impl Serialize) -> Result<(), Error> {
 
 /// Writes a line to standard error. If that fails there is nowhere left to say so.
 pub fn say(label: &str, message: impl Display) {
-    _ = writeln!(io::stderr(), "{label}: {message}");
+    _ = writeln!(escaped_for(io::stderr()), "{label}: {message}");
 }
 
 /// Writes notes to standard error.

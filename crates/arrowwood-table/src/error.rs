@@ -10,6 +10,9 @@ use crate::limits;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The job's [`Progress`](crate::Progress) was cancelled.
+    #[error("the job was cancelled")]
+    Cancelled,
     /// The operating system could not open or read a file.
     #[error("cannot read {}: {cause}", Printable(file))]
     Io {

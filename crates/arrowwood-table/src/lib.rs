@@ -52,8 +52,8 @@ pub use error::{Clash, Error, Place};
 pub use formula::is_formula;
 pub use key::{float_key, floor_key, has_order_keys};
 pub use matcher::{LevelMatcher, Memo};
-pub use piece::Piece;
-pub use progress::Progress;
+pub use piece::{Piece, longest_value};
+pub use progress::{Cancellation, Progress};
 pub use ruler::Ruler;
 pub use source::{
     Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions, STANDARD_INPUT,

@@ -126,7 +126,7 @@ impl Piece {
     }
 
     /// The dictionary of a coded piece, or the rows of a plain one.
-    pub(crate) fn values(&self) -> &ArrayRef {
+    pub fn values(&self) -> &ArrayRef {
         let (Self::Coded { values, .. } | Self::Plain(values)) = self;
         values
     }
@@ -227,4 +227,11 @@ pub(crate) fn split_like<'a, T>(pieces: &'a [Piece], mut out: &'a mut [T]) -> Ve
 
 pub(crate) fn count_rows(pieces: &[Piece]) -> usize {
     pieces.iter().map(Piece::len).sum()
+}
+
+/// The length of an array's longest text or bytes, which is 0 if it holds anything else.
+pub fn longest_value(array: &dyn Array) -> usize {
+    let text = array.as_string_opt::<i32>().map(|text| text.offsets());
+    let offsets = text.or_else(|| array.as_binary_opt::<i32>().map(|bytes| bytes.offsets()));
+    offsets.and_then(|offsets| offsets.lengths().max()).unwrap_or(0)
 }

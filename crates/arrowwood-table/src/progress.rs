@@ -1,14 +1,27 @@
 //! How far a long job has come.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::Error;
 
 /// A counter that workers advance and a user interface polls.
 #[derive(Debug, Default)]
 pub struct Progress {
     phase: Mutex<(&'static str, u64)>,
     done: AtomicU64,
-    is_cancelled: AtomicBool,
+    cancellation: Cancellation,
+}
+
+/// Hears when a [`Progress`] is cancelled, for work that reports no steps. By default it never is.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    /// Fails if the job has been cancelled.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.0.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
 }
 
 impl Progress {
@@ -24,15 +37,25 @@ impl Progress {
         self.done.fetch_add(steps, Relaxed);
     }
 
-    /// Asks training to stop, which then fails.
+    /// Asks the job to stop, which then fails.
     pub fn cancel(&self) {
-        self.is_cancelled.store(true, Relaxed);
+        self.cancellation.0.store(true, Relaxed);
     }
 
     /// Whether [`Self::cancel`] has been called.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.is_cancelled.load(Relaxed)
+        self.cancellation.0.load(Relaxed)
+    }
+
+    /// Fails if [`Self::cancel`] has been called.
+    pub fn check(&self) -> Result<(), Error> {
+        self.cancellation.check()
+    }
+
+    /// Something that can be kept, and hears of [`Self::cancel`].
+    pub fn cancellation(&self) -> Cancellation {
+        self.cancellation.clone()
     }
 
     /// The phase's name, its steps done and its total.

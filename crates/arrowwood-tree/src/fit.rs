@@ -122,6 +122,7 @@ impl Outline {
             shrinkage: 0.0,
             tuning: None,
             row_weight: None,
+            matrix_width: None,
             importances: None,
             forest: None,
         }

@@ -10,6 +10,9 @@ use arrowwood_tree::{Model, Router, Routes, TypeMismatch};
 use crate::Error;
 use crate::columns::all_needed;
 
+/// A forest's estimate of one class for one row, with its sum and the copies made as runs are joined.
+const ESTIMATE_BYTES: usize = 64;
+
 /// Routes one table's rows down a model.
 pub(crate) struct Binding<'m> {
     router: Router<'m>,
@@ -34,6 +37,13 @@ impl<'m> Binding<'m> {
         let router = Router::new(model, &types).map_err(|cause| Error::mismatch(source.name(), cause))?;
         let names = fields.iter().map(|field| field.name().clone()).collect();
         Ok((Self { router, file: source.name().to_owned(), misfits }, names))
+    }
+
+    /// The most that routing makes of a row besides its node, and the part of a memory limit that is for that.
+    pub fn demand(model: &Model, limit: u64) -> (usize, usize) {
+        let estimates = model.targets().iter().map(|target| target.classes.len().max(1)).sum::<usize>();
+        let row_bytes = if model.is_plain() { 0 } else { estimates * ESTIMATE_BYTES };
+        (row_bytes, usize::try_from(limit / 4).unwrap_or(usize::MAX))
     }
 
     /// Routes a block whose first pieces are the model's features.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrowwood_table::{
-    Condition, CsvOptions, Expected, ReadOptions, STANDARD_INPUT, Source, files_of, is_url, same_name,
-    shown_path,
+    Cancellation, Condition, CsvOptions, Expected, Progress, ReadOptions, STANDARD_INPUT, Source, files_of,
+    is_url, same_name, shown_path,
 };
 use same_file::Handle;
 
@@ -31,6 +31,7 @@ pub struct Data {
     csv: CsvOptions,
     conditions: Vec<String>,
     memory_limit: Option<u64>,
+    cancellation: Cancellation,
 }
 
 enum Origin {
@@ -51,7 +52,13 @@ impl Data {
     }
 
     fn new(origin: Origin) -> Self {
-        Self { origin, csv: CsvOptions::default(), conditions: Vec::new(), memory_limit: None }
+        Self {
+            origin,
+            csv: CsvOptions::default(),
+            conditions: Vec::new(),
+            memory_limit: None,
+            cancellation: Cancellation::default(),
+        }
     }
 
     /// Keeps only the rows for which an SQL condition is true, and any earlier one too.
@@ -72,6 +79,13 @@ impl Data {
     #[must_use]
     pub fn with_memory_limit(self, bytes: u64) -> Self {
         Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Lets [`Progress::cancel`] stop the table's opening too, which for CSV takes a whole pass. Every job that is
+    /// given a `Progress` with its table does this itself.
+    #[must_use]
+    pub fn cancelled_by(self, progress: &Progress) -> Self {
+        Self { cancellation: progress.cancellation(), ..self }
     }
 
     pub(crate) fn memory_limit(&self) -> u64 {
@@ -121,6 +135,7 @@ impl Data {
             origin: Origin::Paths(paths.clone()),
             csv,
             conditions,
+            cancellation: self.cancellation.clone(),
             ..*self
         })
     }
@@ -169,7 +184,10 @@ impl Data {
             self.conditions.iter().map(|text| Condition::parse(text)).collect::<Result<Vec<_>, _>>()?;
         let memory = self.memory_limit().min(options.memory as u64) as usize;
         let mut source = match self.origin {
-            Origin::Paths(paths) => Source::open(&paths, &ReadOptions { csv: self.csv, memory, ..options }),
+            Origin::Paths(paths) => Source::open(
+                &paths,
+                &ReadOptions { csv: self.csv, memory, cancellation: self.cancellation, ..options },
+            ),
             Origin::Stream(reader) => Source::from_reader(reader).map(|source| source.with_memory(memory)),
         }?;
         conditions.into_iter().try_for_each(|condition| source.filter(condition))?;

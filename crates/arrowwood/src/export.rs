@@ -52,6 +52,7 @@ pub fn export(
             serde_json::to_value(&evaluation).map_err(|cause| Error::writing(io::Error::from(cause)))?;
         (results, notes) = (Some(TestResults { recount, scores }), evaluation.notes);
     }
+    progress.check()?;
     let text = match format {
         ExportFormat::Text => arrowwood_export::text(model, max_depth),
         ExportFormat::Nodes => arrowwood_export::nodes(model),

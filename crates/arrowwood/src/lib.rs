@@ -74,12 +74,12 @@ pub use evaluate::{
 pub use export::{ExportOptions, Exported, export};
 pub use member::Member;
 pub use memory::Size;
-pub use output::{OutputFile, TableFormat};
+pub use output::{OutputFile, TableFormat, escaped_for, steers_terminal};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use prune::prune;
 pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, counts_in_bins, entropy, rank};
 pub use rules::{RulesOptions, rules};
-pub use store::{load, save};
+pub use store::{load, load_within, save};
 pub use threads::with_threads;
 pub use train::{
     ColumnSummary, OutOfBagReport, Seconds, Task, TestData, TrainOptions, TrainReport, Trained, train,

@@ -23,5 +23,6 @@ pub fn prune(
     };
     let read = validation.map(|rows| columns.read(rows, true, progress)).transpose()?;
     let (file, validation) = read.map_or((String::new(), None), |(file, rows)| (file, Some(rows)));
+    progress.check()?;
     arrowwood_tree::prune(model, options, validation).map_err(|cause| Error::training(&file, cause))
 }

@@ -27,6 +27,7 @@ pub fn rules(model: &Model, options: RulesOptions, progress: &Progress) -> Resul
     let model = &*options.member.of(model)?;
     let query = RuleQuery::new(model, options.class.as_deref(), options.top, options.dialect)?;
     let (recount, evaluation) = options.test.map(|test| recount(model, test, progress)).transpose()?.unzip();
+    progress.check()?;
     let mut rules = query.run(recount.as_ref());
     rules.notes.extend(evaluation.into_iter().flat_map(|evaluation| evaluation.notes));
     Ok(rules)

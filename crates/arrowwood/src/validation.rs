@@ -39,7 +39,7 @@ impl Wanted {
         let mut columns: Vec<_> = self.features.into_iter().chain([self.target]).collect();
         let reading = ReadOptions { expected: columns.clone(), ..ReadOptions::default() };
         let memory = rows.data.memory_limit();
-        let source = rows.data.open_labelled(&target, self.is_derived, reading)?;
+        let source = rows.data.cancelled_by(progress).open_labelled(&target, self.is_derived, reading)?;
         let found = all_needed(&source, columns.iter().map(|column| column.name.as_str()))?;
         for (trained, found) in columns.iter().zip(found) {
             TypeMismatch::check(&trained.name, &trained.data_type, found.data_type())

@@ -1,16 +1,11 @@
 //! Counts as one JSON document.
 
+use std::io::Write;
+
 use arrowwood::{Binning, Counts, Error, Scalar, Value};
 use serde::Serialize;
 
-use crate::terminal::{note_all, print_json};
-
-#[derive(Serialize)]
-struct Report {
-    rows: u64,
-    counts: Vec<Cell>,
-    notes: Vec<String>,
-}
+use crate::terminal::{note_all, stdout};
 
 #[derive(Serialize)]
 struct Cell {
@@ -22,13 +17,22 @@ struct Cell {
 
 /// Prints the long table, with an object for each row.
 pub fn print(counts: &Counts) -> Result<(), Error> {
-    let mut report = Report { rows: counts.rows(), counts: Vec::new(), notes: counts.notes() };
-    for batch in counts.batches(Binning::Values)? {
-        report.counts.extend((0..batch.num_rows()).map(|row| {
+    counts.check()?;
+    let (notes, mut out, mut separator) = (counts.notes(), stdout(), "");
+    note_all("note", &notes);
+    // The objects take far more room than the counts, so each is written as it is made.
+    write!(out, r#"{{"rows":{},"counts":["#, counts.rows()).map_err(Error::writing)?;
+    counts.for_each_batch(Binning::Values, |batch| {
+        let written = (0..batch.num_rows()).try_for_each(|row| {
             let at = |name| Some(Scalar::new(Value::at(&batch[name], row)?, batch[name].data_type()));
-            Cell { feature: at("feature"), value: at("value"), class: at("class"), count: at("count") }
-        }));
-    }
-    note_all("note", &report.notes);
-    print_json(&report)
+            let cell =
+                Cell { feature: at("feature"), value: at("value"), class: at("class"), count: at("count") };
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            Ok(serde_json::to_writer(&mut out, &cell)?)
+        });
+        written.map_err(Error::writing)
+    })?;
+    writeln!(out, r#"],"notes":{}}}"#, serde_json::json!(notes))
+        .and_then(|()| out.flush())
+        .map_err(Error::writing)
 }

@@ -8,7 +8,7 @@ mod ranking;
 
 use std::io;
 
-use arrowwood::{BenchTable, Binning, EntropyOptions, Error, RankOptions, Scoring};
+use arrowwood::{BenchTable, Binning, EntropyOptions, Error, RankOptions, Scoring, escaped_for};
 
 pub use self::args::Command;
 pub use self::ranking::write_notes;
@@ -43,7 +43,7 @@ fn counts(args: args::Counts) -> Result<(), Error> {
     let notes = match &file {
         Some(file) => counts.save(Binning::Values, file, format)?,
         None if args.json => return counts::print(&counts),
-        None => counts.write(Binning::Values, &mut io::stdout(), format)?,
+        None => counts.write(Binning::Values, &mut escaped_for(io::stdout()), format)?,
     };
     note_all("note", &notes);
     Ok(())

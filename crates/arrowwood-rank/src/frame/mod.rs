@@ -68,9 +68,10 @@ pub fn rank(
     let by = scoring.measure(target, all.spread.is_some())?;
 
     progress.begin("scoring", features.len() as u64);
-    let examine = |column| frame.examine(column, scoring.bins, scoring.needs_rows());
+    let examine =
+        |column| progress.check().map(|()| frame.examine(column, scoring.bins, scoring.needs_rows()));
     let examined = features.into_par_iter().with_max_len(1).map(examine).inspect(|_| progress.advance(1));
-    let (mut evidence, rests): (Vec<_>, Vec<_>) = examined.unzip();
+    let (mut evidence, rests): (Vec<_>, Vec<_>) = examined.collect::<Result<_, _>>()?;
     let (mut uncut, mut levels) = (Vec::new(), Vec::new());
     for (evidence, rest) in evidence.iter_mut().zip(rests) {
         match rest {
@@ -86,8 +87,9 @@ pub fn rank(
             Dataset { features, labels: labels.clone(), weights: weights.cloned(), held_out: None },
         )?;
     }
-    let scores = evidence.into_par_iter().map(|evidence| evidence.score(all, scoring.unit));
-    let mut ranking = Ranking::new(all, by, scoring.unit, scores.collect());
+    let scores =
+        evidence.into_par_iter().map(|evidence| progress.check().map(|()| evidence.score(all, scoring.unit)));
+    let mut ranking = Ranking::new(all, by, scoring.unit, scores.collect::<Result<_, _>>()?);
 
     match labels {
         _ if !scoring.needs_rows() => {}
@@ -100,6 +102,8 @@ pub fn rank(
             frame.relate(&levels, &mut ranking, scoring, progress);
         }
     }
+    // Pairs and selections stop short when they are cancelled.
+    progress.check()?;
     Ok(ranking)
 }
 

@@ -29,12 +29,17 @@ impl Frame<'_> {
         };
         progress.begin("pairing", (candidates.len() * candidates.len().saturating_sub(1) / 2) as u64);
         let found = candidates.par_iter().enumerate().with_max_len(1).flat_map_iter(|(index, second)| {
-            let found = candidates[..index].iter().filter_map(|first| {
-                let together = self.strength(&first.levels.joint(second.levels));
-                let synergy = bits(together) - bits(first.alone) - bits(second.alone);
-                let is_news = excess(together.raw, first.alone.raw.max(second.alone.raw)) > 0.0;
-                (is_news && synergy > 0.0).then_some(([first.position, second.position], synergy, together))
-            });
+            let found =
+                candidates[..index].iter().take_while(|_| !progress.is_cancelled()).filter_map(|first| {
+                    let together = self.strength(&first.levels.joint(second.levels));
+                    let synergy = bits(together) - bits(first.alone) - bits(second.alone);
+                    let is_news = excess(together.raw, first.alone.raw.max(second.alone.raw)) > 0.0;
+                    (is_news && synergy > 0.0).then_some((
+                        [first.position, second.position],
+                        synergy,
+                        together,
+                    ))
+                });
             let best = keep_best(found.collect());
             progress.advance(index as u64);
             best

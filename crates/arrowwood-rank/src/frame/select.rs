@@ -56,7 +56,7 @@ impl Frame<'_> {
         let mut targets = Vec::new();
 
         progress.begin("choosing", limit.min(candidates.len()) as u64);
-        while chosen.len() < limit {
+        while chosen.len() < limit && !progress.is_cancelled() {
             let score = |contender: &Contender| coarse(contender.score(chosen.len()));
             contenders.sort_by(|a, b| {
                 score(b).total_cmp(&score(a)).then(a.candidate.position.cmp(&b.candidate.position))

@@ -7,7 +7,6 @@ use arrow::array::{ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, Codes, Kind, Piece, Progress, Source};
-use arrowwood_tree::Error::Cancelled;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -80,9 +79,6 @@ impl Pass {
         let mut probers: Vec<_> = self.probed.iter().map(Prober::new).collect();
         let (file, most_rows) = (source.name().to_owned(), source.most_rows());
         let scanned = source.scan(&names, progress, bin, |block| {
-            if progress.is_cancelled() {
-                return Err(Cancelled.into());
-            }
             counter.update_and(&block, |outcomes| {
                 if !probers.is_empty() {
                     let rows = Rows::new(outcomes, block.rows, self.quantiles);

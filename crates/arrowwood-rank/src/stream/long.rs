@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use arrowwood_table::{Kind, array_of};
+use arrowwood_table::{Kind, array_of, longest_value};
 use rayon::prelude::*;
 
 use super::Counter;
@@ -14,6 +14,9 @@ use crate::binning::{Cuts, label};
 use crate::table::{Table, levels_of};
 use crate::tally::slot;
 use crate::{Binning, Error};
+
+/// The long table repeats names and values, so all of it at once would dwarf the counts.
+const BATCH_BYTES: usize = 2 << 20;
 
 impl Counter {
     /// The columns `feature`, `value`, `class` and `count`. A count is an integer unless rows have weights that are not
@@ -31,41 +34,77 @@ impl Counter {
         self.weight.is_some() && !self.population.is_frequency
     }
 
-    /// A batch for each feature, with a row for each value and class that occur together, in their order.
+    /// Passes `sink` the batches of each feature, with a row for each value and class that occur together, in
+    /// their order.
     ///
     /// A bin's value is its least and greatest, as in `[1.5, 4]`. Missing rows come last, as null.
-    pub fn batches(&self, binning: Binning) -> Result<Vec<RecordBatch>, Error> {
+    pub fn for_each_batch<E>(
+        &self,
+        binning: Binning,
+        failed: impl Fn(Error) -> E,
+        mut sink: impl FnMut(RecordBatch) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (all, target, schema) = (self.ordered_population(), &self.target.column, self.schema());
-        all.check(&target.name)?;
-        let too_much = |column: &str| Error::TooMuchText { column: column.to_owned() };
-        let classes = array_of(&self.classes(), &target.data_type).map_err(|_| too_much(&target.name))?;
-        let batches = self.ordered_tables().map(|(dictionary, ordered, table)| {
-            let name = &dictionary.column.name;
+        all.check(&target.name).map_err(&failed)?;
+        let too_much = || failed(Error::TooMuchText { column: target.name.clone() });
+        let classes = array_of(&self.classes(), &target.data_type).map_err(|_| too_much())?;
+        let class_bytes = longest_value(&classes);
+        let labelled = |(dictionary, ordered, table): (&Dictionary, Vec<u32>, Table)| {
             let is_ordered = dictionary.column.kind != Kind::Categorical;
             let cuts = is_ordered.then(|| Cuts::choose(&table, binning, &all)).flatten();
             let group = |place| cuts.as_ref().map_or(place, |cuts| cuts.bin(place));
             let labels = labels(dictionary, &ordered, &table, group);
-            let table = if cuts.is_some() { table.grouped(group) } else { table };
-
-            let (missing, known) = table.cells.split_at(table.cells.len() - table.known().len());
-            let cells = || known.iter().chain(missing);
-            let values = || cells().map(|cell| labels.get(cell.0 as usize).and_then(Option::as_deref));
-            let bytes = values().map(|value| value.map_or(0, str::len).max(name.len())).sum::<usize>();
-            i32::try_from(bytes).map_err(|_| too_much(name))?;
-            let counts: ArrayRef = match self.is_weighted() {
-                true => Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2 * all.unit()))),
-                false => Arc::new(Int64Array::from_iter_values(cells().map(|cell| cell.2 as i64))),
-            };
-            let class = UInt32Array::from_iter_values(cells().map(|cell| cell.1));
-            let columns = vec![
-                Arc::new(StringArray::from_iter_values(cells().map(|_| name))),
-                Arc::new(values().collect::<StringArray>()),
-                take(&classes, &class, None).map_err(|_| too_much(&target.name))?,
-                counts,
-            ];
-            Ok(RecordBatch::try_new(schema.clone(), columns).expect("the columns are as the schema says"))
+            (
+                dictionary.column.name.clone(),
+                labels,
+                if cuts.is_some() { table.grouped(group) } else { table },
+            )
+        };
+        let (features, threads) = (self.features.len(), rayon::current_num_threads());
+        let tables = (0..features).step_by(threads).flat_map(|first| {
+            self.ordered_tables_of(first..features.min(first + threads)).map(labelled).collect::<Vec<_>>()
         });
-        batches.collect::<Vec<_>>().into_iter().collect()
+        for (name, labels, mut table) in tables {
+            let missing = table.cells.len() - table.known().len();
+            table.cells.rotate_left(missing);
+            let longest = labels.iter().flatten().map(String::len).max().unwrap_or(0);
+            let row_bytes = name.len() + longest + class_bytes + 2 * size_of::<u64>();
+            for cells in table.cells.chunks(BATCH_BYTES.div_ceil(row_bytes)) {
+                let cells = || cells.iter();
+                let values = cells().map(|cell| labels.get(cell.0 as usize).and_then(Option::as_deref));
+                let counts: ArrayRef = match self.is_weighted() {
+                    true => Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2 * all.unit()))),
+                    false => Arc::new(Int64Array::from_iter_values(cells().map(|cell| cell.2 as i64))),
+                };
+                let class = UInt32Array::from_iter_values(cells().map(|cell| cell.1));
+                let columns = vec![
+                    Arc::new(StringArray::from_iter_values(cells().map(|_| &name))),
+                    Arc::new(values.collect::<StringArray>()),
+                    take(&classes, &class, None).map_err(|_| too_much())?,
+                    counts,
+                ];
+                sink(
+                    RecordBatch::try_new(schema.clone(), columns)
+                        .expect("the columns are as the schema says"),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails as [`Self::for_each_batch`] does if no row was counted.
+    pub fn check_rows(&self) -> Result<(), Error> {
+        self.ordered_population().check(&self.target.column.name)
+    }
+
+    /// All the batches of [`Self::for_each_batch`].
+    pub fn batches(&self, binning: Binning) -> Result<Vec<RecordBatch>, Error> {
+        let mut batches = Vec::new();
+        self.for_each_batch(binning, std::convert::identity, |batch| {
+            batches.push(batch);
+            Ok(())
+        })?;
+        Ok(batches)
     }
 }
 

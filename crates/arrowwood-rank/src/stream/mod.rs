@@ -264,8 +264,15 @@ impl Counter {
     pub(crate) fn ordered_tables(
         &self,
     ) -> impl IndexedParallelIterator<Item = (&Dictionary, Vec<u32>, Table)> {
+        self.ordered_tables_of(0..self.features.len())
+    }
+
+    fn ordered_tables_of(
+        &self,
+        features: std::ops::Range<usize>,
+    ) -> impl IndexedParallelIterator<Item = (&Dictionary, Vec<u32>, Table)> {
         let classes = if self.is_numeric { vec![0] } else { self.class_places() };
-        self.features.par_iter().map(move |(dictionary, tally)| {
+        self.features[features].par_iter().map(move |(dictionary, tally)| {
             let ordered = dictionary.ordered();
             let places = places(&ordered);
             let table =

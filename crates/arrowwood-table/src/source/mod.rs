@@ -314,10 +314,15 @@ impl Source {
             progress.begin(PHASE, columns.len() as u64);
             let read = |(turn, columns): (usize, &[Selected])| {
                 let mut pieces = vec![Vec::with_capacity(parts.len()); columns.len()];
-                for part in parts.par_iter().map(|part| part.read(columns)).collect::<Vec<_>>() {
+                for part in parts
+                    .par_iter()
+                    .map(|part| progress.check().and_then(|()| part.read(columns)))
+                    .collect::<Vec<_>>()
+                {
                     pieces.iter_mut().zip(part?).for_each(|(pieces, more)| pieces.extend(more));
                 }
                 let finish = |(index, pieces)| {
+                    progress.check()?;
                     finish(turn * together + index, pieces).inspect(|_| progress.advance(1))
                 };
                 Ok(pieces.into_par_iter().enumerate().map(finish).collect::<Vec<_>>())

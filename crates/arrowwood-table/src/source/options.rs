@@ -21,6 +21,8 @@ pub struct ReadOptions {
     pub memory: usize,
     /// Take a CSV row of empty cells for a row of missing values, and not for a blank line.
     pub keeps_empty_rows: bool,
+    /// Stops the opening of CSV files, which reads them to their end.
+    pub cancellation: crate::Cancellation,
 }
 
 impl Default for ReadOptions {
@@ -31,6 +33,7 @@ impl Default for ReadOptions {
             categorical: Vec::new(),
             memory: usize::MAX,
             keeps_empty_rows: false,
+            cancellation: crate::Cancellation::default(),
         }
     }
 }

@@ -132,6 +132,7 @@ impl Rows<'_> {
 
 impl Waves for Rows<'_> {
     fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
+        self.progress.check()?;
         let Some(mut wave) = self.next_stored()? else { return Ok(None) };
         self.progress.advance(wave.iter().map(|block| block.rows as u64).sum());
         if let Some(recipe) = &self.recipe {

@@ -53,6 +53,7 @@ impl Stash {
 
         let (mut held, mut own_bytes, mut spool, mut rows) = (Vec::<Block>::new(), 0, None, 0);
         while let Some(wave) = waves.next_wave()? {
+            progress.check()?;
             for block in wave {
                 rows += block.rows as u64;
                 progress.advance(block.rows as u64);

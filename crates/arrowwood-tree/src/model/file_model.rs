@@ -47,6 +47,8 @@ pub(super) struct StoredModel<'a> {
     row_weight: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     importances: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matrix_width: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,6 +99,7 @@ impl StoredModel<'_> {
             tuning: model.tuning.clone(),
             row_weight: model.row_weight,
             importances: model.importances.clone(),
+            matrix_width: model.matrix_width,
         }
     }
 
@@ -108,7 +111,7 @@ impl StoredModel<'_> {
         require(!targets.is_empty() && targets.iter().all(suits), "the criterion doesn't suit the target")?;
         let features: Vec<_> =
             self.features.into_iter().map(StoredFeature::into_feature).collect::<Result<_, _>>()?;
-        let Self { algorithm, criterion, tuning, row_weight, importances, .. } = self;
+        let Self { algorithm, criterion, tuning, row_weight, importances, matrix_width, .. } = self;
         require(row_weight.is_none_or(|weight| weight > 0.0), "the weight of a row is not positive")?;
         let are_shares = |shares: &Vec<f64>| {
             shares.len() == features.len() && shares.iter().all(|share| (0.0..=1.0).contains(share))
@@ -124,6 +127,7 @@ impl StoredModel<'_> {
                 tuning,
                 row_weight,
                 importances,
+                matrix_width,
                 ..Model::of_forest(algorithm, criterion, features, forest)
             });
         }
@@ -141,6 +145,7 @@ impl StoredModel<'_> {
             tuning,
             row_weight,
             importances,
+            matrix_width,
             forest: None,
         }
         .shrunk(shrinkage))

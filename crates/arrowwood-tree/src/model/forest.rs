@@ -132,6 +132,7 @@ impl Model {
             shrinkage: 0.0,
             tuning: None,
             row_weight: None,
+            matrix_width: None,
             importances: None,
             forest,
         }
@@ -173,6 +174,13 @@ impl Model {
         let nodes = forest.trees.iter().map(PackedTree::len).sum::<usize>();
         let depth = forest.trees.par_iter().map(PackedTree::depth).max().unwrap_or(0);
         ModelSize { nodes, leaves: (nodes + forest.trees.len()) / 2, depth }
+    }
+
+    /// The nodes of all its trees, which unlike [`Self::size`] takes no look at them.
+    pub fn node_count(&self) -> usize {
+        self.forest
+            .as_ref()
+            .map_or(self.tree.nodes.len(), |forest| forest.trees.iter().map(PackedTree::len).sum())
     }
 
     /// The class of the target at a position that was heaviest in training, before any class weights.

@@ -48,6 +48,7 @@ pub struct Model {
     pub(crate) row_weight: Option<f64>,
     /// One for each feature, if they were measured on rows that the trees were not grown on.
     pub(crate) importances: Option<Vec<f64>>,
+    pub(crate) matrix_width: Option<usize>,
     /// Every tree and target, if there are several of either. `tree` and `target` are then the first.
     pub(crate) forest: Option<Arc<Forest>>,
 }
@@ -108,6 +109,17 @@ impl Model {
             target.is_derived = true;
         }
         self
+    }
+
+    /// The number of columns in the training table, if that was a matrix, whose columns have only positions.
+    pub fn matrix_width(&self) -> Option<usize> {
+        self.matrix_width
+    }
+
+    /// Records the [width](Self::matrix_width) of the matrix that it was trained on.
+    #[must_use]
+    pub fn with_matrix_width(self, matrix_width: Option<usize>) -> Self {
+        Self { matrix_width, ..self }
     }
 
     /// The columns that the model tests, in the training table's order. [`Split::feature`] indexes them.

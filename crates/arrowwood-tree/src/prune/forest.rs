@@ -30,6 +30,7 @@ pub(super) fn prune(model: Model, options: &Options, has_validation: bool) -> Re
     let features = forest.renumber_features(model.features.into_iter());
     Ok(Model {
         row_weight: model.row_weight,
+        matrix_width: model.matrix_width,
         ..Model::of_forest(model.algorithm, model.criterion, features, forest)
     })
 }

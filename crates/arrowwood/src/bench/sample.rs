@@ -22,7 +22,8 @@ pub(super) fn write() -> Result<NamedTempFile, Error> {
     let batch = draw();
     let write = || {
         let mut file = NamedTempFile::new()?;
-        let mut writer = TableWriter::new(file.as_file_mut(), &batch.schema(), TableFormat::Parquet)?;
+        let mut writer =
+            TableWriter::new(file.as_file_mut(), &batch.schema(), TableFormat::Parquet, u64::MAX)?;
         writer.write(&batch)?;
         writer.finish()?;
         Ok(file)

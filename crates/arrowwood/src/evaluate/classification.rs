@@ -7,6 +7,8 @@ use hashbrown::HashMap;
 use serde::{Serialize, Serializer};
 
 use super::baseline::{Shortfall, is_lower};
+use super::rankings::Rankings;
+use crate::Error;
 
 /// Stands in for a probability of zero, whose logarithm would make the log loss infinite.
 const LEAST_PROBABILITY: f64 = f64::EPSILON;
@@ -120,8 +122,7 @@ pub(super) struct ClassSums {
     confusion: Confusion,
     actual: Vec<f64>,
     predicted: Vec<f64>,
-    /// For each class, the rows that get each probability of it, which is given by its bits.
-    rankings: Vec<HashMap<u64, Rank>>,
+    pub(super) rankings: Rankings,
     /// For each true class, the sum of its rows' [`losses`].
     losses: Vec<[f64; 2]>,
 }
@@ -138,7 +139,7 @@ impl ClassSums {
             confusion: Confusion { classes, cells: BTreeMap::new() },
             actual: vec![0.0; classes + 1],
             predicted: vec![0.0; classes],
-            rankings: vec![HashMap::new(); classes],
+            rankings: Rankings::new(classes),
             losses: vec![[0.0; 2]; classes + 1],
         }
     }
@@ -160,10 +161,8 @@ impl ClassSums {
         }
         self.predicted[prediction] += total;
         for &(class, probability) in probabilities {
-            let (rank, positive) =
-                (self.rankings[class as usize].entry(probability.to_bits()).or_default(), of(arrived, class));
-            rank.positive += positive;
-            rank.negative += total - positive;
+            let positive = of(arrived, class);
+            self.rankings.add(class, probability, positive, total - positive);
         }
     }
 
@@ -195,7 +194,7 @@ impl ClassSums {
         self,
         model: &Model,
         position: usize,
-    ) -> (ClassificationScores, Option<Shortfall>) {
+    ) -> Result<(ClassificationScores, Option<Shortfall>), Error> {
         let (target, shares) = (&model.targets()[position], model.class_shares(position));
         let plain @ [[log_loss, brier], [baseline_log_loss, baseline_brier]] = self.mean_losses(&shares, &[]);
         // Class weights shift the probabilities on purpose, so the model may also win on rows that have them.
@@ -204,9 +203,7 @@ impl ClassSums {
             .any(|[own, constant]| own.iter().zip(constant).any(|(&own, &constant)| is_lower(own, constant)));
         let Self { confusion, actual, predicted, rankings, .. } = self;
         let total: f64 = actual.iter().sum();
-        let areas: Vec<f64> = (rankings.into_iter().zip(&actual))
-            .filter_map(|(ranking, &positive)| area_under_roc(ranking, positive, total - positive))
-            .collect();
+        let areas = rankings.areas_under_roc(&actual, total)?;
         let share = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
         let per_class = target.classes.iter().enumerate().map(|(class, value)| ClassScores {
             class: Scalar::new(value.clone(), &target.data_type),
@@ -226,31 +223,6 @@ impl ClassSums {
             confusion,
         };
         let is_more_accurate = is_lower(scores.baseline_accuracy, scores.accuracy);
-        (scores, (!is_better).then_some(Shortfall::Probabilities { is_more_accurate }))
+        Ok((scores, (!is_better).then_some(Shortfall::Probabilities { is_more_accurate })))
     }
-}
-
-/// The rows that get one probability, as one class against the rest sees them.
-#[derive(Clone, Default)]
-struct Rank {
-    positive: f64,
-    negative: f64,
-}
-
-/// The chance that a positive row outranks a negative one, a tie counting half. Rows that `ranking`
-/// leaves out have a probability of zero.
-fn area_under_roc(ranking: HashMap<u64, Rank>, positive: f64, negative: f64) -> Option<f64> {
-    if positive <= 0.0 || negative <= 0.0 {
-        return None;
-    }
-    let mut ranking: Vec<_> = ranking.into_iter().collect();
-    ranking.sort_unstable_by(|a, b| f64::from_bits(b.0).total_cmp(&f64::from_bits(a.0)));
-    let (mut area, mut found, mut mistaken) = (0.0, 0.0, 0.0);
-    for (_, tied) in ranking {
-        let (rise, run) = (tied.positive / positive, tied.negative / negative);
-        area += run * (found + rise / 2.0);
-        found += rise;
-        mistaken += run;
-    }
-    Some((area + (1.0 - mistaken) * (found + 1.0) / 2.0).clamp(0.0, 1.0))
 }

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod classification;
+mod rankings;
 mod regression;
 mod scorer;
 
@@ -19,6 +20,7 @@ use crate::binding::Binding;
 use crate::columns::{all_needed, expected_features, expected_target, require_numbers};
 use crate::data::streaming;
 use crate::error::brief;
+use crate::store::beside;
 use crate::weighting::Weighting;
 use crate::{Data, Error, ValidationData};
 
@@ -89,7 +91,14 @@ pub fn evaluate(
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
     let weighting = Weighting::of(options.weight.as_deref(), options.frequency.as_deref())?;
-    score(model, open(model, data.into())?, weighting.as_ref(), None, None, progress)
+    score(
+        model,
+        open(model, beside(model, data.into())?, progress)?,
+        weighting.as_ref(),
+        None,
+        None,
+        progress,
+    )
 }
 
 /// Like [`evaluate`], but also counts the rows that end at each node.
@@ -100,8 +109,14 @@ pub(crate) fn recount(
 ) -> Result<(Recount, Evaluation), Error> {
     let weighting = Weighting::of(rows.weight.as_deref(), rows.frequency.as_deref())?;
     let mut recount = Recount::new(model, rows.weight.is_some());
-    let evaluation =
-        score(model, open(model, rows.data)?, weighting.as_ref(), None, Some(&mut recount), progress)?;
+    let evaluation = score(
+        model,
+        open(model, beside(model, rows.data)?, progress)?,
+        weighting.as_ref(),
+        None,
+        Some(&mut recount),
+        progress,
+    )?;
     Ok((recount, evaluation))
 }
 
@@ -112,9 +127,10 @@ pub(crate) fn evaluate_as_trained(
     weighting: Option<&Weighting>,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    let source = open(model, data)?;
+    let (source, limit) = open(model, data, progress)?;
     let absent = weighting.filter(|by| source.resolve(&by.column).is_err_and(|error| error.is_usage()));
-    let mut evaluation = score(model, source, weighting.filter(|_| absent.is_none()), None, None, progress)?;
+    let mut evaluation =
+        score(model, (source, limit), weighting.filter(|_| absent.is_none()), None, None, progress)?;
     evaluation
         .notes
         .extend(absent.map(|by| format!("there is no column {:?}, so the rows count equally", by.column)));
@@ -129,7 +145,8 @@ pub(crate) fn evaluate_some(
     rows: &Pick,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
-    score(model, source, weighting, Some(rows), None, progress)
+    let limit = source.memory() as u64;
+    score(model, (source, limit), weighting, Some(rows), None, progress)
 }
 
 pub(crate) fn unlabelled_note(rows: u64, target: &str) -> Option<String> {
@@ -151,7 +168,9 @@ pub(crate) fn partly_labelled_note(
     })
 }
 
-fn open(model: &Model, data: Data) -> Result<Source, Error> {
+/// The table, and its memory limit.
+fn open(model: &Model, data: Data, progress: &Progress) -> Result<(Source, u64), Error> {
+    let (limit, data) = (data.memory_limit(), data.cancelled_by(progress));
     let (first, others) = (model.target(), &model.targets()[1..]);
     let expected = expected_features(model).chain(model.targets().iter().map(expected_target));
     let mut source = data.open_labelled(&first.name, first.is_derived, streaming(expected))?;
@@ -159,12 +178,12 @@ fn open(model: &Model, data: Data) -> Result<Source, Error> {
         let derived = Condition::parse(&target.name).and_then(|condition| source.derive(condition));
         derived.map_err(|cause| Error::NeededColumn { cause: Box::new(cause) })?;
     }
-    Ok(source)
+    Ok((source, limit))
 }
 
 fn score(
     model: &Model,
-    source: Source,
+    (source, limit): (Source, u64),
     weighting: Option<&Weighting>,
     only: Option<&Pick>,
     mut recount: Option<&mut Recount>,
@@ -188,13 +207,15 @@ fn score(
     let observer = Observer::new(model, binding, targets.iter().map(|target| target.data_type()))?;
     let mut scorer = Scorer::new(model, source.name(), weighting);
     let notes = if only.is_some() { Vec::new() } else { source.notes() };
-    source.scan(
+    source.scan_within(
         &columns,
+        Binding::demand(model, limit),
         progress,
         |block| Ok(only.into_iter().fold(observer.observe(block)?, Observed::only)),
         |seen| {
             recount.iter_mut().for_each(|recount| seen.add_to(recount));
-            scorer.add(seen)
+            scorer.add(seen)?;
+            scorer.keep_within(limit / 4)
         },
     )?;
     scorer.finish().map(|evaluation| Evaluation { notes: [notes, evaluation.notes].concat(), ..evaluation })

@@ -176,6 +176,15 @@ impl<'a> Scorer<'a> {
         Ok(())
     }
 
+    /// Moves what has been added up to a temporary file, if it takes more than so many bytes.
+    pub(super) fn keep_within(&mut self, bytes: u64) -> Result<(), Error> {
+        let each = bytes / self.targets.len() as u64;
+        self.targets.iter_mut().try_for_each(|scorer| match &mut scorer.sums {
+            Sums::Classes(_, sums) => sums.rankings.keep_within(each),
+            Sums::Numbers(_) => Ok(()),
+        })
+    }
+
     fn add_row(&mut self, seen: &Observed, index: usize) -> Result<(), arrowwood_tree::Error> {
         let (before, node) = (seen.first_row as usize + index, seen.nodes[index]);
         let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
@@ -238,7 +247,7 @@ impl<'a> Scorer<'a> {
             let (scores, shortfall) = match sums {
                 Sums::Classes(arrivals, mut sums) => {
                     arrivals.add_to(&mut sums, model.tree());
-                    let (scores, shortfall) = sums.into_scores(model, position);
+                    let (scores, shortfall) = sums.into_scores(model, position)?;
                     (Scores::Classification(scores), shortfall)
                 }
                 Sums::Numbers(residuals) => {

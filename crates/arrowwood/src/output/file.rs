@@ -10,12 +10,13 @@ use arrowwood_tree::Model;
 use same_file::Handle;
 
 use super::draft::Draft;
+use super::escaped_for;
 use crate::{Error, TableFormat};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// A path that is fit to be written: its folder exists, and it is none of the job's inputs.
+/// A path that is fit to be written: it and its folder allow that, and it is none of the job's inputs.
 ///
 /// Make one before the work starts, so that a mistyped path doesn't cost the result.
 #[derive(Clone, Debug)]
@@ -42,6 +43,7 @@ impl OutputFile {
         if TableFormat::of(&output.path).is_ok() && inputs.iter().any(|input| output.is_inside(input)) {
             return Err(Error::OutputInInput { path: output.path });
         }
+        output.draft().map_err(|cause| output.failed(cause))?;
         Ok(output)
     }
 
@@ -89,24 +91,48 @@ impl OutputFile {
     }
 
     /// Lets `fill` write a temporary file beside this one, which takes its place if all goes well.
-    pub(crate) fn write_with<T>(&self, fill: impl FnOnce(&mut File) -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn write_with<T>(
+        &self,
+        fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let failed = |error| self.failed(error);
-        let existing = fs::metadata(&self.path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            // A pipe or a device, such as /dev/null, must be written to and not replaced.
-            return fill(&mut File::options().write(true).open(&self.path).map_err(failed)?);
-        }
-        // A symbolic link keeps pointing where it did, even if nothing is there yet.
-        let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
-        let path = successors(Some(self.path.clone()), follow).take(MAX_LINKS).last().unwrap_or_default();
-        let mut draft = Draft::new_in(folder_of(&path)).map_err(failed)?;
-        if let Some(existing) = existing {
-            draft.file().set_permissions(existing.permissions()).map_err(failed)?;
-        }
+        let Some((mut draft, path)) = self.draft().map_err(failed)? else {
+            return fill(&mut escaped_for(File::options().write(true).open(&self.path).map_err(failed)?));
+        };
         let result = fill(draft.file())?;
         draft.file().sync_all().map_err(failed)?;
         draft.publish(folder_of(&path), &path).map_err(failed)?;
         Ok(result)
+    }
+
+    /// An empty file that can take this one's place, and that place. There is none for a pipe or a device, such
+    /// as /dev/null, which must be written to and not replaced.
+    fn draft(&self) -> io::Result<Option<(Draft, PathBuf)>> {
+        let existing = fs::metadata(&self.path).ok();
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            return Ok(None);
+        }
+        // A symbolic link keeps pointing where it did, even if nothing is there yet.
+        let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+        let path = successors(Some(self.path.clone()), follow).take(MAX_LINKS).last().unwrap_or_default();
+        let mut draft = Draft::new_in(folder_of(&path))?;
+        if let Some(existing) = existing {
+            // A rename heeds only the folder's permissions.
+            if existing.permissions().readonly() {
+                let cure = "it is read-only; make it writable, or choose another path";
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, cure));
+            }
+            File::options().write(true).open(&path)?;
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, and others may choose only among their own groups.
+                _ = fchown(&*draft.file(), None, Some(existing.gid()));
+                _ = fchown(&*draft.file(), Some(existing.uid()), None);
+            }
+            draft.file().set_permissions(existing.permissions())?;
+        }
+        Ok(Some((draft, path)))
     }
 
     pub(crate) fn failed(&self, cause: io::Error) -> Error {

@@ -16,10 +16,13 @@ use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 
 use super::formula::Defuser;
+use super::wide::WideWriter;
 use crate::Error;
 
 /// Parquet holds a row group in memory until it is complete, which would be gigabytes for many columns.
 const ROW_GROUP_BYTES: usize = 64 << 20;
+/// About what Parquet's writer holds for each column: a dictionary, an open page and a compressor.
+const COLUMN_WRITER_BYTES: usize = 256 << 10;
 /// The cells that one thread formats at a time.
 const CSV_RUN_CELLS: usize = 8192;
 
@@ -62,11 +65,14 @@ impl TableFormat {
 pub(crate) enum TableWriter<W: Write + Send> {
     Csv { out: W, defuser: Option<Defuser> },
     Parquet(Box<ArrowWriter<W>>),
+    WideParquet(Box<WideWriter<W>>),
     Arrow(Box<FileWriter<BufWriter<W>>>),
 }
 
 impl<W: Write + Send> TableWriter<W> {
-    pub(crate) fn new(mut out: W, schema: &SchemaRef, format: TableFormat) -> io::Result<Self> {
+    /// It holds about a quarter of the job's memory `limit` at most.
+    pub(crate) fn new(mut out: W, schema: &SchemaRef, format: TableFormat, limit: u64) -> io::Result<Self> {
+        let room = usize::try_from(limit / 8).unwrap_or(usize::MAX);
         Ok(match format {
             TableFormat::Csv | TableFormat::RawCsv => {
                 let mut defuser = (format == TableFormat::Csv).then(Defuser::default);
@@ -77,10 +83,13 @@ impl<W: Write + Send> TableWriter<W> {
                 write_csv(&header, defuser.as_mut(), &mut out)?;
                 Self::Csv { out, defuser }
             }
+            TableFormat::Parquet if schema.fields().len() * COLUMN_WRITER_BYTES > room => {
+                Self::WideParquet(Box::new(WideWriter::new(out, schema, room).map_err(from_parquet)?))
+            }
             TableFormat::Parquet => {
                 let properties = WriterProperties::builder()
                     .set_compression(Compression::SNAPPY)
-                    .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
+                    .set_max_row_group_bytes(Some(ROW_GROUP_BYTES.min(room)))
                     .build();
                 let writer = ArrowWriter::try_new(out, Arc::clone(schema), Some(properties));
                 Self::Parquet(Box::new(writer.map_err(from_parquet)?))
@@ -95,6 +104,7 @@ impl<W: Write + Send> TableWriter<W> {
         match self {
             Self::Csv { out, defuser } => write_csv(batch, defuser.as_mut(), out),
             Self::Parquet(writer) => writer.write(batch).map_err(from_parquet),
+            Self::WideParquet(writer) => writer.write(batch).map_err(from_parquet),
             Self::Arrow(writer) => writer.write(batch).map_err(from_arrow),
         }
     }
@@ -106,6 +116,7 @@ impl<W: Write + Send> TableWriter<W> {
                 out.flush().map(|()| defuser.map_or(0, |defuser| defuser.cells))
             }
             Self::Parquet(writer) => writer.close().map(|_| 0).map_err(from_parquet),
+            Self::WideParquet(writer) => writer.close().map(|()| 0).map_err(from_parquet),
             Self::Arrow(mut writer) => writer.finish().map(|()| 0).map_err(from_arrow),
         }
     }

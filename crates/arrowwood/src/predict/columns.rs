@@ -8,15 +8,17 @@ use arrow::array::{ArrayRef, Float64Array, RecordBatch, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
-use arrowwood_table::{Piece, array_of, value_type};
+use arrowwood_table::{Piece, array_of, longest_value, value_type};
 use arrowwood_tree::{Estimates, Model, Node, Routes};
 use hashbrown::HashSet;
 
 use super::PredictOptions;
 use crate::Error;
 
-/// Bounds a batch, which with a probability for each of many classes would dwarf its input.
-const BATCH_CELLS: usize = 1 << 20;
+/// Bounds a batch, which with a probability for each of many classes, or long text, would dwarf its input.
+const MAX_BATCH_BYTES: u64 = 8 << 20;
+/// A batch is this many times less than the memory limit, since writing it takes a few copies.
+const BATCHES_IN_LIMIT: u64 = 24;
 
 /// Makes the output's batches.
 pub(super) struct Columns<'a> {
@@ -28,13 +30,21 @@ pub(super) struct Columns<'a> {
     answer_of: Vec<u32>,
     proba: bool,
     leaf: bool,
+    batch_bytes: usize,
+    /// The most that a row takes, apart from any text that is kept.
+    row_bytes: usize,
 }
 
 /// One target's prediction, and any probabilities, for some rows.
 type Answers = (ArrayRef, Vec<ArrayRef>);
 
 impl<'a> Columns<'a> {
-    pub(super) fn new(model: &'a Model, kept: &[&Field], options: &PredictOptions) -> Result<Self, Error> {
+    pub(super) fn new(
+        model: &'a Model,
+        kept: &[&Field],
+        options: &PredictOptions,
+        limit: u64,
+    ) -> Result<Self, Error> {
         let (targets, &PredictOptions { proba, leaf, .. }) = (model.targets(), options);
         if proba && !targets[0].is_classes() {
             return Err(Error::NoProbabilities { target: targets[0].name.clone() });
@@ -71,7 +81,19 @@ impl<'a> Columns<'a> {
         {
             return Err(Error::DuplicateOutput { column });
         }
-        Ok(Self { model, schema: Arc::new(Schema::new(fields)), answers, answer_of, proba, leaf })
+        let batch_bytes = (limit / BATCHES_IN_LIMIT).clamp(1, MAX_BATCH_BYTES) as usize;
+        let row_bytes =
+            fields.len() * size_of::<f64>() + answers.iter().map(|own| longest_value(own)).sum::<usize>();
+        Ok(Self {
+            model,
+            schema: Arc::new(Schema::new(fields)),
+            answers,
+            answer_of,
+            proba,
+            leaf,
+            batch_bytes,
+            row_bytes,
+        })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
@@ -84,7 +106,9 @@ impl<'a> Columns<'a> {
         routes: &Routes,
         kept: &[Piece],
     ) -> impl Iterator<Item = Result<RecordBatch, Error>> {
-        let (length, all) = (BATCH_CELLS.div_ceil(self.schema.fields().len()), routes.nodes.len());
+        let row_bytes =
+            self.row_bytes + kept.iter().map(|piece| longest_value(piece.values())).sum::<usize>();
+        let (length, all) = (self.batch_bytes.div_ceil(row_bytes), routes.nodes.len());
         (0..all).step_by(length).map(move |first| {
             self.batch(routes, first..all.min(first + length), kept)
                 .map_err(|cause| Error::writing(io::Error::other(cause)))

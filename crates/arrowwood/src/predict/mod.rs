@@ -16,6 +16,7 @@ use crate::binding::Binding;
 use crate::columns::{expected_features, resolve_list};
 use crate::data::streaming;
 use crate::output::TableWriter;
+use crate::store::beside;
 use crate::{Data, Error, OutputFile, TableFormat};
 
 /// More notes than this would bury the first.
@@ -59,6 +60,8 @@ pub struct Predictions<'a> {
     inputs: Vec<String>,
     outputs: Columns<'a>,
     strict: bool,
+    /// The bytes that the job may use, besides the model.
+    limit: u64,
 }
 
 /// Finds a model's columns in a table, by name, ready to stream it in bounded memory.
@@ -68,7 +71,8 @@ pub fn predict<'a>(
     options: &PredictOptions,
 ) -> Result<Predictions<'a>, Error> {
     let kept = options.keep.iter().flat_map(|entry| entry.split(',').chain([entry.as_str()]));
-    let data = data.into();
+    let data = beside(model, data.into())?;
+    let limit = data.memory_limit();
     let kept = kept
         .filter(|name| options.keep_text && !data.tests(name))
         .map(|name| Expected::new(name, DataType::Utf8));
@@ -80,8 +84,8 @@ pub fn predict<'a>(
     let kept = resolve_list(&source, &options.keep)?;
     inputs.extend(kept.iter().map(|field| field.name().clone()));
     inputs.iter().try_for_each(|name| source.check(name))?;
-    let outputs = Columns::new(model, &kept, options)?;
-    Ok(Predictions { model, source, binding, inputs, outputs, strict: options.strict })
+    let outputs = Columns::new(model, &kept, options, limit)?;
+    Ok(Predictions { model, source, binding, inputs, outputs, strict: options.strict, limit })
 }
 
 impl Predictions<'_> {
@@ -96,7 +100,7 @@ impl Predictions<'_> {
         progress: &Progress,
         mut sink: impl FnMut(RecordBatch) -> Result<(), E> + Send,
     ) -> Result<PredictReport, E> {
-        let Self { model, source, binding, inputs, outputs, strict } = self;
+        let Self { model, source, binding, inputs, outputs, strict, limit } = self;
         let (file, reading_notes) = (source.name().to_owned(), source.notes());
         let mut tally = Tally::new(model);
         let route = |mut block: Block| {
@@ -105,11 +109,18 @@ impl Predictions<'_> {
                 block.pieces.split_off(model.features().len()),
             ))
         };
-        let scanned = source.scan(&inputs, progress, route, |(routes, kept)| {
-            outputs.batches(&routes, &kept).try_for_each(|batch| sink(batch?)).map_err(Stop)?;
-            tally.merge(routes.tally);
-            Ok::<_, Stop<E>>(())
-        });
+        let scanned =
+            source.scan_within(&inputs, Binding::demand(model, limit), progress, route, |(routes, kept)| {
+                outputs
+                    .batches(&routes, &kept)
+                    .try_for_each(|batch| {
+                        progress.check().map_err(Error::from)?;
+                        sink(batch?)
+                    })
+                    .map_err(Stop)?;
+                tally.merge(routes.tally);
+                Ok::<_, Stop<E>>(())
+            });
         scanned.map_err(|Stop(error)| error)?;
 
         let surprises = tally.surprises(model);
@@ -164,7 +175,7 @@ impl Predictions<'_> {
         progress: &Progress,
         failed: &(dyn Fn(io::Error) -> Error + Sync),
     ) -> Result<PredictReport, Error> {
-        let mut writer = TableWriter::new(out, &self.schema(), format).map_err(failed)?;
+        let mut writer = TableWriter::new(out, &self.schema(), format, self.limit).map_err(failed)?;
         let report = self.for_each(progress, |batch| writer.write(&batch).map_err(failed))?;
         Ok(PredictReport { defused_cells: writer.finish().map_err(failed)?, ..report })
     }

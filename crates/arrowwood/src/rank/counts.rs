@@ -21,6 +21,8 @@ use crate::{Data, Error, OutputFile, TableFormat, Task};
 
 /// What messages call counts, which may come from many files.
 const NAME: &str = "the counts";
+/// The memory limit of writing, of which four columns use so little that it suits any job.
+const WRITING_BYTES: u64 = 32 << 20;
 
 /// The weight of each value of each feature with each class of a target.
 ///
@@ -64,7 +66,7 @@ pub fn counts_in_bins(
     bins: Binning,
     progress: &Progress,
 ) -> Result<Counts, Error> {
-    let data = data.into();
+    let data = data.into().cancelled_by(progress);
     let limit = data.memory_limit();
     let reading = ReadOptions { categorical: columns.categorical.clone(), ..streaming([]) };
     let mut source = data.open_for(&columns.target, reading)?;
@@ -131,7 +133,7 @@ impl Counts {
         let expected =
             self.counter.columns().map(|column| Expected::new(&column.name, column.data_type.clone()));
         let target = self.counter.columns().next().map_or("", |target| &target.name);
-        let data = data.into();
+        let data = data.into().cancelled_by(progress);
         let limit = data.memory_limit();
         let mut source = data.open_for(target, streaming(expected))?;
         for column in self.counter.columns() {
@@ -200,9 +202,18 @@ impl Counts {
         self.counter.schema()
     }
 
-    /// The long table, as a batch for each feature. A value is text, and null for missing rows.
+    /// The long table, as one batch or more for each feature. A value is text, and null for missing rows.
     pub fn batches(&self, bins: Binning) -> Result<Vec<RecordBatch>, Error> {
         self.counter.batches(bins).map_err(|cause| self.failed(cause))
+    }
+
+    /// Passes the same batches to `sink`, without holding them all.
+    pub fn for_each_batch(
+        &self,
+        bins: Binning,
+        sink: impl FnMut(RecordBatch) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.counter.for_each_batch(bins, |cause| self.failed(cause), sink)
     }
 
     /// Writes the long table, and returns what the user should be told.
@@ -212,24 +223,31 @@ impl Counts {
         out: &mut (dyn Write + Send),
         format: TableFormat,
     ) -> Result<Vec<String>, Error> {
-        self.write_batches(&self.batches(bins)?, out, format).map_err(Error::writing)
+        self.write_table(bins, out, format, &Error::writing)
     }
 
     /// [`Self::write`] to a file, whole or not at all.
     pub fn save(&self, bins: Binning, file: &OutputFile, format: TableFormat) -> Result<Vec<String>, Error> {
-        let batches = self.batches(bins)?;
-        file.write_with(|out| self.write_batches(&batches, out, format).map_err(|cause| file.failed(cause)))
+        file.write_with(|out| self.write_table(bins, out, format, &|cause| file.failed(cause)))
     }
 
-    fn write_batches(
+    fn write_table(
         &self,
-        batches: &[RecordBatch],
+        bins: Binning,
         out: &mut (dyn Write + Send),
         format: TableFormat,
-    ) -> io::Result<Vec<String>> {
-        let mut writer = TableWriter::new(out, &self.schema(), format)?;
-        batches.iter().try_for_each(|batch| writer.write(batch))?;
-        Ok(self.notes().into_iter().chain(defused_note(writer.finish()?)).collect())
+        failed: &dyn Fn(io::Error) -> Error,
+    ) -> Result<Vec<String>, Error> {
+        // Counts that are refused leave no header behind.
+        self.check()?;
+        let mut writer = TableWriter::new(out, &self.schema(), format, WRITING_BYTES).map_err(failed)?;
+        self.for_each_batch(bins, |batch| writer.write(&batch).map_err(failed))?;
+        Ok(self.notes().into_iter().chain(defused_note(writer.finish().map_err(failed)?)).collect())
+    }
+
+    /// Fails if there is no long table, as when no row has a target.
+    pub fn check(&self) -> Result<(), Error> {
+        self.counter.check_rows().map_err(|cause| self.failed(cause))
     }
 
     fn failed(&self, cause: arrowwood_rank::Error) -> Error {

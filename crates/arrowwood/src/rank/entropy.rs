@@ -39,7 +39,7 @@ pub fn entropy(
         return Err(Error::NothingToMeasure);
     }
     let weighting = Weighting::of(options.weight.as_deref(), options.frequency.as_deref())?;
-    let data = data.into();
+    let data = data.into().cancelled_by(progress);
     let limit = data.memory_limit();
     let mut source = data.open_with(streaming([]))?;
     let names = |list| {

@@ -59,7 +59,7 @@ impl RankOptions {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn rank(data: impl Into<Data>, options: &RankOptions, progress: &Progress) -> Result<Ranking, Error> {
-    let data = data.into();
+    let data = data.into().cancelled_by(progress);
     let memory = data.memory_limit();
     let reading = ReadOptions { categorical: options.columns.categorical.clone(), ..ReadOptions::default() };
     let source = data.open_for(&options.columns.target, reading)?;

@@ -133,7 +133,7 @@ pub fn train(
     progress: &Progress,
 ) -> Result<Trained, Error> {
     let start = Instant::now();
-    let data = data.into();
+    let data = data.into().cancelled_by(progress);
     let (output, memory) = (options.check(&data)?, data.memory_limit());
     let [tests_on_itself, validates_on_itself] = [options.test_table(), options.validation.as_ref()]
         .map(|other| other.is_some_and(|other| other.shares_a_file_with(&data)));

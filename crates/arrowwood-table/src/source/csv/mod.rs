@@ -105,6 +105,7 @@ impl<'a> Survey<'a> {
         let mut evidence = vec![Evidence::default(); grammar.width];
         let (mut rows, mut kept) = (0, Some(Vec::new()));
         while let Some(runs) = pass.next_runs()? {
+            self.options.cancellation.check()?;
             evidence.par_iter_mut().enumerate().for_each(|(position, evidence)| {
                 runs.iter().for_each(|run| evidence.merge(&Evidence::of(&run.cells[position], &self.csv)));
             });
