@@ -17,10 +17,12 @@ use serde::Serialize;
 pub const SIGNAL_POLL: Duration = Duration::from_millis(50);
 /// How long an interrupted job is given to let go of its memory, before it is left to finish alone.
 const WIND_DOWN: Duration = Duration::from_millis(300);
+/// Starting threads takes longer than a small job, so this many pools are kept for later ones.
+const MAX_IDLE_POOLS: usize = 16;
 
 pyo3::create_exception!(arrowwood, ArrowwoodError, PyValueError, "The data or the options can't be used.");
 
-/// Runs a job on the shared pool, or on one with the given number of threads.
+/// Runs a job on threads that no other job is using: one for each core, or the given number.
 pub fn run<T: Send + 'static>(
     py: Python,
     threads: Option<NonZeroUsize>,
@@ -36,10 +38,10 @@ pub fn run<T: Send + 'static>(
         // Nobody is listening if the job was interrupted.
         _ = sender.send(catch_unwind(AssertUnwindSafe(job)));
     };
-    if threads.is_some() {
-        drop(std::thread::Builder::new().spawn(work)?)
-    } else {
-        pool(py)?.spawn(work)
+    let pool = threads.is_none().then(|| idle_pool(py)).transpose()?;
+    match &pool {
+        Some(pool) => pool.spawn(work),
+        None => drop(std::thread::Builder::new().spawn(work)?),
     }
 
     let mut wait = |time| {
@@ -48,7 +50,11 @@ pub fn run<T: Send + 'static>(
     };
     loop {
         match wait(SIGNAL_POLL) {
-            Ok(outcome) => return outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(exception),
+            Ok(outcome) => {
+                // An interrupted job's pool is dropped instead, and its threads end when the job does.
+                with_idle_pools(py, |idle| idle.extend(pool.filter(|_| idle.len() < MAX_IDLE_POOLS)));
+                return outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(exception);
+            }
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(PyRuntimeError::new_err("the job's thread ended"));
             }
@@ -60,17 +66,22 @@ pub fn run<T: Send + 'static>(
     }
 }
 
-/// This process's pool. A forked child inherits its parent's without the threads, so it makes its own.
-fn pool(_: Python) -> PyResult<&'static ThreadPool> {
+/// A pool for one job. In a shared one, a job would wait until another ran out of tasks.
+fn idle_pool(py: Python) -> PyResult<ThreadPool> {
+    let pool = with_idle_pools(py, Vec::pop).map_or_else(|| ThreadPoolBuilder::new().build(), Ok);
+    pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))
+}
+
+fn with_idle_pools<T>(_: Python, change: impl FnOnce(&mut Vec<ThreadPool>) -> T) -> T {
     // Holding the GIL, no other thread can fork while this is locked.
-    static POOL: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);
-    let mut current = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, pool)) = current.filter(|&(owner, _)| owner == std::process::id()) {
-        return Ok(pool);
+    static IDLE: Mutex<(u32, Vec<ThreadPool>)> = Mutex::new((0, Vec::new()));
+    let (owner, pools) = &mut *IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+    if *owner != std::process::id() {
+        // A forked child inherits its parent's pools without their threads, and perhaps with their locks held.
+        std::mem::forget(std::mem::take(pools));
+        *owner = std::process::id();
     }
-    let pool =
-        ThreadPoolBuilder::new().build().map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-    Ok(current.insert((std::process::id(), Box::leak(Box::new(pool)))).1)
+    change(pools)
 }
 
 /// An `OSError` of the right kind for a failed read or write, and otherwise an `ArrowwoodError`.

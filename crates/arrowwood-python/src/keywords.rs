@@ -10,7 +10,7 @@ use arrowwood::{
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyList, PyString};
 use pyo3_arrow::PyRecordBatchReader;
 use strum::VariantNames;
 
@@ -18,13 +18,6 @@ use crate::job::ArrowwoodError;
 
 /// Keywords that have yet to be used. One whose value is `None` counts as absent.
 pub struct Keywords<'py>(Bound<'py, PyDict>);
-
-#[derive(FromPyObject)]
-enum Table {
-    // A table of no columns would pass for a list of no paths.
-    Stream(PyRecordBatchReader),
-    Paths(Vec<PathBuf>),
-}
 
 impl<'py> Keywords<'py> {
     pub fn new(keywords: Bound<'py, PyDict>) -> Self {
@@ -36,7 +29,7 @@ impl<'py> Keywords<'py> {
         self.0.del_item(name)?;
         value.extract::<Option<T>>().map_err(|cause| {
             let (py, cause): (_, PyErr) = (self.0.py(), cause.into());
-            let message = format!("{name} can't be {value:?}: {}", cause.value(py));
+            let message = format!("{name} can't be {}: {}", shown(&value), cause.value(py));
             if cause.is_instance_of::<PyTypeError>(py) {
                 PyTypeError::new_err(message)
             } else {
@@ -51,7 +44,10 @@ impl<'py> Keywords<'py> {
 
     /// A value that is spelled as on the command line.
     pub fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
-        let Some(text) = self.take::<Bound<PyAny>>(name)?.map(|value| value.to_string()) else {
+        let Some(text) = self
+            .take::<Bound<PyAny>>(name)?
+            .map(|value| if is_table(&value) { shown(&value) } else { value.to_string() })
+        else {
             return Ok(None);
         };
         text.parse()
@@ -96,9 +92,11 @@ impl<'py> Keywords<'py> {
         };
         let mut tables = [const { None }; N];
         for (table, name) in tables.iter_mut().zip(names) {
-            let data = match self.take(name)? {
-                Some(Table::Paths(paths)) => Data::files(paths).with_csv(csv.clone()),
-                Some(Table::Stream(reader)) => Data::stream(reader.into_reader()?),
+            let data = match self.take::<Bound<PyAny>>(name)? {
+                Some(paths) if paths.is_instance_of::<PyList>() => {
+                    Data::files(paths.extract::<Vec<PathBuf>>()?).with_csv(csv.clone())
+                }
+                Some(table) => Data::stream(table.extract::<PyRecordBatchReader>()?.into_reader()?),
                 None => continue,
             };
             let data = memory_limit.iter().fold(data, |data, limit| data.with_memory_limit(limit.0));
@@ -186,6 +184,16 @@ impl<'py> Keywords<'py> {
             seed: self.or_default("seed")?,
         })
     }
+}
+
+/// Whether a value is a table, a column or an array, whose text would hold its rows.
+fn is_table(value: &Bound<PyAny>) -> bool {
+    let has = |name| value.hasattr(name).unwrap_or(false);
+    has("__arrow_c_stream__") || has("__array__") && has("__len__") && !value.is_instance_of::<PyString>()
+}
+
+fn shown(value: &Bound<PyAny>) -> String {
+    if is_table(value) { format!("of {}", value.get_type()) } else { format!("{value:?}") }
 }
 
 pub fn required(data: Option<Data>) -> PyResult<Data> {

@@ -22,7 +22,12 @@ pub fn counts(py: Python, keywords: Bound<PyDict>) -> PyResult<(PyTable, Vec<Str
         (keywords.data()?, keywords.roles()?, keywords.parse("bins")?.unwrap_or(Binning::Values));
     let (batches, schema, notes) = run(py, keywords.finish()?, move |progress| {
         let counts = arrowwood::counts_in_bins(data, &roles, bins, progress)?;
-        Ok((counts.batches(Binning::Values)?, counts.schema(), counts.notes()))
+        let mut batches = Vec::new();
+        counts.for_each_batch(Binning::Values, |batch| {
+            batches.push(batch);
+            Ok(progress.check()?)
+        })?;
+        Ok((batches, counts.schema(), counts.notes()))
     })?;
     Ok((PyTable::try_new(batches, schema)?, notes))
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use arrowwood::{
-    Error, EvaluateOptions, ExportOptions, PredictOptions, RulesOptions, TestData, TrainOptions,
+    Error, EvaluateOptions, ExportOptions, PredictOptions, RulesOptions, TestData, TrainOptions, Trained,
 };
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use pyo3_arrow::PyTable;
 
-use crate::job::{ArrowwoodError, exception, json, run};
+use crate::job::{ArrowwoodError, json, run};
 use crate::keywords::{Keywords, required};
 use crate::nodes::{self, RowRouter};
 
@@ -26,12 +27,13 @@ pub fn train(py: Python, keywords: Bound<PyDict>) -> PyResult<(Model, String, Ve
     let test = test.map(TestData::Table).or(holdout.map(TestData::Holdout));
     let wants_rows: bool = keywords.or_default("out_of_bag_rows")?;
     let options = TrainOptions { test, validation, ..keywords.training()? };
-    let trained = run(py, keywords.finish()?, move |progress| arrowwood::train(data, options, progress))?;
-    let rows = trained
-        .out_of_bag
-        .filter(|_| wants_rows)
-        .map_or(Vec::new(), |rows| nodes::dense(&trained.model, &rows));
-    Ok((trained.model.into(), json(&trained.report)?, rows))
+    let width = keywords.take("matrix_width")?;
+    let (model, report, rows) = run(py, keywords.finish()?, move |progress| {
+        let Trained { model, report, out_of_bag, .. } = arrowwood::train(data, options, progress)?;
+        let rows = out_of_bag.filter(|_| wants_rows).map_or(Vec::new(), |rows| nodes::dense(&model, &rows));
+        Ok((model.with_matrix_width(width), json(&report), rows))
+    })?;
+    Ok((model.into(), report?, rows))
 }
 
 /// A trained tree or forest.
@@ -47,39 +49,54 @@ impl From<arrowwood::Model> for Model {
     }
 }
 
+impl Model {
+    /// Works on the model as a job, so that no other thread waits and a forked process has threads for it.
+    fn work<T: Send + 'static>(
+        &self,
+        py: Python,
+        job: impl FnOnce(&arrowwood::Model) -> Result<T, Error> + Send + 'static,
+    ) -> PyResult<T> {
+        let model = Arc::clone(&self.model);
+        run(py, None, move |_| job(&model))
+    }
+}
+
 #[pymethods]
 impl Model {
     /// From the bytes of a model file.
     #[new]
-    fn new(py: Python, file: &[u8]) -> PyResult<Self> {
-        let model = py.detach(|| arrowwood::Model::from_json(file));
-        model
-            .map(Self::from)
-            .map_err(|cause| exception(Error::Model { file: "the pickle".to_owned(), cause }))
+    fn new(py: Python, file: PyBackedBytes) -> PyResult<Self> {
+        let failed = |cause| Error::Model { file: "the pickle".to_owned(), cause };
+        run(py, None, move |_| arrowwood::Model::from_json(&file).map_err(failed)).map(Self::from)
     }
 
     /// Pickles as the bytes of a model file.
-    fn __getnewargs__(&self, py: Python) -> (Vec<u8>,) {
-        (py.detach(|| self.model.to_json()),)
+    fn __getnewargs__(&self, py: Python) -> PyResult<(Vec<u8>,)> {
+        self.work(py, |model| Ok((model.to_json(),)))
     }
 
-    fn __eq__(&self, other: &Self) -> bool {
-        self.model == other.model
+    fn __eq__(&self, py: Python, other: &Self) -> bool {
+        py.detach(|| self.model == other.model)
     }
 
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| arrowwood::load(path)).map(Self::from).map_err(exception)
+        run(py, None, |_| arrowwood::load(path)).map(Self::from)
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        py.detach(|| arrowwood::save(&self.model, path)).map_err(exception)
+        self.work(py, |model| arrowwood::save(model, path))
     }
 
     /// The algorithm, and the numbers of trees, leaves and levels below the root.
-    fn outline(&self) -> (String, usize, usize, usize) {
-        let size = self.model.size();
-        (self.model.algorithm().to_string(), self.model.trees(), size.leaves, size.depth)
+    fn outline(&self, py: Python) -> PyResult<(String, usize, usize, usize)> {
+        let size =
+            if self.model.is_plain() { self.model.size() } else { self.work(py, |model| Ok(model.size()))? };
+        Ok((self.model.algorithm().to_string(), self.model.trees(), size.leaves, size.depth))
+    }
+
+    fn matrix_width(&self) -> Option<usize> {
+        self.model.matrix_width()
     }
 
     fn targets(&self) -> Vec<&str> {
@@ -87,25 +104,25 @@ impl Model {
     }
 
     /// One tree, for one target.
-    fn member(&self, keywords: Bound<PyDict>) -> PyResult<Self> {
+    fn member(&self, py: Python, keywords: Bound<PyDict>) -> PyResult<Self> {
         let member = Keywords::new(keywords).member()?;
-        Ok(member.of(&self.model).map_err(exception)?.into_owned().into())
+        self.work(py, move |model| Ok(member.of(model)?.into_owned())).map(Self::from)
     }
 
     fn features(&self) -> Vec<&str> {
         self.model.features().iter().map(|feature| feature.name.as_str()).collect()
     }
 
-    fn importances(&self, py: Python) -> Vec<f64> {
-        py.detach(|| self.model.importances())
+    fn importances(&self, py: Python) -> PyResult<Vec<f64>> {
+        self.work(py, |model| Ok(model.importances()))
     }
 
     fn has_held_out_importances(&self) -> bool {
         self.model.has_held_out_importances()
     }
 
-    fn impurity_importances(&self, py: Python) -> Vec<f64> {
-        py.detach(|| self.model.impurity_importances())
+    fn impurity_importances(&self, py: Python) -> PyResult<Vec<f64>> {
+        self.work(py, |model| Ok(model.impurity_importances()))
     }
 
     fn classes(&self) -> PyResult<Vec<PyTable>> {
@@ -117,9 +134,8 @@ impl Model {
     }
 
     /// Each tree's α, impurity and leaves.
-    fn cost_complexity_path(&self) -> Vec<(f64, f64, usize)> {
-        self.model
-            .cost_complexity_path()
+    fn cost_complexity_path(&self, py: Python) -> Vec<(f64, f64, usize)> {
+        py.detach(|| self.model.cost_complexity_path())
             .iter()
             .map(|step| (step.alpha, step.impurity, step.leaves))
             .collect()
@@ -141,7 +157,7 @@ impl Model {
             ..PredictOptions::default()
         };
         let (schema, (batches, report)) = run(py, keywords.finish()?, move |progress| {
-            let predictions = arrowwood::predict(&model, data, &options)?;
+            let predictions = arrowwood::predict(&model, data.cancelled_by(progress), &options)?;
             Ok((predictions.schema(), predictions.collect(progress)?))
         })?;
         Ok((PyTable::try_new(batches, schema)?, report.notes()))

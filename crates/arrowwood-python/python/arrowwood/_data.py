@@ -1,13 +1,15 @@
 """Users' tables as paths or Arrow streams, without copying what Arrow can share."""
 
 import os
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
+
+from arrowwood import _dtypes
+from arrowwood._native import ArrowwoodError
 
 
 class ArrowStream(Protocol):
@@ -34,7 +36,11 @@ def keywords(arguments: dict[str, Any]) -> dict[str, Any]:
     for name in ("self", "reading"):
         given.pop(name, None)
     for name in given.keys() & _TABLES:
+        is_relation = _dtypes.is_instance(given[name], "duckdb", "DuckDBPyRelation")
         given[name] = source(given[name])
+        # A DuckDB connection has one open result at a time, so only a job's main table is streamed.
+        if is_relation and name != "data" and "data" in given:
+            given[name] = collected(given[name])
     for name in given.keys() & _COLUMN_LISTS:
         columns = given[name]
         given[name] = [str(column) for column in ([columns] if np.isscalar(columns) else columns)]
@@ -46,6 +52,27 @@ def keywords(arguments: dict[str, Any]) -> dict[str, Any]:
             own = "data" if "data" in given else "validation"
             given[own], given[name] = with_column(given.get(own), name, given[name])
     return given
+
+
+def matrix_width(data: Any) -> int | None:
+    """The number of columns in a NumPy matrix, and `None` for any other table."""
+    is_matrix = isinstance(data, np.ndarray) and data.ndim == 2 and not data.dtype.names
+    return data.shape[1] if is_matrix else None
+
+
+def check_widths(arguments: dict[str, Any], trained: int | None, targets: Sequence[str]) -> None:
+    """Refuse a matrix of another width than in training. It may end before a target, or add its weights."""
+    weights = [arguments.get(name) for name in ("weight", "frequency")]
+    for name in _TABLES:
+        width = matrix_width(arguments.get(name))
+        if trained is None or width is None or width == trained:
+            continue
+        has_weights = any(np.isscalar(weight) and str(weight) == str(trained) for weight in weights)
+        if not (width < trained and str(width) in targets or width == trained + 1 and has_weights):
+            raise ArrowwoodError(
+                f"{name} is a matrix of {width} columns, but the model is trained on one of {trained}; "
+                "give the same columns in the same order, with a row for each example"
+            )
 
 
 def several_targets(data: Any, target: Any) -> dict[str, Any]:
@@ -83,11 +110,22 @@ def source(data: Any) -> Any:
     if isinstance(data, list | tuple) and all(isinstance(path, str | os.PathLike) for path in data):
         return list(data)
     if is_pandas(data, "DataFrame"):
-        return table(columns_of(data), [str(name) for name in data.columns], len(data))
+        columns = [column_or_unsupported(values, name) for name, values in data.items()]
+        return table(columns, [str(name) for name in data.columns], len(data))
+    if _dtypes.is_instance(data, "polars", "DataFrame") and not all(
+        map(_dtypes.is_plain_polars, data.dtypes)
+    ):
+        return table(columns_of(data), data.columns, len(data))
+    if _dtypes.is_instance(data, "duckdb", "DuckDBPyRelation"):
+        return _dtypes.duckdb_stream(data)
     if hasattr(data, "__arrow_c_stream__"):
         return data
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return table([column(data[name], name) for name in data.dtype.names], data.dtype.names, len(data))
+        return table(
+            [column_or_unsupported(data[name], name) for name in data.dtype.names],
+            data.dtype.names,
+            len(data),
+        )
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return table(columns_of(data), [str(position) for position in range(data.shape[1])], len(data))
     raise TypeError(
@@ -116,20 +154,39 @@ def columns_of(data: Any) -> list[Any]:
         return [column(values, position) for position, values in enumerate(by_column)]
     if is_pandas(data, "DataFrame"):
         return [column(values, name) for name, values in data.items()]
-    return list(pa.table(data).columns)
+    if _dtypes.is_instance(data, "polars", "DataFrame"):
+        return [_dtypes.polars_column(values) for values in data]
+    return list(pa.table(source(data)).columns)
+
+
+def column_or_unsupported(values: Any, name: object) -> Any:
+    """A frame's column, which stops only a job that needs it if Arrow can't hold it."""
+    try:
+        return column(values, name)
+    except TypeError:
+        kind = "mixed or other objects; convert it with astype" if values.dtype == object else values.dtype
+        return _dtypes.unsupported(kind, len(values))
 
 
 def column(values: Any, name: object) -> Any:
     """One column as an Arrow array."""
-    if is_pandas(values, "Series") and values.dtype == "category":
-        codes = values.array.codes
+    if _dtypes.is_instance(values, "polars", "Series"):
+        return _dtypes.polars_column(values)
+    if is_pandas(values, "Series") and not isinstance(values.dtype, np.dtype):
+        values = _dtypes.plain_pandas(values)
+        values = values.array if values.dtype == "category" else values
+    if is_pandas(values, "Categorical"):
+        codes = values.codes
         gaps = codes < 0 if len(codes) and codes.min() < 0 else None
-        levels = column(values.array.categories, name)
-        return pa.DictionaryArray.from_arrays(codes, levels, gaps, values.array.ordered, safe=False)
+        levels = column(_dtypes.pandas_levels(values.categories), name)
+        levels = levels.combine_chunks() if isinstance(levels, pa.ChunkedArray) else levels
+        return pa.DictionaryArray.from_arrays(codes, levels, gaps, values.ordered, safe=False)
     if is_pandas(values, "Series") and isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         values = values.to_numpy()
     if isinstance(values, np.ndarray) and not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
+    if isinstance(values, np.ndarray) and values.dtype == np.longdouble:
+        values = values.astype(np.float64)
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     if hasattr(values, "__arrow_c_stream__") and not is_pandas(values, "Series"):
@@ -138,7 +195,7 @@ def column(values: Any, name: object) -> Any:
         # The engine takes NaN as missing, so floats need no pass to look for it.
         is_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
         return pa.array(values, from_pandas=not is_float)
-    except (pa.ArrowException, OverflowError) as error:
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise TypeError(
             f"column {name!r}: each argument must be a string or a number, and a column can't mix them "
             f"({error}); convert it with astype"
@@ -175,8 +232,7 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
 
 def is_pandas(value: object, kind: str) -> bool:
     """Whether a value is of a pandas class, without importing pandas."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, getattr(pandas, kind))
+    return _dtypes.is_instance(value, "pandas", kind)
 
 
 def label_text(label: object) -> str:

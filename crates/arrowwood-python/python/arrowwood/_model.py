@@ -8,7 +8,18 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from arrowwood import _native, _notes
-from arrowwood._data import Columns, Data, Path, as_numpy, collected, keywords, label_text, several_targets
+from arrowwood._data import (
+    Columns,
+    Data,
+    Path,
+    as_numpy,
+    check_widths,
+    collected,
+    keywords,
+    label_text,
+    matrix_width,
+    several_targets,
+)
 
 Pruning = Literal["none", "pessimistic", "cost-complexity", "entropy-loss", "reduced-error"]
 Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
@@ -59,6 +70,8 @@ def train(
         bootstrap = 1.0 if bootstrap else "none"  # type: ignore[assignment]
     options = keywords({**locals(), **several_targets(data, target)})
     options.update(class_weight_keywords(options.pop("class_weight", None)))
+    options["matrix_width"] = matrix_width(data)
+    check_widths({"test": test, "validation": validation}, options["matrix_width"], ())
     native, report, _ = _native.train(options)
     # The engine knows a file when it sees it again, but not a table in memory.
     known = {"tested_on_training_rows": True} if test is data else {}
@@ -144,14 +157,14 @@ class Model:
 
         `strict` makes errors of unseen levels and drift in missing values.
         """
-        columns = [as_numpy(column) for column in self._predict(keywords(locals())).columns]
+        columns = [as_numpy(column) for column in self._predict(self._keywords(locals())).columns]
         if len({column.dtype for column in columns}) > 1:
             columns = [column.astype(object) for column in columns]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def predict_proba(self, data: Data, *, strict: bool = False, **reading: Any) -> Any:
         """Each row's probability of each of `classes`; with several targets, a list of those matrices."""
-        table = self._predict({**keywords(locals()), "proba": True})
+        table = self._predict({**self._keywords(locals()), "proba": True})
         counts = [len(collected(own)) for own in self._native.classes()]
         shares = np.column_stack([column.to_numpy() for column in table.columns[len(counts) :]])
         return shares if len(counts) == 1 else np.hsplit(shares, np.cumsum(counts[:-1]))
@@ -167,7 +180,7 @@ class Model:
         **reading: Any,
     ) -> pa.Table:
         """The table that `arrowwood predict` writes: kept columns, `prediction`, probabilities and `leaf`."""
-        return self._predict(keywords(locals()))
+        return self._predict(self._keywords(locals()))
 
     def evaluate(
         self,
@@ -178,7 +191,7 @@ class Model:
         **reading: Any,
     ) -> dict[str, Any]:
         """The scores of `evaluate --json`, on a table that has the target."""
-        return _notes.report(self._native.evaluate(keywords(locals())))
+        return _notes.report(self._native.evaluate(self._keywords(locals())))
 
     def prune(
         self,
@@ -193,7 +206,7 @@ class Model:
         **reading: Any,
     ) -> "Model":
         """A smaller model, as `arrowwood prune` makes it."""
-        return Model(self._native.prune(keywords(locals())))
+        return Model(self._native.prune(self._keywords(locals())))
 
     def member(self, tree: int | None = None, target: str | None = None) -> "Model":
         """One of a forest's trees, counted from 0, for one of several targets, as a model of its own."""
@@ -214,7 +227,7 @@ class Model:
     ) -> list[dict[str, Any]]:
         """The rules of `rules --json`. `label` is its `--class`, and `data` adds figures on held-out rows."""
         label = None if label is None else label_text(label)
-        return list(_notes.report(self._native.rules(keywords(locals())))["rules"])
+        return list(_notes.report(self._native.rules(self._keywords(locals())))["rules"])
 
     def export(
         self,
@@ -231,13 +244,18 @@ class Model:
         **reading: Any,
     ) -> str:
         """The document that `arrowwood export` writes."""
-        text, notes = self._native.export(keywords(locals()))
+        text, notes = self._native.export(self._keywords(locals()))
         _notes.warn(notes)
         return text
 
     def save(self, path: Path) -> None:
         """Write the model file, whole or not at all."""
         self._native.save(path)
+
+    def _keywords(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if (width := self._native.matrix_width()) is not None:
+            check_widths(arguments, width, self.targets)
+        return keywords(arguments)
 
     def _predict(self, options: dict[str, Any]) -> pa.Table:
         table, notes = self._native.predict(options)
