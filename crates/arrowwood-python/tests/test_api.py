@@ -125,8 +125,8 @@ def test_faults_are_exceptions_with_the_command_lines_messages(flights, path):
         aw.train(flights, "late", max_depth=-1)
     with pytest.raises(TypeError, match="max_dept"):
         aw.train(flights, "late", max_dept=3)
-    with pytest.raises(TypeError, match="column 'x'"):
-        aw.train(pd.DataFrame({"x": [1, "a"], "y": [0, 1]}), "y")
+    with pytest.raises(aw.ArrowwoodError, match='"x".*astype'):
+        aw.train(pd.DataFrame({"x": [1, "a"], "y": [0, 1]}), "y", features="x")
     with pytest.raises(ValueError, match="has a column 'late' too"):
         aw.train(flights.to_pandas(), flights.to_pandas()["late"])
 

@@ -122,7 +122,7 @@ pub(super) struct ClassSums {
     confusion: Confusion,
     actual: Vec<f64>,
     predicted: Vec<f64>,
-    pub(super) rankings: Rankings,
+    pub(super) rankings: Box<Rankings>,
     /// For each true class, the sum of its rows' [`losses`].
     losses: Vec<[f64; 2]>,
 }
@@ -139,7 +139,7 @@ impl ClassSums {
             confusion: Confusion { classes, cells: BTreeMap::new() },
             actual: vec![0.0; classes + 1],
             predicted: vec![0.0; classes],
-            rankings: Rankings::new(classes),
+            rankings: Box::new(Rankings::new(classes)),
             losses: vec![[0.0; 2]; classes + 1],
         }
     }
