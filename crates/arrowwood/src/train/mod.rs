@@ -133,7 +133,7 @@ pub fn train(
     progress: &Progress,
 ) -> Result<Trained, Error> {
     let start = Instant::now();
-    let data = data.into();
+    let data = data.into().cancelled_by(progress);
     let (output, mut memory) = (options.check(&data)?, data.memory_limit());
     if let Some(validation) = options.validation.take() {
         // It is held beside the training rows.
