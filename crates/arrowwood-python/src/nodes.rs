@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrowwood::arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch};
+use arrowwood::arrow::array::{
+    ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch,
+};
 use arrowwood::arrow::datatypes::{DataType, Float64Type};
 use arrowwood::{Estimates, Kind, Model, Node, OutOfBag, Split, Target, Test};
 use arrowwood_table::{Block, Piece, array_of};
@@ -54,26 +56,39 @@ pub fn table(model: &Model) -> PyResult<PyTable> {
         Some(values.into_iter().map(Some))
     };
     let missing_first = splits().map(|split| split.is_some_and(|split| split.missing.child() == Some(0)));
+    let true_first =
+        splits().map(|split| split.is_some_and(|split| first_booleans(model, split) == Some(vec![true])));
     to_table([
         ("first_child", positions(|split| split.children.start)),
         ("feature", positions(|split| split.feature)),
         ("threshold", numbers(&|node| node.split.as_ref().map_or(f64::NAN, |split| threshold(model, split)))),
         ("missing_first", Arc::new(missing_first.map(Some).collect::<BooleanArray>())),
+        ("true_first", Arc::new(true_first.map(Some).collect::<BooleanArray>())),
         ("weight", numbers(&|node| node.weight)),
         ("impurity", numbers(&|node| node.cost(model.criterion()) / node.weight)),
         ("value", Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(nodes.iter().map(value)))),
     ])
 }
 
-/// The number up to which values take the first child, or NaN if the test is not of that form.
+/// The number that parts the children's values, or NaN if the test is not of that form.
 fn threshold(model: &Model, split: &Split) -> f64 {
     let feature = &model.features()[split.feature];
     match &split.test {
         Test::Threshold(value) if feature.kind == Kind::Ordered => value.to_f64().unwrap_or(f64::NAN),
         Test::IsKnown => f64::INFINITY,
-        Test::Subset([_, second]) if feature.data_type == DataType::Boolean && !second.is_empty() => 0.5,
-        _ => f64::NAN,
+        _ => match first_booleans(model, split).as_deref() {
+            Some([_]) => 0.5,
+            Some([_, _]) => f64::INFINITY,
+            _ => f64::NAN,
+        },
     }
+}
+
+/// The values that take the first child, if the feature is a boolean.
+fn first_booleans(model: &Model, split: &Split) -> Option<Vec<bool>> {
+    let Test::Subset([first, _]) = &split.test else { return None };
+    let levels = model.features()[split.feature].levels.as_ref()?.as_boolean_opt()?;
+    Some(first.iter().map(|&level| levels.value(level as usize)).collect())
 }
 
 fn to_table<const N: usize>(columns: [(&str, ArrayRef); N]) -> PyResult<PyTable> {

@@ -13,7 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import arrowwood as aw
-from arrowwood.sklearn import DecisionTreeClassifier, DecisionTreeRegressor, information_gain
+from arrowwood.sklearn import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    information_gain,
+)
 
 
 @parametrize_with_checks([DecisionTreeClassifier(), DecisionTreeRegressor()])
@@ -110,8 +115,92 @@ def test_information_gain_is_mutual_information_in_bits():
     )
 
 
-def test_what_differs_is_refused_or_warned_of():
-    with pytest.raises(ValueError, match="absolute_error"):
-        DecisionTreeRegressor(criterion="absolute_error").fit([[0], [1]], [0, 1])
-    with pytest.warns(aw.ArrowwoodWarning, match="splitter"):
-        DecisionTreeClassifier(splitter="random").fit([[0], [1]], [0, 1])
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (DecisionTreeRegressor(criterion="absolute_error"), "absolute_error"),
+        (DecisionTreeClassifier(splitter="random"), "splitter='random'"),
+        (DecisionTreeClassifier(monotonic_cst=np.array([1, 0])), "monotonic_cst"),
+        (DecisionTreeClassifier(class_weight={"1": 5}), "not in class_weight"),
+        (RandomForestClassifier(class_weight={0: 1, 2: 5}), "not in class_weight"),
+    ],
+    ids=str,
+)
+def test_what_would_be_ignored_is_refused(estimator, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit([[0, 0], [1, 1]], [0, 1])
+
+
+def test_a_parameter_that_scikit_learn_adds_is_refused_unless_at_its_default():
+    def init(self, *, criterion="gini", oblique=False):
+        tree.DecisionTreeClassifier.__init__(self, criterion=criterion)
+        self.oblique = oblique
+
+    members = {"__init__": init, "__module__": "sklearn.tree"}
+    later = type("DecisionTreeClassifier", (tree.DecisionTreeClassifier,), members)
+
+    class Later(DecisionTreeClassifier, later):
+        pass
+
+    class UsersOwn(DecisionTreeClassifier):
+        __init__ = init
+
+    assert Later().fit([[0], [1]], [0, 1]).get_n_leaves() == 2
+    assert UsersOwn(oblique=True).fit([[0], [1]], [0, 1]).get_n_leaves() == 2
+    with pytest.raises(ValueError, match="oblique=True is not supported"):
+        Later(oblique=True).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.skipif("categorical_features" not in DecisionTreeRegressor().get_params(), reason="before 1.10")
+@pytest.mark.parametrize("named", [[0], [True, False], ["code"], "from_dtype"], ids=str)
+def test_categorical_features_are_split_as_scikit_learn_splits_them(named):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"code": rng.integers(0, 8, 300), "size": rng.integers(0, 9, 300)})
+    y = x.code % 2 * 5 + x["size"] / 4 + rng.normal(size=300)
+    x = x.astype({"code": "category"}) if named == "from_dtype" else x
+    x = x.to_numpy(float) if named == [0] else x
+    ours, theirs = (
+        kind(max_depth=2, categorical_features=named).fit(x, y)
+        for kind in (DecisionTreeRegressor, tree.DecisionTreeRegressor)
+    )
+    np.testing.assert_allclose(ours.predict(x), theirs.predict(x))
+    assert ours.is_categorical_.tolist() == [True, False]
+    forest = RandomForestClassifier(5, max_depth=1, max_features=None, categorical_features=named)
+    assert forest.set_params(random_state=0).fit(x, y > 3.5).score(x, y > 3.5) > 0.9
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, RandomForestClassifier])
+def test_a_matrix_of_numeric_strings_is_numbers(kind):
+    x, y = load_iris(return_X_y=True)
+    expected = kind(random_state=0).fit(x, y).predict_proba(x + 0.03)
+    for form in (lambda x: x.astype(str), lambda x: x.astype("S"), lambda x: x.astype(str).tolist()):
+        np.testing.assert_array_equal(
+            kind(random_state=0).fit(form(x), y).predict_proba(form(x + 0.03)), expected
+        )
+    levels = kind(random_state=0).fit([["1"], ["2"], ["other"]] * 9, [0, 1, 0] * 9)
+    assert levels.predict([["2"], ["1"]]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, RandomForestClassifier])
+def test_booleans_match_0_and_1(kind):
+    x, y = pd.get_dummies(pd.Series(list("abc") * 9)), list("abc") * 9
+    new = pd.get_dummies(pd.Series(["b", "c"])).reindex(columns=x.columns, fill_value=0)
+    for trained, given in [(x, new), (x, new.astype(float)), (x.astype(int), new.astype(bool))]:
+        assert kind(random_state=0).fit(trained, y).predict(given).tolist() == ["b", "c"]
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, RandomForestClassifier])
+def test_every_note_is_a_warning(kind):
+    x, y = (
+        pd.DataFrame(
+            {"town": ["Leeds", "Ely", "York"] * 9, "tags": [[1]] * 27, "price": ["$1", "$2", "$3"] * 9}
+        ),
+        [0, 0, 1] * 9,
+    )
+    with pytest.warns(aw.ArrowwoodWarning) as expected:
+        aw.train(x, np.array(y), algorithm="cart")
+    with pytest.warns(aw.ArrowwoodWarning) as found:
+        fitted = kind(random_state=0).fit(x, y)
+    assert len(expected) > 1 and {str(own.message) for own in found} >= {str(own.message) for own in expected}
+    with pytest.warns(aw.ArrowwoodWarning, match="unseen in training"):
+        fitted.predict(x.assign(town="Hull"))

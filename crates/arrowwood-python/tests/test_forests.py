@@ -120,6 +120,33 @@ def test_forests_score_as_scikit_learns_do():
         assert ours.oob_importances_[:5].min() > 3 * abs(ours.oob_importances_[5:]).max()
 
 
+def test_weights_raise_a_rare_classs_recall():
+    def recalls(seed):
+        x, y = make_classification(8000, 8, n_informative=4, weights=[0.95], flip_y=0, random_state=seed)
+        x, y, rare = x[:2000], y[:2000], x[2000:][y[2000:] == 1]
+        ways = [(None, None), ({1: 100}, None), (None, np.where(y, 100, 1))]
+        return [
+            RandomForestClassifier(51, class_weight=factors, random_state=0)
+            .fit(x, y, weights)
+            .predict(rare)
+            .mean()
+            for factors, weights in ways
+        ]
+
+    plain, by_class, by_row = np.mean([recalls(seed) for seed in range(5)], axis=0)
+    assert by_row == by_class > plain + 0.1
+
+
+def test_a_warm_start_adds_trees_and_refuses_other_data():
+    x, y = two_numbers(100)
+    forest = RandomForestRegressor(3, warm_start=True).fit(x, y)
+    before = forest.apply(x)
+    after = forest.set_params(n_estimators=5).fit(x, y).apply(x)
+    assert after.shape == (100, 5) and (after[:, :3] == before).all()
+    with pytest.raises(ValueError, match="earlier fit's data"):
+        forest.set_params(n_estimators=6).fit(x, y[::-1])
+
+
 def test_a_forest_is_its_estimators():
     x, y = two_classes(300)
     forest = pickle.loads(

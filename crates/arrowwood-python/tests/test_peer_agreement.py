@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.fixes import parse_version
 
 import arrowwood as aw
 
@@ -57,7 +59,14 @@ def test_each_split_gains_as_much_as_the_peers_best(criterion, missing):
         stump = peer(criterion, max_depth=1).fit(x[rows], y[rows], weights[rows]).tree_
         costs = stump.impurity * stump.weighted_n_node_samples
         ours = sum(cost(criterion, y[side], weights[side]) for side in sides)
-        assert ours == pytest.approx(costs[1:].sum(), abs=1e-9 * (1 + costs[0]))
+        tolerance = 1e-9 * (1 + costs[0])
+        if missing and parse_version(sklearn.__version__) < parse_version("1.9"):
+            # Older releases, such as 1.6, can miss the best split when values are missing.
+            leaves = stump.apply(x[rows].astype(np.float32))
+            parts = [rows[leaves == leaf] for leaf in set(leaves)]
+            assert ours <= sum(cost(criterion, y[part], weights[part]) for part in parts) + tolerance
+        else:
+            assert ours == pytest.approx(costs[1:].sum(), abs=tolerance)
     assert len(rows_of) > 100
 
 

@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
-from sklearn.utils import check_random_state, compute_sample_weight
+from sklearn.utils import check_random_state, compute_class_weight, compute_sample_weight, validation
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from arrowwood import _data, _native
 from arrowwood._model import Model, class_weight_keywords
 from arrowwood.sklearn import _inputs
-
-CRITERIA = {
-    "gini": "gini",
-    "entropy": "entropy",
-    "log_loss": "entropy",
-    "squared_error": "squared-error",
-    "friedman_mse": "squared-error",
-}
+from arrowwood.sklearn._parameters import CRITERIA, refuse_unsupported
 
 
 class Engine:
@@ -36,15 +29,11 @@ class Engine:
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
     ccp_alpha: float
-    monotonic_cst: Any
     random_state: Any
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
         """Check the inputs, set the attributes that follow from them, and give the keywords for training."""
-        if self.criterion not in CRITERIA:
-            raise ValueError(f"criterion={self.criterion!r} is not supported; use 'squared_error'")
-        if self.monotonic_cst is not None:
-            raise ValueError("monotonic_cst is not supported")
+        refuse_unsupported(self)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         x, outputs = self._checked(X, reset=True), _inputs.outputs(y)
@@ -64,8 +53,23 @@ class Engine:
         if class_weight is not None and (len(labels) > 1 or isinstance(class_weight, list)):
             factors = compute_sample_weight(class_weight, np.column_stack(outputs))
             weights, class_weight = factors if weights is None else weights * factors, None
+        elif isinstance(class_weight, dict):
+            # This refuses a key that is no label, unless every class has one, as in a fold that lacks a class.
+            factors = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_)
+            class_weight = dict(zip(self.classes_, factors, strict=True))
+        if (
+            weights is not None
+            and len(labels) == 1
+            and is_classifier(self)
+            and getattr(self, "bootstrap", False)
+        ):
+            weights, class_weight = self._moved_to_classes(labels[0], weights, class_weight)
 
-        names = self._names()
+        names, is_categorical = self._names(), self._categorical(x)
+        columns = _inputs.training_columns(x, is_categorical)
+        self._types = {name: column.type for name, column in zip(names, columns, strict=True)}
+        named = () if is_categorical is None else np.flatnonzero(is_categorical)
+        self._levels = {names[position]: _inputs.count_levels(columns[position]) for position in named}
         targets = ["target"] if len(labels) == 1 else [f"target{output}" for output in range(len(labels))]
         targets = [_data.unused_name(target, names) for target in targets]
         extra = dict(zip(targets, labels, strict=True))
@@ -73,12 +77,41 @@ class Engine:
         if weight is not None:
             extra[weight] = _data.column(weights, "sample_weight")
         return {
-            "data": _data.table([*_data.columns_of(x), *extra.values()], [*names, *extra], rows),
+            "data": _data.table([*columns, *extra.values()], [*names, *extra], rows),
             "target": targets[0],
             "more_targets": targets[1:],
             "weight": weight,
+            "categorical": list(self._levels),
             **self._options(labels[0], weights, class_weight),
         }
+
+    def _categorical(self, x: Any) -> NDArray[np.bool_] | None:
+        """The columns that `categorical_features` names, which scikit-learn has from 1.10."""
+        wanted = getattr(self, "categorical_features", None)
+        self.is_categorical_: NDArray[np.bool_] | None = (
+            None if wanted is None else validation._check_categorical_features(x, wanted)
+        )
+        return self.is_categorical_
+
+    def _class_positions(self, labels: Any) -> NDArray[np.intp]:
+        return np.asarray(np.searchsorted(self.classes_, labels.to_numpy(zero_copy_only=False)))
+
+    def _moved_to_classes(
+        self, labels: Any, weights: NDArray[np.float64], class_weight: Any
+    ) -> tuple[NDArray[np.float64], Any]:
+        """The same weighting, with each class's mean weight as a class weight.
+
+        Trees with pure leaves take no notice of weights, and only class weights change how rows are drawn.
+        """
+        positions = self._class_positions(labels)
+        means = np.bincount(positions, weights) / np.bincount(positions, weights != 0).clip(min=1)
+        means[~(np.isfinite(means) & (means > 0))] = 1
+        if class_weight != "balanced":
+            given = class_weight or {}
+            class_weight = {
+                label: given.get(label, 1) * mean for label, mean in zip(self.classes_, means, strict=True)
+            }
+        return weights / means[positions], class_weight
 
     def _names(self) -> list[str]:
         """The names that the model gives X's columns."""
@@ -125,9 +158,9 @@ class Engine:
         """The parameters as the engine's options, whose sizes are weights and not rows."""
         rows = len(labels)
         if isinstance(class_weight, dict):
-            class_weight = {label: class_weight[label] for label in self.classes_ if label in class_weight}
-            factors = np.array([class_weight.get(label, 1) for label in self.classes_])
-            factors = factors[np.searchsorted(self.classes_, labels.to_numpy(zero_copy_only=False))]
+            factors = np.array([class_weight[label] for label in self.classes_])[
+                self._class_positions(labels)
+            ]
             weights = factors if weights is None else weights * factors
         total = rows if weights is None else float(weights.sum())
 

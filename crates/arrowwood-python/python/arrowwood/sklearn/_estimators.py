@@ -4,7 +4,6 @@ They extend scikit-learn's for its parameters, their checks and its drawing func
 fitting or prediction is used.
 """
 
-import warnings
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,12 +12,12 @@ from scipy.sparse import csr_matrix
 from sklearn import tree
 from sklearn.base import clone
 from sklearn.utils import Bunch, Tags
+from sklearn.utils.validation import check_is_fitted
 
-from arrowwood import _native
+from arrowwood import _native, _notes
 from arrowwood._model import Model
-from arrowwood._notes import ArrowwoodWarning
 from arrowwood.sklearn._base import Engine, members
-from arrowwood.sklearn._tree import Tree
+from arrowwood.sklearn._nodes import Nodes
 
 Self = TypeVar("Self", bound="_Cart")
 
@@ -26,34 +25,55 @@ Self = TypeVar("Self", bound="_Cart")
 class _Cart(Engine, tree.BaseDecisionTree):  # type: ignore[misc]
     """What the classifier and the regressor share."""
 
-    tree_: Tree
+    _nodes: Nodes
 
     def fit(  # noqa: PYI019 (Python 3.10 has no typing.Self)
         self: Self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, check_input: bool = True
     ) -> Self:
         """Grow the tree. X is a matrix, or a frame whose columns may hold text, categories and dates."""
         self._validate_params()
-        if self.splitter != "best":
-            message = "splitter is ignored: every split is the best that its features allow"
-            warnings.warn(message, ArrowwoodWarning, stacklevel=2)
         job = self._job(X, y, sample_weight)
         self.max_features_ = self._drawn_features()
         if self.max_features_ < self.n_features_in_:
             job.update(max_features=self.max_features_, seed=self._seed())
-        native, *_ = _native.train(job)
+        native, report, _ = _native.train(job)
         targets = [native] if self.n_outputs_ == 1 else members(native, 0)
-        self.model_, self.tree_ = Model(native), Tree(targets, self._names(), self._all_classes())
+        _notes.report(report)
+        self.model_ = Model(native)
+        self._nodes = Nodes(targets, self._types, self._levels, self._all_classes())
         return self
+
+    @property
+    def tree_(self) -> Any:
+        """A copy of the tree as scikit-learn's `Tree`, or only its arrays if it splits on levels or times."""
+        return self._fitted_nodes().tree
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the impurity that the tree removes."""
+        return self._fitted_nodes().compute_feature_importances()
+
+    def get_depth(self) -> int:
+        """The depth of the deepest leaf."""
+        return self._fitted_nodes().max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return self._fitted_nodes().n_leaves
+
+    def _fitted_nodes(self) -> Nodes:
+        check_is_fitted(self, "model_")
+        return self._nodes
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The node number of each row's leaf."""
         x = self._checked(X, reset=False)
-        return self.tree_.apply(x)
+        return self._nodes.apply(x)
 
     def decision_path(self, X: Any, check_input: bool = True) -> csr_matrix:
         """A sparse matrix with a 1 for each row and each node that it passes."""
         x = self._checked(X, reset=False)
-        return self.tree_.decision_path(x)
+        return self._nodes.decision_path(x)
 
     def cost_complexity_pruning_path(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -78,13 +98,13 @@ class DecisionTreeClassifier(_Cart, tree.DecisionTreeClassifier):  # type: ignor
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Each row's class, in a column for each output if there are several."""
         leaves, outputs = self.apply(X), enumerate(self._all_classes() or [])
-        return self._stacked([classes[self.tree_.likeliest[leaves, output]] for output, classes in outputs])
+        return self._stacked([classes[self._nodes.likeliest[leaves, output]] for output, classes in outputs])
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each row's probability of each of `classes_`; with several outputs, a list of those."""
         leaves = self.apply(X)
-        outputs = enumerate(self.tree_.n_classes)
-        return self._per_output([self.tree_.value[leaves, output, :classes] for output, classes in outputs])
+        outputs = enumerate(self._nodes.n_classes)
+        return self._per_output([self._nodes.value[leaves, output, :classes] for output, classes in outputs])
 
 
 class DecisionTreeRegressor(_Cart, tree.DecisionTreeRegressor):  # type: ignore[misc]
@@ -96,4 +116,4 @@ class DecisionTreeRegressor(_Cart, tree.DecisionTreeRegressor):  # type: ignore[
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Each row's number, in a column for each output if there are several."""
         leaves = self.apply(X)
-        return np.asarray(self.tree_.value[leaves, 0 if self.n_outputs_ == 1 else slice(None), 0])
+        return np.asarray(self._nodes.value[leaves, 0 if self.n_outputs_ == 1 else slice(None), 0])

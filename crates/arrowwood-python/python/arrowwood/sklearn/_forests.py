@@ -1,6 +1,5 @@
 """The two forests. Like the trees, they take only parameters and their checks from scikit-learn's."""
 
-import json
 import numbers
 import warnings
 from typing import Any, ClassVar, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_matrix, hstack
+from scipy.sparse import csr_matrix, hstack, issparse
 from sklearn import ensemble
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
@@ -19,12 +18,19 @@ from arrowwood._model import Model
 from arrowwood.sklearn import _inputs
 from arrowwood.sklearn._base import Engine, members
 from arrowwood.sklearn._estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from arrowwood.sklearn._tree import Tree, positions_of, tested_columns, with_all_classes
+from arrowwood.sklearn._nodes import Nodes, tested_columns, with_all_classes
 
 Self = TypeVar("Self", bound="_Forest")
 
 # What each tree has in common with its forest.
-SHARED_ATTRIBUTES = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
+SHARED_ATTRIBUTES = {
+    "n_features_in_",
+    "feature_names_in_",
+    "n_outputs_",
+    "classes_",
+    "n_classes_",
+    "is_categorical_",
+}
 
 
 class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
@@ -35,28 +41,45 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
     def fit(self: Self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:  # noqa: PYI019
         """Grow the trees. X is a matrix, or a frame whose columns may hold text, categories and dates."""
         self._validate_params()
-        self._refuse_what_differs()
+        self._check_drawing()
+        if issparse(y):
+            raise ValueError("sparse multilabel-indicator for y is not supported.")
+        earlier = self._earlier_trees()
+        if len(earlier) == self.n_estimators:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2
+            )
+            if not self.oob_score or hasattr(self, "oob_score_"):
+                return self
         job = self._job(X, y, sample_weight)
-        rows, features = len(job["data"]), job["data"].schema.types[: self.n_features_in_]
-        if self.n_estimators > 1 and not all(map(pa.types.is_primitive, features)):
+        rows = len(job["data"])
+        has_levels = job["categorical"] or not all(map(pa.types.is_primitive, self._types.values()))
+        if self.n_estimators > 1 and has_levels:
             # Only levels need the correction for chance.
             job["algorithm"] = "auto"
         share = float(self.max_samples or 1) / (rows if isinstance(self.max_samples, numbers.Integral) else 1)
+        self._first_seed: int = self._first_seed if earlier else self._seed()
         job.update(
             trees=self.n_estimators,
             max_features=self._drawn_features(),
             bootstrap=share if self.bootstrap else "none",
-            seed=self._seed(),
+            seed=self._first_seed,
             out_of_bag=bool(self.oob_score),
             out_of_bag_rows=True,
             threads=self._threads(),
         )
         native, report, estimates = _native.train(job)
-        _notes.warn([note for note in json.loads(report)["notes"] if note.startswith("left out")])
-        self.model_ = Model(native, json.loads(report))
+        if not all(
+            _same(old._nodes, self._nodes_of(native, position)) for position, old in enumerate(earlier)
+        ):
+            vars(self).pop("model_")
+            raise ValueError("warm_start needs the earlier fit's data and parameters; fit again without it")
+        self.model_ = Model(native, _notes.report(report))
         self._trees: list[Any] = []
         if self.oob_score:
-            self._score_out_of_bag([np.frombuffer(cells).reshape(rows, -1) for cells in estimates], y)
+            self._set_oob_score_and_attributes(
+                [np.frombuffer(cells).reshape(rows, -1) for cells in estimates], y
+            )
         return self
 
     @property
@@ -82,19 +105,27 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The node number of each row's leaf, in a column for each tree."""
         x = self._checked(X, reset=False)
-        return np.column_stack([tree.tree_.apply(x) for tree in self.estimators_])
+        return np.column_stack([tree._nodes.apply(x) for tree in self.estimators_])
 
     def decision_path(self, X: Any) -> tuple[csr_matrix, NDArray[np.intp]]:
         """The trees' decision paths side by side, and the column at which each starts."""
         x = self._checked(X, reset=False)
-        paths = [tree.tree_.decision_path(x) for tree in self.estimators_]
+        paths = [tree._nodes.decision_path(x) for tree in self.estimators_]
         return hstack(paths).tocsr(), np.cumsum([0, *(path.shape[1] for path in paths)])
 
-    def _refuse_what_differs(self) -> None:
-        if self.warm_start:
-            raise ValueError("warm_start is not supported; fit again with more n_estimators")
+    def _earlier_trees(self) -> list[Any]:
+        """The trees that `warm_start` keeps. The engine can't add to a forest, but their seed grows them again."""
+        earlier = self.estimators_ if self.warm_start and "model_" in vars(self) else []
+        if len(earlier) > self.n_estimators:
+            raise ValueError(f"warm_start can't take {len(earlier)} trees down to {self.n_estimators}")
+        return earlier
+
+    def _check_drawing(self) -> None:
         if not self.bootstrap and self.max_samples is not None:
-            raise ValueError("`max_sample` cannot be set if `bootstrap=False`")
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. "
+                "Either switch to `bootstrap=True` or set `max_sample=None`."
+            )
         if self.oob_score and not (self.bootstrap and self.n_estimators > 1):
             raise ValueError("Out of bag estimation only available if bootstrap=True, with several trees")
 
@@ -104,12 +135,16 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
     def _by_column(self, figures: dict[str, float]) -> NDArray[np.float64]:
         return np.array([figures.get(name, 0.0) for name in self._names()], dtype=np.float64)
 
+    def _nodes_of(self, native: _native.Model, position: int) -> Nodes:
+        return Nodes(members(native, position), self._types, self._levels, self._all_classes())
+
     def _tree(self, position: int) -> Any:
         parameters = {name: getattr(self, name) for name in self.estimator_params}
-        tree, targets = self._tree_class(**parameters), members(self.model_._native, position)
+        tree = self._tree_class(**parameters)
         for name in SHARED_ATTRIBUTES & vars(self).keys():
             setattr(tree, name, getattr(self, name))
-        tree.model_, tree.tree_ = Model(targets[0]), Tree(targets, self._names(), self._all_classes())
+        tree._nodes = self._nodes_of(self.model_._native, position)
+        tree.model_ = Model(tree._nodes._native)
         tree.max_features_ = self._drawn_features()
         return tree
 
@@ -117,11 +152,12 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
         """The columns that the engine predicts."""
         x = self._checked(X, reset=False)
         native = self.model_._native
-        data = tested_columns(x, native, positions_of(native, self._names()))
-        table, _ = native.predict({"data": data, "proba": proba, "threads": self._threads()})
+        data = tested_columns(x, native, self._types)
+        table, notes = native.predict({"data": data, "proba": proba, "threads": self._threads()})
+        _notes.warn(notes, depth=2)
         return [np.require(column.to_numpy(), requirements="W") for column in pa.table(table).columns]
 
-    def _score_out_of_bag(self, estimates: list[NDArray[np.float64]], y: Any) -> None:
+    def _set_oob_score_and_attributes(self, estimates: list[NDArray[np.float64]], y: Any) -> None:
         is_scored = ~np.isnan(estimates[0][:, 0])
         if not is_scored.all():
             message = "Some inputs do not have OOB scores, as every tree drew them or they have no weight"
@@ -196,6 +232,12 @@ class RandomForestRegressor(_Forest, ensemble.RandomForestRegressor):  # type: i
     def _keep_out_of_bag(self, estimates: list[NDArray[np.float64]]) -> tuple[NDArray[Any], Any]:
         self.oob_prediction_ = self._stacked([np.nan_to_num(own[:, 0]) for own in estimates])
         return self.oob_prediction_, r2_score
+
+
+def _same(first: Nodes, second: Nodes) -> bool:
+    """Whether two trees have the same splits and values."""
+    arrays = ("feature", "threshold", "missing_go_to_left", "value")
+    return all(np.array_equal(getattr(first, name), getattr(second, name), equal_nan=True) for name in arrays)
 
 
 def _all_right(truths: NDArray[Any], predictions: NDArray[Any]) -> float:

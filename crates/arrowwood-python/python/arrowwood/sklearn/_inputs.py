@@ -1,5 +1,6 @@
 """X, y and sample weights, checked as scikit-learn checks them but kept in their own types."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,53 @@ def checked(x: Any) -> Any:
     return matrix.toarray() if issparse(matrix) else matrix
 
 
+def training_columns(x: Any, is_categorical: NDArray[np.bool_] | None) -> list[Any]:
+    """X's columns. A matrix has one type for them all, so its text is numbers wherever a whole column can be."""
+    columns = _data.columns_of(x)
+    if not isinstance(x, np.ndarray) or x.dtype.kind not in "OSUT":
+        return columns
+    kept = np.zeros(len(columns), bool) if is_categorical is None else is_categorical
+    return [column if keep else _parsed(column) for column, keep in zip(columns, kept, strict=True)]
+
+
+def count_levels(column: Any) -> int:
+    """The number of a column's distinct values that are not missing."""
+    return int(np.sum(column.unique().is_null(nan_is_null=True).to_numpy(zero_copy_only=False) == 0))
+
+
+def as_trained(column: Any, trained: Any) -> Any:
+    """A column with its numbers, text of numbers or booleans in the form that they had in training."""
+    if column.type == trained or not is_numeric(trained):
+        return column
+    if not pa.types.is_boolean(trained):
+        return column.cast(pa.int8()) if pa.types.is_boolean(column.type) else _parsed(column)
+    if is_numeric(column.type):
+        values = column.to_numpy(zero_copy_only=False).astype(np.float64)
+        if (np.isin(values, (0, 1)) | np.isnan(values)).all():
+            return pa.array(values == 1, mask=np.isnan(values))
+    return column
+
+
+def is_numeric(kind: Any) -> bool:
+    """Whether an Arrow type's values are the numbers that scikit-learn would make of them."""
+    if pa.types.is_dictionary(kind):
+        return is_numeric(kind.value_type)
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
+
+
+def _parsed(column: Any) -> Any:
+    """A column as floats if it is text that spells them, and otherwise as it is."""
+    if column.type in (pa.string(), pa.large_string(), pa.binary()):
+        with suppress(ValueError):
+            return pa.array(column.to_numpy(zero_copy_only=False).astype(np.float64))
+    return column
+
+
 def outputs(y: Any) -> list[Any]:
     """The columns of y if it has several, and otherwise y alone."""
     if issparse(y):
-        raise ValueError("sparse multilabel-indicator for y is not supported")
+        raise TypeError("y can't be sparse; give y.toarray()")
     if _data.is_pandas(y, "Series"):
         return [y]
     if _data.is_pandas(y, "DataFrame") and y.shape[1] > 1:

@@ -19,7 +19,8 @@ def information_gain(
     identifiers scores highest.
     """
     x = _inputs.checked(X)
-    table = _data.table(_data.columns_of(x), [str(position) for position in range(x.shape[1])], x.shape[0])
+    columns = _inputs.training_columns(x, None)
+    table = _data.table(columns, [str(position) for position in range(x.shape[1])], x.shape[0])
     ranking = rank(table, _inputs.classes(y)[0], task="classification", bins=bins)
     scores = np.zeros(x.shape[1])
     scores[ranking["name"].cast("int64").to_numpy()] = ranking["adjusted_gain" if adjusted else "gain"]

@@ -1,182 +1,52 @@
-"""The fitted `tree_`."""
+"""A tree's arrays as scikit-learn's own `Tree`, which other libraries insist on."""
 
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
+from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, Tree
 
-from arrowwood import _data, _native
+if TYPE_CHECKING:
+    from arrowwood.sklearn._nodes import Nodes
 
-LEAF = -1
-UNDEFINED = -2
-# Up to this many rows of numbers are routed on the calling thread.
-FEW_ROWS = 512
-EXACT_INTEGERS = 2**53
+# The fields that have the same name in a node as their array has in a `Tree`.
+FIELDS = ("feature", "impurity", "n_node_samples", "weighted_n_node_samples", "missing_go_to_left")
+# scikit-learn 1.10 added splits on categories, and with them these codes for the other kinds.
+SPLIT_LEAF, SPLIT_NUMERIC = -1, 0
 
 
-class Tree:
-    """A model in the arrays of `sklearn.tree._tree.Tree`, each worked out when it is first read.
+def tree_of(nodes: "Nodes") -> Any:
+    """A copy of the nodes as a `Tree`. Only its splits on numbers mean anything."""
+    records = np.zeros(nodes.node_count, NODE_DTYPE)
+    records["left_child"], records["right_child"] = nodes.children_left, nodes.children_right
+    records["threshold"] = for_float32(nodes.threshold)
+    for field in FIELDS:
+        records[field] = getattr(nodes, field)
+    shape = [nodes.n_features, nodes.n_classes.astype(np.intp), nodes.n_outputs]
+    if "split_kind" in NODE_DTYPE.names:
+        records["split_kind"] = np.where(nodes.children_left == TREE_LEAF, SPLIT_LEAF, SPLIT_NUMERIC)
+        shape.append(nodes._n_categories)
+    tree = Tree(*shape)
+    tree.__setstate__(
+        {"max_depth": nodes.max_depth, "node_count": len(records), "nodes": records, "values": nodes.value}
+    )
+    return tree
 
-    Nodes are numbered breadth first. A split on levels has NaN as its `threshold`.
+
+def for_float32(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Thresholds under which a decimal that lies on one keeps its side when it is rounded to float32.
+
+    The threshold between 0.1 and 0.2 is 0.15, which rounding takes to 0.150000006, on the other side. So
+    the threshold moves there too. Those that are no short decimal stay, as no value is likely to lie on them.
     """
-
-    def __init__(
-        self, targets: list[_native.Model], names: list[str], classes: list[NDArray[Any]] | None
-    ) -> None:
-        """`targets` holds the tree as each output sees it."""
-        self._targets, self._native, self._names, self._classes = targets, targets[0], names, classes
-        self.n_features, self.n_outputs = len(names), len(targets)
-        self.n_classes = np.array([1] * len(targets) if classes is None else [len(own) for own in classes])
-
-    def __reduce__(self) -> tuple[type["Tree"], tuple[Any, ...]]:
-        return Tree, (self._targets, self._names, self._classes)
-
-    @cached_property
-    def _nodes(self) -> list[pa.Table]:
-        return [pa.table(target.nodes()) for target in self._targets]
-
-    @cached_property
-    def _used(self) -> NDArray[np.intp]:
-        return positions_of(self._native, self._names)
-
-    def _column(self, name: str) -> NDArray[Any]:
-        return np.asarray(self._nodes[0][name].to_numpy())
-
-    @property
-    def node_count(self) -> int:
-        """The number of nodes."""
-        return 2 * self.n_leaves - 1
-
-    @property
-    def n_leaves(self) -> int:
-        """The number of leaves."""
-        return self._native.outline()[2]
-
-    @property
-    def max_depth(self) -> int:
-        """The depth of the deepest leaf."""
-        return self._native.outline()[3]
-
-    @cached_property
-    def children_left(self) -> NDArray[np.int64]:
-        """Each node's first child, or -1."""
-        return self._column("first_child")
-
-    @cached_property
-    def children_right(self) -> NDArray[np.int64]:
-        """Each node's second child, or -1."""
-        return np.where(self.children_left == LEAF, LEAF, self.children_left + 1)
-
-    @cached_property
-    def feature(self) -> NDArray[np.int64]:
-        """The column of X that each node tests, or -2."""
-        return np.asarray(np.append(self._used, UNDEFINED)[self._column("feature")])
-
-    @cached_property
-    def threshold(self) -> NDArray[np.float64]:
-        """The value up to which rows take the first child, or -2."""
-        return np.where(self.children_left == LEAF, UNDEFINED, self._column("threshold"))
-
-    @cached_property
-    def missing_go_to_left(self) -> NDArray[np.uint8]:
-        """Whether missing values take the first child."""
-        return self._column("missing_first").astype(np.uint8)
-
-    @cached_property
-    def impurity(self) -> NDArray[np.float64]:
-        """Each node's impurity, on average over the outputs."""
-        return np.asarray(np.mean([nodes["impurity"].to_numpy() for nodes in self._nodes], axis=0))
-
-    @cached_property
-    def weighted_n_node_samples(self) -> NDArray[np.float64]:
-        """Each node's training weight."""
-        return self._column("weight")
-
-    @cached_property
-    def n_node_samples(self) -> NDArray[np.int64]:
-        """Each node's training weight, rounded: its rows, unless they were weighted."""
-        return self.weighted_n_node_samples.round().astype(np.int64)
-
-    @cached_property
-    def value(self) -> NDArray[np.float64]:
-        """Each node's class shares or mean, with shape (nodes, outputs, classes)."""
-        values = np.zeros((len(self._nodes[0]), self.n_outputs, self.n_classes.max()))
-        for output, nodes in enumerate(self._nodes):
-            own = np.asarray(nodes["value"].combine_chunks().flatten()).reshape(len(nodes), -1)
-            if self._classes is not None:
-                own = with_all_classes(own, self._targets[output].classes()[0], self._classes[output])
-            values[:, output, : own.shape[1]] = own
-        return values
-
-    @cached_property
-    def likeliest(self) -> NDArray[np.intp]:
-        """The position of each node's likeliest class in each output."""
-        return np.asarray(self.value.argmax(axis=2))
-
-    def compute_feature_importances(self) -> NDArray[np.float64]:
-        """Each column's share of the impurity that the tree removes."""
-        importances = np.zeros(self.n_features)
-        if self.n_outputs == 1:
-            importances[self._used] = self._native.impurity_importances()
-            return importances
-        costs, splits = self.impurity * self.weighted_n_node_samples, self.children_left != LEAF
-        gains = costs[splits] - costs[self.children_left[splits]] - costs[self.children_right[splits]]
-        np.add.at(importances, self.feature[splits], gains.clip(min=0))
-        return importances / (importances.sum() or 1)
-
-    def apply(self, x: Any) -> NDArray[np.intp]:
-        """The leaf of each row of a frame or a matrix."""
-        is_matrix = isinstance(x, np.ndarray)
-        if is_matrix and len(x) <= FEW_ROWS and _fits_floats(x):
-            leaves = self._native.route_rows(len(x), x.T[self._used].astype(np.float64).tobytes())
-            if leaves is not None:
-                return np.array(leaves, dtype=np.intp)
-        predicted, _ = self._native.predict(
-            {"data": tested_columns(x, self._native, self._used), "leaf": True}
-        )
-        return np.asarray(pa.table(predicted)["leaf"].to_numpy(), dtype=np.intp)
-
-    def decision_path(self, x: Any) -> csr_matrix:
-        """A row for each of X's, with a 1 at every node that it passes."""
-        # The two children of each split are the next two nodes, so this lists each one's parent.
-        parents = np.concatenate([[LEAF], np.repeat(np.flatnonzero(self.children_left != LEAF), 2)])
-        nodes = self.apply(x)
-        rows, steps = np.arange(len(nodes)), []
-        while len(rows):
-            steps.append((rows, nodes))
-            rows, nodes = rows[nodes > 0], parents[nodes[nodes > 0]]
-        rows, nodes = map(np.concatenate, zip(*steps, strict=True))
-        return csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), (x.shape[0], self.node_count))
-
-
-def positions_of(native: _native.Model, names: list[str]) -> NDArray[np.intp]:
-    """The position in X of each of a model's features."""
-    positions = {name: position for position, name in enumerate(names)}
-    return np.array([positions[name] for name in native.features()], dtype=np.intp)
-
-
-def tested_columns(x: Any, native: _native.Model, positions: NDArray[np.intp]) -> pa.Table:
-    """A model's features, which are at these positions in a frame or a matrix."""
-    is_matrix = isinstance(x, np.ndarray)
-    columns = _data.columns_of(x[:, positions] if is_matrix else x)
-    columns = columns if is_matrix else [columns[position] for position in positions]
-    return _data.table(columns, native.features(), x.shape[0])
-
-
-def with_all_classes(shares: NDArray[np.float64], own: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
-    """Shares of a model's `own` classes, with zeros for those that it lacks since their rows had no weight."""
-    if shares.shape[1] == len(classes):
-        return shares
-    widened = np.zeros((len(shares), len(classes)))
-    widened[:, np.searchsorted(classes, pa.table(own)[0].to_numpy())] = shares
-    return widened
-
-
-def _fits_floats(x: NDArray[Any]) -> bool:
-    """Whether every cell is a number that a float64 holds exactly."""
-    if x.dtype.kind in "iu":
-        return bool(x.min() > -EXACT_INTEGERS and x.max() < EXACT_INTEGERS)
-    return x.dtype.kind == "f" and x.dtype.itemsize <= 8
+    with np.errstate(over="ignore"):
+        singles = thresholds.astype(np.float32)
+    rounded, decimals = singles.astype(np.float64), singles.astype(str).astype(np.float64)
+    # A whole threshold can lie midway between two large float32s, which it must go on parting.
+    is_decimal = np.isclose(decimals, thresholds, rtol=1e-14, atol=0) & (thresholds != thresholds.round())
+    moved = np.where(
+        decimals <= thresholds,
+        np.maximum(thresholds, rounded),
+        np.minimum(thresholds, np.nextafter(rounded, -np.inf)),
+    )
+    return np.where(is_decimal, moved, thresholds)
