@@ -24,6 +24,21 @@ test-files *options: (install "pytest" "duckdb" "numpy" "polars" "pyarrow")
 test-spark *options: (install "pyspark[sql]")
     "{{ venv }}/pytest" -p no:cacheprovider crates/arrowwood-python/tests/spark "$@"
 
+# Test the estimators on the oldest and newest scikit-learn, and run its own tests on them. It needs micromamba, and `just test` must have built the package.
+test-sklearn: (test-estimators "3.10" "1.6" "skl2onnx" "onnxruntime") (test-estimators "3.13" "1.10")
+    PYTHONPATH=crates/arrowwood-python/python:crates/arrowwood-python/tests/upstream \
+        target/sklearn-1.10/bin/pytest -p swap -p no:cacheprovider --quiet --disable-warnings --pyargs \
+        sklearn.tree.tests.test_tree sklearn.tree.tests.test_export sklearn.ensemble.tests.test_forest
+
+[private]
+test-estimators python version *more:
+    test -x target/sklearn-{{ version }}/bin/pip || micromamba create --quiet --yes \
+        --prefix "$PWD/target/sklearn-{{ version }}" --channel conda-forge python={{ python }} pip
+    target/sklearn-{{ version }}/bin/pip install --quiet --no-compile --disable-pip-version-check \
+        "scikit-learn=={{ version }}.*" pytest matplotlib pandas polars pyarrow m2cgen shap {{ more }}
+    PYTHONPATH=crates/arrowwood-python/python target/sklearn-{{ version }}/bin/pytest -p no:cacheprovider --quiet \
+        {{ prepend("crates/arrowwood-python/tests/test_", "estimators.py forests.py peer_agreement.py sklearn_tools.py") }}
+
 # Test the binary on URLs, against servers on this machine. SeaweedFS's `weed` and `openssl` must be on the path.
 test-remote *options: (install "pytest" "numpy" "pyarrow")
     cargo build --release --package arrowwood-cli
