@@ -83,7 +83,7 @@ def test_shap_values_add_up_to_the_prediction(case):
 def test_m2cgens_code_predicts_the_same(case):
     fitted, x, expected = case
     scope = {}
-    exec(pytest.importorskip("m2cgen").export_to_python(fitted), scope)
+    exec(pytest.importorskip("m2cgen").export_to_python(fitted), scope)  # noqa: S102
     np.testing.assert_allclose([scope["score"](row) for row in x], expected)
 
 

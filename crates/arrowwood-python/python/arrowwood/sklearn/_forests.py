@@ -72,7 +72,7 @@ class _Forest(Engine, ensemble._forest.BaseForest):  # type: ignore[misc]
         if not all(
             _same(old._nodes, self._nodes_of(native, position)) for position, old in enumerate(earlier)
         ):
-            vars(self).pop("model_")
+            del self.model_
             raise ValueError("warm_start needs the earlier fit's data and parameters; fit again without it")
         self.model_ = Model(native, _notes.report(report))
         self._trees: list[Any] = []

@@ -39,12 +39,13 @@ CURES = {"splitter": "leave it out, and give max_features for a tree that varies
 
 def refuse_unsupported(estimator: Any) -> None:
     """Raise a `ValueError` for a parameter that the engine would not follow."""
+    defaults = _defaults(estimator.__class__)
     if estimator.criterion not in CRITERIA:
-        usual = _defaults(type(estimator))["criterion"]
+        usual = defaults["criterion"]
         raise ValueError(f"criterion={estimator.criterion!r} is not supported; use {usual!r}")
     if isinstance(estimator.max_features, str) and estimator.max_features not in ("sqrt", "log2"):
         raise ValueError(f"max_features={estimator.max_features!r} is not supported; give a number")
-    for name, default in _defaults(type(estimator)).items():
+    for name, default in defaults.items():
         if name in HONOURED:
             continue
         value = getattr(estimator, name)
