@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,12 @@ class Engine:
     min_impurity_decrease: float
     ccp_alpha: float
     random_state: Any
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> Any:
+        """scikit-learn would inspect the signature at every `fit`, which shows on a small table."""
+        return super()._get_param_names()  # type: ignore[misc]
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> dict[str, Any]:
         """Check the inputs, set the attributes that follow from them, and give the keywords for training."""
