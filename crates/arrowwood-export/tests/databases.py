@@ -79,6 +79,14 @@ class Sqlite(Database):
         return [cell.isoformat() if isinstance(cell, spelt) else cell for cell in column.to_pylist()]
 
 
+class ImportedSqlite(Sqlite):
+    """Every cell is text, as after `.import`."""
+
+    def create(self, table: pa.Table) -> None:
+        texts = [column.cast(pa.string()).fill_null("") for column in table.columns[:-1]]
+        super().create(pa.table([*texts, table["row_id"]], names=table.column_names))
+
+
 class Postgres(Database):
     dialect = "postgres"
     TYPES: ClassVar = {

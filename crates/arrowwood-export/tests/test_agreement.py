@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from command import BINARY, FLIGHTS, Arrowwood, Refused, awkward_table
-from databases import Database, Sqlite
+from databases import Database, ImportedSqlite, Postgres, Sqlite
 
 RULES_IN_A_QUERY = 100
 SPARK_RULES = 12
@@ -240,3 +240,47 @@ def test_an_absent_column_is_an_error(arrowwood: Arrowwood, database: Database) 
     expression = arrowwood.export("sql", "--dialect", database.dialect)
     with pytest.raises(Exception, match="height"):
         database.column(f"SELECT {expression} FROM t")
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "id3", "c45"])
+def test_sqlite_after_import(arrowwood: Arrowwood, algorithm: str) -> None:
+    table = random_table(1, 300, 2, is_later=False).select(["flag", "small", "price", "day", "y"])
+    table = table.append_column("word", pa.array([None, "p", "q"] * 100))
+    arrowwood.train(table, f"--algorithm {algorithm}")
+    assert_agree(arrowwood, ImportedSqlite(), table)
+
+
+def test_sqlite_refuses_text_that_it_would_misread(arrowwood: Arrowwood) -> None:
+    arrowwood.train(alternating(pa.array([5, 1200])))
+    database = Sqlite()
+    database.load(pa.table({"x": ["$1,200"]}))
+    with pytest.raises(Exception, match=r"convert the column x.*\$1,200"):
+        database.column(f"SELECT {arrowwood.export('sql', '--dialect', 'sqlite')} FROM t")
+
+
+@pytest.mark.parametrize("levels", [["a  ", "bb ", "ccc", None], ["a", "bb", "ccc", None]])
+def test_postgres_char(arrowwood: Arrowwood, postgres_address: str, levels: list[str | None]) -> None:
+    table = pa.table({"x": levels, "y": list("pqrs")})
+    arrowwood.train(table)
+    database = Postgres(postgres_address)
+    database.load(table)
+    database.connection.execute("ALTER TABLE t ALTER x TYPE char(3)")
+    expression = arrowwood.export("sql", "--dialect", "postgres")
+    assert database.column(f"SELECT {expression} FROM t ORDER BY row_id") == list("pqrs")
+
+
+@pytest.mark.parametrize("database", ["duckdb", "spark"], indirect=True)
+def test_structs_and_int96_in_the_file_that_was_trained_on(arrowwood: Arrowwood, database: Database) -> None:
+    rows = range(24)
+    columns = {
+        "t": [{"in": {"ci.ty": "ab"[row % 2]}} for row in rows],
+        "flat.name": [row // 2 % 2 for row in rows],
+        "at": pa.array([row // 4 * 3600 for row in rows], pa.timestamp("s")),
+        "y": [row + 0.5 for row in rows],
+    }
+    path = str(arrowwood.folder / "t.parquet")
+    pq.write_table(pa.table(columns), path, use_deprecated_int96_timestamps=True, store_schema=False)
+    arrowwood.run("train", path, "--target", "y", "--algorithm", "cart", "-o", "model")
+    table = f"parquet.`{path}`" if database.dialect == "spark" else f"'{path}'"
+    expression = arrowwood.export("sql", "--dialect", database.dialect)
+    assert database.column(f"SELECT {expression} FROM {table} t ORDER BY y") == columns["y"]

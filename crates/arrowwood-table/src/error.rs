@@ -242,6 +242,17 @@ pub enum Error {
         /// The type.
         data_type: DataType,
     },
+    /// A column that was to be [converted](crate::Source::convert) has a value that can't be.
+    #[error(
+        "{} has a value in column {column:?} that is not of the type wanted; convert the column",
+        Printable(file)
+    )]
+    Inconvertible {
+        /// The source's name.
+        file: String,
+        /// The column's name.
+        column: String,
+    },
 }
 
 pub(crate) fn temporary(cause: std::io::Error) -> Error {

@@ -27,6 +27,7 @@ mod chunk;
 mod codes;
 mod column;
 mod condition;
+mod convert;
 mod error;
 mod formula;
 mod hash;
@@ -48,6 +49,7 @@ pub use chunk::{Chunk, Need, Scheme, Shipped, Spill, Strips, Survey, from_ipc, t
 pub use codes::Codes;
 pub use column::{Bins, Column};
 pub use condition::Condition;
+pub use convert::conversion;
 pub use error::{Clash, Error, Place};
 pub use formula::is_formula;
 pub use key::{float_key, floor_key, has_order_keys};
@@ -60,6 +62,6 @@ pub use source::{
     Source, files_of, is_url, number_among, same_name, shown_path,
 };
 pub use table::{Request, Table};
-pub use types::{Kind, comparable, is_numeric, value_type};
+pub use types::{Kind, comparable, is_numeric, is_zoned, value_type};
 pub use value::{Value, array_of};
 pub use words::{first_few, with_commas};

@@ -68,10 +68,17 @@ pub fn value_type(data_type: &DataType) -> &DataType {
     }
 }
 
-/// Whether values of one type can be compared with values of the other.
+/// Whether values of one type can be compared with values of the other. An instant can't be compared with a
+/// date or time that has no zone.
 pub fn comparable(a: &DataType, b: &DataType) -> bool {
+    let zones_agree = is_zoned(a) == is_zoned(b);
     let (Some(a), Some(b)) = (Family::of(a), Family::of(b)) else { return false };
-    a == b || a == Family::Null || b == Family::Null
+    a == b && zones_agree || a == Family::Null || b == Family::Null
+}
+
+/// Whether a type holds timestamps with a time zone.
+pub fn is_zoned(data_type: &DataType) -> bool {
+    matches!(value_type(data_type), DataType::Timestamp(_, Some(_)))
 }
 
 /// Whether a type holds integers, floats or decimals.

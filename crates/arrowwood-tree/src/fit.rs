@@ -72,7 +72,7 @@ impl Feature {
     fn of(column: &Column) -> Self {
         let (name, data_type, kind) = (column.name().to_owned(), column.data_type().clone(), column.kind());
         let levels = column.levels().filter(|_| kind != Kind::Ordered).cloned();
-        Self { name, data_type, kind, levels, missing_share: 0.0 }
+        Self { name, path: Vec::new(), data_type, kind, levels, missing_share: 0.0 }
     }
 
     /// With just the levels that the training rows hold.

@@ -1,22 +1,39 @@
 //! A model, matched with a table's columns.
 
-use std::sync::Arc;
-
-use arrow::array::NullArray;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Piece, Source, Value, value_type};
+use arrowwood_table::{Block, Source, conversion, value_type};
 use arrowwood_tree::{Model, Router, Routes, TypeMismatch};
 
 use crate::Error;
-use crate::columns::all_needed;
+use crate::columns::{all_needed, needed};
+
+/// A column that must be converted before it can be compared with what it held in training.
+pub(crate) struct Misfit {
+    pub data_type: DataType,
+    /// The error of a value that can't be converted.
+    pub mismatch: TypeMismatch,
+}
+
+impl Misfit {
+    pub fn of(column: &str, trained: &DataType, found: &DataType) -> Option<Self> {
+        let mismatch = TypeMismatch::check(column, trained, value_type(found)).err()?;
+        Some(Self { data_type: conversion(trained, found)?, mismatch })
+    }
+}
+
+/// Has a source read a target's 0 and 1 as booleans, or the reverse, if its classes in training were the other.
+pub(crate) fn match_classes(source: &mut Source, name: &str, trained: &DataType) -> Result<(), Error> {
+    let data_type = conversion(trained, needed(source, name)?.data_type());
+    let data_type = data_type.filter(|data_type| !data_type.is_null() && source.origins(name).is_empty());
+    Ok(data_type.map_or(Ok(()), |data_type| source.convert(name, data_type))?)
+}
 
 /// Routes one table's rows down a model.
 pub(crate) struct Binding<'m> {
     router: Router<'m>,
     file: String,
-    /// The features whose type is wrong, by position. Libraries give an empty column whatever type they like, so
-    /// that is an error only once such a column has a value.
-    misfits: Vec<(usize, TypeMismatch)>,
+    /// The features to convert, by position.
+    misfits: Vec<(usize, Misfit)>,
 }
 
 impl<'m> Binding<'m> {
@@ -26,9 +43,9 @@ impl<'m> Binding<'m> {
         let mut types: Vec<_> = fields.iter().map(|field| value_type(field.data_type()).clone()).collect();
         let mut misfits = Vec::new();
         for (position, (feature, found)) in model.features().iter().zip(&mut types).enumerate() {
-            if let Err(mismatch) = TypeMismatch::check(&feature.name, &feature.data_type, found) {
-                misfits.push((position, mismatch));
-                *found = DataType::Null;
+            if let Some(misfit) = Misfit::of(&feature.name, &feature.data_type, found) {
+                *found = misfit.data_type.clone();
+                misfits.push((position, misfit));
             }
         }
         let router = Router::new(model, &types).map_err(|cause| Error::mismatch(source.name(), cause))?;
@@ -38,12 +55,10 @@ impl<'m> Binding<'m> {
 
     /// Routes a block whose first pieces are the model's features.
     pub fn route(&self, block: &mut Block) -> Result<Routes, Error> {
-        for (position, mismatch) in &self.misfits {
-            let cells = block.pieces[*position].to_arrow();
-            if (0..block.rows).any(|row| Value::at(&cells, row).is_some()) {
-                return Err(Error::mismatch(&self.file, mismatch.clone()));
-            }
-            block.pieces[*position] = Piece::Plain(Arc::new(NullArray::new(block.rows)));
+        for (position, Misfit { data_type, mismatch }) in &self.misfits {
+            let converted = block.pieces[*position].convert(data_type);
+            block.pieces[*position] =
+                converted.ok_or_else(|| Error::mismatch(&self.file, mismatch.clone()))?;
         }
         Ok(self.router.route(block))
     }

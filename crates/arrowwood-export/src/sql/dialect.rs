@@ -1,5 +1,6 @@
 //! How each database spells names and text.
 
+use arrowwood_tree::Feature;
 use strum::{Display, EnumString, VariantNames};
 
 /// PostgreSQL ignores the bytes of a name past this many.
@@ -23,7 +24,7 @@ pub enum Dialect {
 
 impl Dialect {
     /// A column's name in quotes, or the reason why it can't have that name.
-    pub(super) fn identifier(self, name: &str) -> Result<String, &'static str> {
+    fn identifier(self, name: &str) -> Result<String, &'static str> {
         match self {
             _ if name.contains('\0') => Err("it holds a NUL character"),
             Self::DuckDb | Self::Postgres if name.is_empty() => Err("it is empty"),
@@ -31,6 +32,21 @@ impl Dialect {
             Self::DuckDb | Self::Postgres => Ok(format!("\"{}\"", name.replace('"', "\"\""))),
             // SQLite would take an absent column in double quotes for text, and give wrong answers.
             Self::Sqlite | Self::Spark => Ok(format!("`{}`", name.replace('`', "``"))),
+        }
+    }
+
+    /// A feature's column in SQL. Databases with no structs are taken to hold a field under its dotted name.
+    pub(super) fn column(self, feature: &Feature) -> Result<String, &'static str> {
+        let path = feature.path.iter().map(|name| self.identifier(name));
+        match self {
+            _ if feature.path.is_empty() => self.identifier(&feature.name),
+            Self::Postgres | Self::Sqlite => self.identifier(&feature.name),
+            Self::Spark => Ok(path.collect::<Result<Vec<_>, _>>()?.join(".")),
+            // Without brackets, the struct's name could be taken for the table's.
+            Self::DuckDb => {
+                let path: Vec<_> = path.collect::<Result<_, _>>()?;
+                Ok(format!("({}).{}", path[0], path[1..].join(".")))
+            }
         }
     }
 

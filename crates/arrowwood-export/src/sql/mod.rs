@@ -5,6 +5,7 @@ mod cases;
 mod dialect;
 mod literal;
 mod predicate;
+mod subject;
 
 use std::str::FromStr;
 
@@ -64,8 +65,9 @@ pub(crate) fn expression(model: &Model, dialect: Dialect, output: &SqlOutput) ->
         Answer::Prediction => Some(blend::class(&predicates)?),
         Answer::Probability(class) => Some(blend::probability_sum(&predicates, class)?),
     };
-    Ok(match shared {
-        Some(shared) => format!("COALESCE({cases},\n{shared})\n"),
-        None => cases + "\n",
+    let parts: Vec<_> = predicates.guard().into_iter().chain([cases]).chain(shared).collect();
+    Ok(match parts.as_slice() {
+        [cases] => format!("{cases}\n"),
+        _ => format!("COALESCE({})\n", parts.join(",\n")),
     })
 }

@@ -7,6 +7,7 @@ use arrowwood_table::{Kind, Value, is_numeric};
 use arrowwood_tree::{Feature, Model};
 
 use super::Dialect;
+use super::subject::{guard, presence, subject};
 use crate::condition::{Condition, Values, complement};
 use crate::{ExportError, level};
 
@@ -23,6 +24,8 @@ struct Column<'m> {
     name: String,
     /// The column in the form in which it is compared.
     subject: String,
+    /// A test that a cell holds a value, if more than NULL and NaN can fail it.
+    presence: Option<String>,
 }
 
 /// A test that NULL fails.
@@ -41,8 +44,9 @@ impl<'m> Predicates<'m> {
             if let Some(other) = taken.insert(dialect.folded(&feature.name), &feature.name) {
                 return Err(refuse(format!("it takes it for {other:?}")));
             }
-            let name = dialect.identifier(&feature.name).map_err(|cause| refuse(cause.to_owned()))?;
-            Ok(Column { feature, dialect, subject: subject(dialect, &name, &feature.data_type), name })
+            let name = dialect.column(feature).map_err(|cause| refuse(cause.to_owned()))?;
+            let presence = presence(&name, feature).filter(|_| dialect == Dialect::Sqlite);
+            Ok(Column { feature, dialect, subject: subject(dialect, &name, feature), presence, name })
         });
         Ok(Self { model, dialect, columns: columns.collect::<Result<_, _>>()? })
     }
@@ -54,7 +58,19 @@ impl<'m> Predicates<'m> {
         // A column that held integers in training may hold floats, and so NaN, in the database.
         let has_nan = self.dialect != Dialect::Sqlite && is_numeric(&column.feature.data_type);
         let nan = || self.dialect.double(f64::NAN);
-        Ok(match (column.known(condition)?, condition.missing) {
+        let known = column.known(condition)?;
+        // Empty text is no level, so like NaN it passes just the tests that are negated.
+        let is_settled = column.feature.data_type == DataType::Utf8
+            && known.as_ref().is_some_and(|known| known.passes_nan == condition.missing);
+        if let Some(present) = column.presence.as_ref().filter(|_| !is_settled) {
+            return Ok(match (known, condition.missing) {
+                (None, false) => "1 = 0".to_owned(),
+                (None, true) => format!("({present}) IS NOT 1"),
+                (Some(Known { test, .. }), false) => format!("{test} AND {present}"),
+                (Some(Known { test, .. }), true) => format!("({test} OR ({present}) IS NOT 1)"),
+            });
+        }
+        Ok(match (known, condition.missing) {
             (None, false) => "1 = 0".to_owned(),
             (None, true) if has_nan => format!("({name} IS NULL OR {name} = {})", nan()),
             (None, true) => format!("{name} IS NULL"),
@@ -67,6 +83,13 @@ impl<'m> Predicates<'m> {
             }
             (Some(Known { test, .. }), true) => format!("({test} OR {name} IS NULL)"),
         })
+    }
+
+    /// An expression that fails for a row with a cell that the tests would misread, and is otherwise NULL.
+    pub(super) fn guard(&self) -> Option<String> {
+        let columns = self.columns.iter().filter(|_| self.dialect == Dialect::Sqlite);
+        let arms: Vec<_> = columns.filter_map(|column| guard(&column.name, column.feature)).collect();
+        (!arms.is_empty()).then(|| format!("CASE\n  {}\nEND", arms.join("\n  ")))
     }
 
     /// One of the target's classes.
@@ -139,18 +162,6 @@ impl Column<'_> {
             (_, literal) => literal,
         };
         literal.map_err(|cause| refusal(self.dialect, name, value, data_type, cause))
-    }
-}
-
-fn subject(dialect: Dialect, name: &str, data_type: &DataType) -> String {
-    match (dialect, data_type) {
-        (_, DataType::Utf8) => dialect.exact_text(name),
-        // SQLite keeps dates as ISO 8601 text, which sorts by time once it is spelt in one way.
-        (Dialect::Sqlite, DataType::Date32 | DataType::Date64) => format!("substr({name}, 1, 10)"),
-        (Dialect::Sqlite, DataType::Timestamp(..)) => {
-            format!("substr(replace(rtrim({name}, 'Z'), 'T', ' '), 1, 29)")
-        }
-        _ => name.to_owned(),
     }
 }
 

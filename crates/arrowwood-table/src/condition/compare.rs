@@ -10,9 +10,9 @@ use arrow::datatypes::{ArrowPrimitiveType, DECIMAL256_MAX_PRECISION, DataType, F
 use super::Problem;
 use crate::key::Storage;
 use crate::types::{Family, scale_of};
-use crate::value::temporal::{parse_duration, parse_instant, parse_time};
+use crate::value::temporal::{has_offset, parse_duration, parse_instant, parse_time};
 use crate::widen::common_type;
-use crate::{Value, array_of, floor_key};
+use crate::{Value, array_of, floor_key, is_zoned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operator {
@@ -108,7 +108,8 @@ pub(super) fn with_literal(
         let example = match Family::of(data_type) {
             Some(Family::Boolean) => "TRUE or FALSE",
             Some(Family::Number) => "a number",
-            Some(Family::Instant) => "a date such as '2024-01-31'",
+            Some(Family::Instant) if is_zoned(data_type) => "a date such as '2024-01-31'",
+            Some(Family::Instant) => "a date such as '2024-01-31', with no offset from UTC",
             Some(Family::Time) => "a time such as '09:30:00'",
             Some(Family::Duration) => "a duration such as 'PT90S'",
             _ => "text in single quotes",
@@ -157,6 +158,7 @@ impl Literal {
                 Value::parse(text, data_type)?
             }
             (Family::Number, Self::Number(text) | Self::Text(text)) => exact(text)?,
+            (Family::Instant, Self::Text(text)) if has_offset(text) && !is_zoned(data_type) => return None,
             (Family::Instant, Self::Text(text)) => Value::integer(
                 parse_instant(text, data_type).or_else(|| parse_instant(&format!("{text}:00"), data_type))?,
             ),

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::buffer::Buffer;
 use arrow::datatypes::SchemaRef;
-use arrow::ipc::convert::try_fb_to_schema;
 use arrow::ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow::ipc::{self, root_as_footer_with_opts, root_as_message_with_opts};
 use flatbuffers::{InvalidFlatbuffer, VerifierOptions};
@@ -21,6 +20,7 @@ use super::batches::Batches;
 use super::budget::Budget;
 use super::guard::guard;
 use super::handle::Handle;
+use super::int128::read_schema;
 use super::nested::Flat;
 use super::object::Object;
 use crate::error::Printable;
@@ -34,6 +34,8 @@ const BYTES_PER_THREAD: usize = 16 << 20;
 /// Zstandard can make 128 KiB of a four-byte block, and LZ4 far less.
 const MAX_EXPANSION: i64 = 32 * 1024;
 const TOO_DEEP: &str = "its schema is nested too deeply";
+/// Where Arrow 0.17 declared a message's compression. Arrow for Rust would take the compressed bytes for values.
+const OLD_COMPRESSION: &str = "ARROW:experimental_compression";
 
 type Outcome<T> = Result<T, Box<dyn StdError>>;
 
@@ -41,7 +43,7 @@ type Outcome<T> = Result<T, Box<dyn StdError>>;
 pub(super) struct IpcFile {
     pub(super) object: Arc<Object>,
     nested: SchemaRef,
-    flat: Arc<Flat>,
+    pub(super) flat: Arc<Flat>,
     /// Each dictionary comes before the batches that use it.
     messages: Arc<[Message]>,
     /// Whether it is a stream that stops with no mark of its end.
@@ -60,8 +62,14 @@ struct Message {
 impl IpcFile {
     pub(super) fn open(object: Arc<Object>, is_stream: bool) -> Result<Self, Error> {
         let found = guard(|| if is_stream { walk_stream(&object) } else { read_footer(&object) });
-        let fail = |cause| {
-            if cause == TOO_DEEP { Error::too_deep(object.name()) } else { damaged(object.name(), cause) }
+        let fail = |cause: String| match cause.as_str() {
+            TOO_DEEP => Error::too_deep(object.name()),
+            OLD_COMPRESSION => Error::UnsupportedFormat {
+                file: object.name().to_owned(),
+                format: "Arrow IPC with the experimental compression of Arrow 0.17",
+                cure: "read it with pyarrow and write it again",
+            },
+            _ => damaged(object.name(), cause),
         };
         let (nested, messages, is_unended) = found.map_err(fail)?;
         Ok(Self {
@@ -190,6 +198,9 @@ impl Message {
 
     fn new(object: &Object, header_start: u64, bytes: &[u8]) -> Outcome<Self> {
         let header = root_as_message_with_opts(&verifier(), bytes).map_err(invalid)?;
+        if header.custom_metadata().into_iter().flatten().any(|pair| pair.key() == Some(OLD_COMPRESSION)) {
+            return Err(OLD_COMPRESSION.into());
+        }
         let rows = header.header_as_record_batch().map(|batch| batch.length().try_into()).transpose()?;
         if let Some(batch) = header.header_as_record_batch()
             && batch
@@ -243,14 +254,15 @@ fn read_footer(object: &Object) -> Outcome<Contents> {
             Message::header_at(object, &headers, range.start)?.ok_or("a batch is missing")?;
         Message::new(object, start, &header)
     };
-    Ok((schema(footer.schema())?, ranges.into_iter().map(message).collect::<Outcome<_>>()?, false))
+    let schema = schema(&bytes, |bytes| Ok(root_as_footer_with_opts(&verifier(), bytes)?.schema()))?;
+    Ok((schema, ranges.into_iter().map(message).collect::<Outcome<_>>()?, false))
 }
 
 fn walk_stream(object: &Object) -> Outcome<Contents> {
     let bytes = &object.handle()?;
     let (start, header) = Message::header_at(object, bytes, 0)?.ok_or("it has no schema")?;
     let schema =
-        schema(root_as_message_with_opts(&verifier(), &header).map_err(invalid)?.header_as_schema())?;
+        schema(&header, |bytes| Ok(root_as_message_with_opts(&verifier(), bytes)?.header_as_schema()))?;
     let (mut offset, mut messages) = (Message::new(object, start, &header)?.end(), Vec::new());
     while offset < object.len() {
         let Some((start, header)) = Message::header_at(object, bytes, offset)? else {
@@ -268,12 +280,16 @@ fn walk_stream(object: &Object) -> Outcome<Contents> {
     Ok((schema, messages, true))
 }
 
-fn schema(stored: Option<ipc::Schema>) -> Outcome<SchemaRef> {
-    let stored = stored.ok_or("it has no schema")?;
+/// The schema that `find` gives from a flatbuffer.
+fn schema(
+    bytes: &[u8],
+    find: fn(&[u8]) -> Result<Option<ipc::Schema>, InvalidFlatbuffer>,
+) -> Outcome<SchemaRef> {
+    let stored = find(bytes).map_err(invalid)?.ok_or("it has no schema")?;
     if !stored.endianness().equals_to_target_endianness() {
         return Err("its byte order is not this machine's".into());
     }
-    Ok(try_fb_to_schema(stored)?.into())
+    Ok(read_schema(stored, |bytes| find(bytes).ok()?)?.into())
 }
 
 /// Refuses a compressed buffer that claims more bytes than it could hold.

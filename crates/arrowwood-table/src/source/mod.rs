@@ -7,9 +7,11 @@ mod address;
 mod batches;
 mod budget;
 mod csv;
+mod extension;
 mod guard;
 mod handle;
 mod hive;
+mod int128;
 mod ipc;
 mod names;
 mod nested;
@@ -33,6 +35,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatchReader, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 pub use self::address::{is_url, shown_path};
@@ -76,6 +79,8 @@ pub struct Source {
     parts: Vec<Part>,
     filters: Vec<Bound>,
     derived: Vec<Bound>,
+    /// The stored columns that the schema gives another type, by position.
+    converted: HashMap<usize, Selected>,
     /// Notes on the columns at some positions.
     column_notes: Vec<(usize, String)>,
     budget: Budget,
@@ -148,6 +153,7 @@ impl Source {
             parts,
             filters: Vec::new(),
             derived: Vec::new(),
+            converted: HashMap::new(),
             column_notes,
             budget: survey.budget,
         })
@@ -223,12 +229,36 @@ impl Source {
         bound.iter().flat_map(|bound| &bound.positions).map(|&position| self.schema.field(position)).collect()
     }
 
+    /// The names of the structs around a column, and then its own; or none if it is in no struct.
+    pub fn struct_path(&self, name: &str) -> Vec<String> {
+        let names = self.names.find(name).ok().and_then(|position| self.parts[0].names_to(position));
+        names.filter(|names| names.len() > 1).unwrap_or_default()
+    }
+
+    /// Reads a stored column as the type of a [`conversion`](crate::conversion). Add any conditions first: they see
+    /// it as it is stored.
+    pub fn convert(&mut self, name: &str, data_type: DataType) -> Result<(), Error> {
+        let stored = self.as_stored(self.select(name)?);
+        let mut fields = self.schema.fields().to_vec();
+        fields[stored.position] = Arc::new(Field::new(stored.field.name(), data_type, true));
+        self.schema = Arc::new(Schema::new(fields));
+        self.converted.insert(stored.position, stored);
+        Ok(())
+    }
+
+    /// A column as it is before any conversion.
+    fn as_stored(&self, column: Selected) -> Selected {
+        self.converted.get(&column.position).cloned().unwrap_or(column)
+    }
+
     fn derivation(&self, position: usize) -> Option<&Bound> {
         self.derived.get((position + self.derived.len()).checked_sub(self.names.len())?)
     }
 
     fn is_stored(&self, columns: &[Selected]) -> bool {
-        self.filters.is_empty() && columns.iter().all(|column| self.derivation(column.position).is_none())
+        self.filters.is_empty()
+            && self.converted.is_empty()
+            && columns.iter().all(|column| self.derivation(column.position).is_none())
     }
 
     /// Finds a condition's columns, and tries it on no rows so that its mistakes show at once.

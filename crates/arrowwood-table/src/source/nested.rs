@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::{is_null, nullif};
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
+use super::extension::{Decoder, is_plain, meaning};
 use crate::{Error, limits};
 
 /// A schema with no structs, and the way to each of its columns in the schema that it came from.
@@ -15,6 +16,9 @@ pub(super) struct Flat {
     pub(super) schema: SchemaRef,
     /// Each column's position among the top-level fields, and then within each struct.
     pub(super) paths: Vec<Vec<usize>>,
+    decoders: Vec<Option<Decoder>>,
+    /// The top-level fields.
+    roots: Fields,
 }
 
 impl Flat {
@@ -29,8 +33,32 @@ impl Flat {
         if columns.len() > limits::COLUMNS {
             return Err(Error::too_many_columns(file));
         }
-        let (fields, paths): (Vec<_>, _) = columns.into_iter().unzip();
-        Ok(Self { schema: Arc::new(Schema::new(fields)), paths })
+        let decode = |(field, path): (FieldRef, _)| match is_plain(&field) {
+            true => (field, path, None),
+            false => {
+                let (field, decoder) = meaning(&field);
+                (Arc::new(field), path, decoder)
+            }
+        };
+        let (fields, paths, decoders): (Vec<_>, _, _) = columns.into_iter().map(decode).collect();
+        Ok(Self { schema: Arc::new(Schema::new(fields)), paths, decoders, roots: nested.fields().clone() })
+    }
+
+    /// The names of the structs around a column, and then its own.
+    pub(super) fn names(&self, position: usize) -> Vec<String> {
+        let (mut fields, mut names) = (&self.roots, Vec::new());
+        for &step in &self.paths[position] {
+            names.push(fields[step].name().clone());
+            if let DataType::Struct(children) = fields[step].data_type() {
+                fields = children;
+            }
+        }
+        names
+    }
+
+    /// A column's values, from what is stored of them.
+    pub(super) fn decode(&self, position: usize, stored: ArrayRef) -> Result<ArrayRef, ArrowError> {
+        self.decoders[position].map_or_else(|| Ok(stored.clone()), |decoder| decoder.decode(&stored))
     }
 
     /// Some of the flat columns of a batch, in which `root` finds a top-level field by its position.
@@ -43,6 +71,7 @@ impl Flat {
         let column = |&position: &usize| {
             let path = &self.paths[position];
             let array = descend(batch.column(root(path[0])), path[1..].iter().copied())?;
+            let array = self.decode(position, array)?;
             Ok((Field::new("", array.data_type().clone(), true), array))
         };
         let (fields, arrays): (Vec<_>, _) =
@@ -67,7 +96,7 @@ pub(super) fn descend(
 
 fn flatten(field: FieldRef, path: Vec<usize>, columns: &mut Vec<(FieldRef, Vec<usize>)>) {
     match field.data_type() {
-        DataType::Struct(children) if !children.is_empty() => {
+        DataType::Struct(children) if !children.is_empty() && is_plain(&field) => {
             for (position, child) in children.iter().enumerate() {
                 let child = child.as_ref().clone().with_name(format!("{}.{}", field.name(), child.name()));
                 flatten(Arc::new(child.with_nullable(true)), [&path[..], &[position]].concat(), columns);

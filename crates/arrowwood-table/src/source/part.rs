@@ -120,6 +120,22 @@ impl Part {
         }
     }
 
+    /// Whether one of the table's columns declares an order here that the file has not kept.
+    pub(super) fn has_lost_order(&self, column: usize) -> bool {
+        matches!(&self.format, Format::Parquet(file) if file.has_lost_order(self.positions[column]))
+    }
+
+    /// The names on the way to one of the table's columns, if the format has structs.
+    pub(super) fn names_to(&self, column: usize) -> Option<Vec<String>> {
+        let flat = match &self.format {
+            Format::Parquet(file) => file.flat(),
+            Format::Ipc(file) => &file.flat,
+            Format::Stream(_, flat) => flat,
+            Format::Csv(_) | Format::Stash(_) => return None,
+        };
+        Some(flat.names(*self.positions.get(column)?))
+    }
+
     /// Refuses a column of the table's that this file leaves in doubt.
     pub(super) fn check(&self, column: &Selected) -> Result<(), Error> {
         match (&self.format, column.within(&self.schema, &self.positions)) {

@@ -19,7 +19,10 @@ impl Source {
         }
         positions.sort_unstable();
         positions.dedup();
-        let columns = positions.into_iter().map(|at| self.select_at(at)).collect::<Result<Vec<_>, _>>()?;
+        let columns = positions
+            .into_iter()
+            .map(|at| self.select_at(at).map(|column| self.as_stored(column)))
+            .collect::<Result<Vec<_>, _>>()?;
 
         progress.begin(PHASE, 0);
         let mut part = self.parts.remove(0);
@@ -58,6 +61,7 @@ impl Source {
             parts: self.parts.iter().map(Part::try_clone).collect::<Option<_>>()?,
             filters: self.filters.clone(),
             derived: self.derived.clone(),
+            converted: self.converted.clone(),
             column_notes: self.column_notes.clone(),
             budget: self.budget,
         })

@@ -6,6 +6,7 @@ use std::vec;
 
 use arrow::array::BooleanArray;
 use arrow::compute::{FilterBuilder, and_kleene};
+use arrow::datatypes::FieldRef;
 use hashbrown::HashMap;
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -34,12 +35,14 @@ pub(super) struct Rows<'a> {
 
 /// How to get from a block of the stored columns to one of those asked for. Its positions are in such a block.
 struct Recipe {
+    file: String,
     filters: Vec<Bound>,
     outputs: Vec<Output>,
 }
 
 enum Output {
     Stored(usize),
+    Converted(usize, FieldRef),
     Derived(Bound),
 }
 
@@ -71,9 +74,17 @@ impl Source {
             let filters = self.filters.iter().map(&mut rebind).collect::<Result<_, _>>()?;
             let output = |column: &Selected| match self.derivation(column.position) {
                 Some(bound) => rebind(bound).map(Output::Derived),
-                None => Ok(Output::Stored(next_stored.next().expect("an endless range"))),
+                None => {
+                    let slot = next_stored.next().expect("an endless range");
+                    Ok(match self.converted.contains_key(&column.position) {
+                        true => Output::Converted(slot, column.field.clone()),
+                        false => Output::Stored(slot),
+                    })
+                }
             };
-            recipe = Some(Recipe { filters, outputs: columns.iter().map(output).collect::<Result<_, _>>()? });
+            let outputs = columns.iter().map(output).collect::<Result<_, _>>()?;
+            recipe = Some(Recipe { file: self.name.clone(), filters, outputs });
+            stored = stored.into_iter().map(|column| self.as_stored(column)).collect();
         }
         self.parts.retain(|part| !part.is_skipped);
         let parts = self.parts.into_iter().peekable();
@@ -135,7 +146,8 @@ impl Waves for Rows<'_> {
         let Some(mut wave) = self.next_stored()? else { return Ok(None) };
         self.progress.advance(wave.iter().map(|block| block.rows as u64).sum());
         if let Some(recipe) = &self.recipe {
-            let blocks: Vec<_> = wave.into_par_iter().map(|block| recipe.apply(block)).collect();
+            let blocks: Vec<_> =
+                wave.into_par_iter().map(|block| recipe.convert(recipe.apply(block)?)).collect();
             wave = blocks.into_iter().collect::<Result<_, _>>()?;
             wave.retain(|block| block.rows > 0);
         }
@@ -148,13 +160,25 @@ impl Waves for Rows<'_> {
 }
 
 impl Recipe {
+    /// Comes after the filters, since a row that they leave out need not be convertible.
+    fn convert(&self, mut block: Block) -> Result<Block, Error> {
+        for (output, piece) in self.outputs.iter().zip(&mut block.pieces) {
+            if let Output::Converted(_, field) = output {
+                let refuse =
+                    || Error::Inconvertible { file: self.file.clone(), column: field.name().clone() };
+                *piece = piece.convert(field.data_type()).ok_or_else(refuse)?;
+            }
+        }
+        Ok(block)
+    }
+
     fn apply(&self, block: Block) -> Result<Block, Error> {
         let evaluate = |Bound { condition, positions }: &Bound| {
             condition
                 .evaluate(&positions.iter().map(|&slot| &block.pieces[slot]).collect::<Vec<_>>(), block.rows)
         };
         let output = |output: &Output| match output {
-            Output::Stored(slot) => Ok(block.pieces[*slot].clone()),
+            Output::Stored(slot) | Output::Converted(slot, _) => Ok(block.pieces[*slot].clone()),
             Output::Derived(bound) => {
                 let (codes, values) = Piece::Plain(Arc::new(evaluate(bound)?)).into_coded();
                 Ok(Piece::Coded { codes, values })

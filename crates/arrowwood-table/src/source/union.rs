@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, FieldRef};
+use arrow::datatypes::{DataType, Field, FieldRef};
 
 use super::csv::Survey;
 use super::hive;
 use super::names::{Miss, Names};
 use super::part::{Format, Part};
-use crate::error::Clash;
+use crate::error::{Clash, Printable};
+use crate::value::temporal::has_offset;
 use crate::widen::common_type;
 use crate::{Error, Kind, same_name, value_type};
 
@@ -31,11 +32,23 @@ pub(super) fn unite(parts: &mut [Part], survey: &Survey) -> Result<Union, Error>
             },
         )
         .collect();
-    let notes = survey.settle(&mut texts, &names, &typed);
+    let mut notes = survey.settle(&mut texts, &names, &typed);
     if !texts.is_empty() {
         parts.iter_mut().for_each(|part| part.schema = part.format.schema());
         fields = common_fields(parts)?;
     }
+    for (column, field) in fields.iter().enumerate() {
+        if let Some(part) = parts.iter().find(|part| part.has_lost_order(column)) {
+            let note = format!(
+                "{:?} is read without its declared order, which {} has not kept; \
+                 save it as Arrow IPC, or as a column of text with pyarrow's default options",
+                field.name(),
+                Printable(&part.name)
+            );
+            notes.push((column, note));
+        }
+    }
+    notes.sort_by_key(|&(column, _)| column);
     fields.extend(partition_fields(parts, &names, survey)?);
     Ok(Union { fields, notes })
 }
@@ -102,9 +115,10 @@ pub(super) fn common_field(parts: &[&Part], column: usize) -> Result<FieldRef, E
         {
             continue;
         }
+        let is_plain = !is_ordinal && !was_ordinal || parts.iter().any(|part| part.has_lost_order(column));
         common = match common_type(own, so_far) {
             _ if so_far.is_null() => Arc::new(field.as_ref().clone().with_name(&name)),
-            Some(wider) if !is_ordinal && !was_ordinal => Arc::new(Field::new(&name, wider, true)),
+            Some(wider) if is_plain => Arc::new(Field::new(&name, wider, true)),
             _ => {
                 let sides = [witness, part].map(|part| (part.name.clone(), describe(&field_of(part))));
                 return Err(Error::TypesDiffer(Box::new(Clash { column: name, sides })));
@@ -136,8 +150,16 @@ fn partition_fields(parts: &mut [Part], names: &Names, survey: &Survey) -> Resul
                 found.map(|(_, text)| text.as_deref()).ok_or_else(|| absent(&name, part, &parts[holder]))
             });
             let expected = survey.expected(&Names::new([&name]))[0];
-            let expected = expected.map(|expected| value_type(&expected.data_type));
-            let values = hive::column(&texts.collect::<Result<Vec<_>, _>>()?, expected)?;
+            let texts = texts.collect::<Result<Vec<_>, _>>()?;
+            let expected = expected.map(|expected| match value_type(&expected.data_type) {
+                // As in CSV, only the text says whether it is an instant.
+                DataType::Timestamp(unit, zone) => {
+                    let is_zoned = texts.iter().flatten().all(|text| has_offset(text));
+                    DataType::Timestamp(*unit, is_zoned.then(|| zone.clone().unwrap_or("UTC".into())))
+                }
+                other => other.clone(),
+            });
+            let values = hive::column(&texts, expected.as_ref())?;
             parts
                 .iter_mut()
                 .enumerate()

@@ -50,6 +50,11 @@ pub(crate) fn parse_instant(text: &str, data_type: &DataType) -> Option<i128> {
     Some(nanos + cycles * CYCLE_DAYS * DAY)
 }
 
+/// Whether a timestamp ends with a zone or an offset from UTC.
+pub(crate) fn has_offset(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(_, time)| time.contains(['+', '-', 'Z']) || time.ends_with("UTC"))
+}
+
 pub(super) fn display_time(nanos: i128) -> String {
     let (minutes, rest) = ((nanos / MINUTE).abs(), (nanos % MINUTE).abs());
     let sign = if nanos < 0 { "-" } else { "" };

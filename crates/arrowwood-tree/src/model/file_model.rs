@@ -64,6 +64,8 @@ struct StoredTarget {
 #[serde(deny_unknown_fields)]
 struct StoredFeature {
     name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    path: Vec<String>,
     r#type: String,
     #[serde(with = "StoredKind")]
     kind: Kind,
@@ -183,6 +185,7 @@ impl StoredFeature {
         });
         Self {
             name: feature.name.clone(),
+            path: feature.path.clone(),
             r#type: feature.data_type.to_string(),
             kind: feature.kind,
             levels,
@@ -191,7 +194,8 @@ impl StoredFeature {
     }
 
     fn into_feature(self) -> Result<Feature, Flaw> {
-        let Self { name, kind, missing_share: Number(missing_share), .. } = self;
+        let Self { name, path, kind, missing_share: Number(missing_share), .. } = self;
+        require(path.is_empty() || path.join(".") == name, "a feature's path is not its name")?;
         let (data_type, natural_kind) = parse_type(&self.r#type)?;
         require(kind != Kind::Ordered || natural_kind == Kind::Ordered, "a feature's type has no order")?;
         require(self.levels.is_none() == (kind == Kind::Ordered), "a feature's levels don't suit its kind")?;
@@ -201,7 +205,7 @@ impl StoredFeature {
             require(kind == Kind::Ordinal || ascends(&values), "a feature's levels are out of order")?;
             array_of(&values, &data_type).map_err(|_| "a level doesn't fit its type")
         });
-        Ok(Feature { name, levels: levels.transpose()?, data_type, kind, missing_share })
+        Ok(Feature { name, path, levels: levels.transpose()?, data_type, kind, missing_share })
     }
 }
 

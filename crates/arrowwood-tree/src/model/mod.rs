@@ -72,6 +72,8 @@ pub struct Target {
 pub struct Feature {
     /// The column's name.
     pub name: String,
+    /// If it is a struct's field, the names of the structs around it and then its own. Otherwise none.
+    pub path: Vec<String>,
     /// The type of its values.
     pub data_type: DataType,
     /// How its values were compared.
@@ -107,6 +109,13 @@ impl Model {
         {
             target.is_derived = true;
         }
+        self
+    }
+
+    /// Records each feature's [path](Feature::path), which `find` gives from its name.
+    #[must_use]
+    pub fn with_paths(mut self, find: impl Fn(&str) -> Vec<String>) -> Self {
+        self.features.iter_mut().for_each(|feature| feature.path = find(&feature.name));
         self
     }
 

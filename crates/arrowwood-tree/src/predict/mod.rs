@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, comparable};
+use arrowwood_table::{Block, comparable, is_zoned};
 use rayon::prelude::*;
 
 pub use blend::Blend;
@@ -33,7 +33,7 @@ const FEW_ROWS: usize = 32;
 
 /// A column's values can't be compared with those that the model was trained on.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("column {column:?} holds {found}, but the model was trained on {trained}; convert the column")]
+#[error("column {column:?} holds {found}, but the model was trained on {trained}; convert the column{}", self.hint())]
 pub struct TypeMismatch {
     /// The column's name.
     pub column: String,
@@ -44,6 +44,19 @@ pub struct TypeMismatch {
 }
 
 impl TypeMismatch {
+    fn hint(&self) -> &'static str {
+        match (is_zoned(&self.trained), is_zoned(&self.found)) {
+            (true, false) if self.found.is_temporal() => {
+                " to times with a zone (in CSV, with an offset such as +01:00)"
+            }
+            (false, true) if self.trained.is_temporal() => " to local times with no zone or offset",
+            _ if self.trained == DataType::Boolean && self.found.is_numeric() => {
+                " to booleans, or to 0 and 1"
+            }
+            _ => "",
+        }
+    }
+
     /// Requires the values of two types to be comparable.
     pub fn check(column: &str, trained: &DataType, found: &DataType) -> Result<(), Self> {
         if comparable(trained, found) {

@@ -15,7 +15,7 @@ pub use classification::{ClassScores, ClassificationScores, Confusion};
 pub use regression::RegressionScores;
 pub(crate) use scorer::{Observed, Observer, Scorer};
 
-use crate::binding::Binding;
+use crate::binding::{Binding, match_classes};
 use crate::columns::{all_needed, expected_features, expected_target, require_numbers};
 use crate::data::streaming;
 use crate::error::brief;
@@ -164,12 +164,15 @@ fn open(model: &Model, data: Data) -> Result<Source, Error> {
 
 fn score(
     model: &Model,
-    source: Source,
+    mut source: Source,
     weighting: Option<&Weighting>,
     only: Option<&Pick>,
     mut recount: Option<&mut Recount>,
     progress: &Progress,
 ) -> Result<Evaluation, Error> {
+    for target in model.targets().iter().filter(|target| target.is_classes()) {
+        match_classes(&mut source, &target.name, &target.data_type)?;
+    }
     let (binding, mut columns) = Binding::new(model, &source)?;
     let features = model.features().iter().map(|feature| feature.name.as_str());
     let targets =

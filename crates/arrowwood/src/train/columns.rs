@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     /// The targets after the first.
     pub(super) more_targets: Vec<Aim>,
     features: Vec<Request>,
+    /// The paths of the features that are fields of structs, by name.
+    pub(super) paths: HashMap<String, Vec<String>>,
     /// The columns that the user has said are levels, or whose type has a note already.
     known_levels: HashSet<String>,
 }
@@ -119,7 +121,10 @@ impl Plan {
         let is_known = |name: &String| {
             categorical.contains(name) || *name == target && task.is_some() || source.note_on(name).is_some()
         };
+        let paths =
+            features.iter().map(|request| (request.name().to_owned(), source.struct_path(request.name())));
         Ok(Self {
+            paths: paths.filter(|(_, path)| !path.is_empty()).collect(),
             known_levels: source
                 .schema()
                 .fields()
@@ -149,6 +154,7 @@ impl Plan {
             notes: Vec::new(),
             more_targets: Vec::new(),
             known_levels: HashSet::new(),
+            paths: HashMap::new(),
             features,
         }
     }

@@ -235,6 +235,7 @@ impl Job {
             .chain(plan.more_targets.iter().map(|aim| (&aim.name, aim.is_derived)));
         let derived = targets.clone().enumerate().filter(|(_, (_, is_derived))| *is_derived);
         let model = derived.fold(fit.model, |model, (target, _)| model.with_derived(target));
+        let model = model.with_paths(|name| plan.paths.get(name).cloned().unwrap_or_default());
         notes.extend(partly_labelled_note(fit.unlabelled_rows as u64, targets.map(|(name, _)| name)));
         let bags = fit.bags.filter(|_| !options.skip_out_of_bag);
         let out_of_bag = bags

@@ -42,11 +42,6 @@ pub(super) fn is_dotted(text: &str) -> bool {
     text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.')
 }
 
-/// Whether a timestamp ends with a zone or an offset from UTC.
-pub(super) fn has_offset(text: &str) -> bool {
-    text.split_once(':').is_some_and(|(_, time)| time.contains(['+', '-', 'Z']) || time.ends_with("UTC"))
-}
-
 /// The nanoseconds since midnight of a time of day.
 pub(super) fn time_of_day(text: &str) -> Option<i128> {
     parse_time(&iso_time(text)?).filter(|nanos| (0..NANOS_PER_DAY.into()).contains(nanos))

@@ -9,6 +9,7 @@ use super::word::Word;
 use super::{date, number};
 use crate::codes::with_codes;
 use crate::types::NANOS_PER_DAY;
+use crate::value::temporal::has_offset;
 use crate::{CsvOptions, DateOrder, DecimalMark};
 
 pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
@@ -179,7 +180,7 @@ impl Evidence {
             .for_each(|(sum, reading)| *sum += reading.map_or(0, |_| count));
         self.iso_instants += count * u64::from(date::is_iso(text));
         self.with_time += count * u64::from(text.contains(':') || nanos % i128::from(NANOS_PER_DAY) != 0);
-        if date::has_offset(text) {
+        if has_offset(text) {
             self.with_offset += count;
             remember(&mut self.examples.with_offset, text);
         }

@@ -6,7 +6,7 @@ use super::evidence::Evidence;
 use super::reading::{Doubt, Levels, Reading};
 use crate::source::options::Expected;
 use crate::types::Family;
-use crate::{CsvOptions, DateOrder, DecimalMark, value_type};
+use crate::{CsvOptions, DateOrder, DecimalMark, is_zoned, value_type};
 
 /// A word among this many times as many numbers or dates is taken for a mistake, not for a level.
 pub(super) const VALUES_PER_STRAY: u64 = 9;
@@ -55,9 +55,7 @@ impl<'a> Habits<'a> {
         let doubt = match Family::of(&data_type) {
             Some(Family::Number) => number_doubt,
             Some(Family::Instant) => date_doubt.or_else(|| {
-                let is_mixed = evidence.with_offset < evidence.with_time;
-                let has_zone = matches!(data_type, DataType::Timestamp(_, Some(_)));
-                let text = evidence.examples.with_offset.clone().filter(|_| is_mixed && !has_zone)?;
+                let text = evidence.examples.with_offset.clone().filter(|_| !is_zoned(&data_type))?;
                 let cure = "give all of them an offset, or none";
                 Some(Doubt { text, problem: "has an offset from UTC, which other cells lack", cure })
             }),
@@ -148,9 +146,17 @@ fn best_type(evidence: &Evidence, mark: DecimalMark, order: DateOrder) -> DataTy
 fn type_like(evidence: &Evidence, wanted: &DataType, mark: DecimalMark) -> Option<DataType> {
     Some(match (Family::of(wanted)?, value_type(wanted)) {
         (Family::Null, _) => return None,
+        (Family::Number, _) if evidence.known > 0 && evidence.booleans == evidence.known => DataType::Boolean,
         (_, narrow @ (DataType::Float16 | DataType::Float32)) => narrow.clone(),
         (Family::Number, _) => number_type(evidence, mark),
-        (_, DataType::Timestamp(_, zone)) => DataType::Timestamp(time_unit(evidence), zone.clone()),
+        (_, DataType::Timestamp(_, zone)) => {
+            // Only the cells say whether they are instants, as only a Parquet file's own type does.
+            let zone = match (evidence.instants[evidence.orders()[0] as usize], evidence.with_offset) {
+                (0, _) => zone.clone(),
+                (all, with_offset) => (with_offset >= all).then(|| zone.clone().unwrap_or("UTC".into())),
+            };
+            DataType::Timestamp(time_unit(evidence), zone)
+        }
         (Family::Instant, _) => instant_type(evidence, evidence.orders()[0]),
         (Family::Time, _) => DataType::Time64(TimeUnit::Nanosecond),
         (_, same) => same.clone(),

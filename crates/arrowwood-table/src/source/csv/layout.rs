@@ -1,6 +1,7 @@
 //! Finding a file's delimiter and its header, from its first lines.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use memchr::memchr2_iter;
 
@@ -25,6 +26,8 @@ pub(super) struct Layout {
     pub(super) lines: u64,
     /// The first of the lines that were taken for a title.
     pub(super) title: Option<String>,
+    /// Whether the rows were taken to end with a spare delimiter, though they could start with their names.
+    pub(super) may_have_row_names: bool,
 }
 
 /// The first records that are not blank, under some delimiter.
@@ -64,8 +67,11 @@ impl Layout {
         })?;
 
         let filled = sample.records[position..].iter().map(Record::extent).max().unwrap_or(0);
-        let names = header.cells.iter().take(filled);
-        let names: Vec<_> = names
+        let could_be_named = !options.no_header && sample.could_have_row_names(position);
+        let is_named =
+            could_be_named && (filled > header.cells.len() || sample.numbers_rows_as_r(position, text));
+        let names = header.cells.iter().take(if is_named { usize::MAX } else { filled });
+        let names: Vec<_> = (is_named.then_some(&Cow::Borrowed("")).into_iter().chain(names))
             .map(|name| if options.no_header { String::new() } else { options.tidy(name.trim()).into() })
             .collect();
         if names.len() > limits::COLUMNS {
@@ -81,6 +87,7 @@ impl Layout {
             offset,
             lines: count_lines(&block.as_bytes()[..offset]),
             title: (position > 0).then(|| sample.records[0].cells.join(" ").trim().to_owned()),
+            may_have_row_names: could_be_named && !is_named,
         })
     }
 
@@ -104,6 +111,10 @@ impl<'a> Sample<'a> {
                 return Err(Fault::TwoDelimiters(first.delimiter.into(), second.delimiter.into()));
             }
             [first, ..] => first.delimiter,
+            // R's `write.table` puts spaces between quoted names.
+            [] if text.starts_with('"') && text.lines().next().is_some_and(|line| line.contains("\" \"")) => {
+                return Ok(Self::new(text, b' '));
+            }
             // Either the rows are ragged, which the reader will report, or there is one column.
             [] => {
                 let splits =
@@ -147,6 +158,25 @@ impl<'a> Sample<'a> {
     /// Whether the delimiter splits the header as well as the rows. A decimal comma splits only the rows.
     fn is_table(&self) -> bool {
         self.width > 1 && self.records[self.header()].cells.len() > 1
+    }
+
+    /// Whether each row has one cell more than the header, and a first cell of its own, as R writes row names.
+    fn could_have_row_names(&self, header: usize) -> bool {
+        let (width, rows) = (self.records[header].cells.len() + 1, &self.records[header + 1..]);
+        let mut names = HashSet::from([""]);
+        rows.len() > 1 && rows.iter().all(|row| row.cells.len() == width && names.insert(&row.cells[0]))
+    }
+
+    /// Whether the rows start with whole numbers in quotes, in a file that doesn't quote all numbers.
+    fn numbers_rows_as_r(&self, header: usize, text: &str) -> bool {
+        let rows = &self.records[header + 1..];
+        let line = |row: &Record| &text[row.start..row.end.min(text.len())];
+        let quotes_number = |row: &Record| {
+            let quoted = |cell: &Cow<str>| format!("{}\"{cell}\"", char::from(self.delimiter));
+            row.cells[1..].iter().any(|cell| number::is_number(cell) && line(row).contains(&quoted(cell)))
+        };
+        rows.iter().all(|row| number::is_digits(&row.cells[0]) && line(row).trim_start().starts_with('"'))
+            && !rows.iter().all(quotes_number)
     }
 
     /// The position of the first record that is not part of a title.

@@ -253,7 +253,13 @@ impl CsvFile {
         });
         let empty = (self.empty_rows > 0)
             .then(|| format!("{file}: kept the rows that hold nothing, {} in all; --where \"COL IS NOT NULL\" leaves them out", self.empty_rows));
-        title.into_iter().chain(empty)
+        let spare = self.layout.may_have_row_names.then(|| {
+            format!(
+                "{file}: ignored an empty cell at the end of each row; \
+                 if the rows start with names that the header leaves out, start it with a delimiter"
+            )
+        });
+        title.into_iter().chain(empty).chain(spare)
     }
 
     /// Makes a column text if its type was a strained guess, and says whether it was.

@@ -233,6 +233,6 @@ fn is_percent(unit: &str) -> bool {
 }
 
 fn boolean(text: &str) -> Option<bool> {
-    let is = |words: [&str; 3]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
-    is(["true", "t", "1"]).then_some(true).or(is(["false", "f", "0"]).then_some(false))
+    let is = |words: [&str; 4]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    is(["true", "t", "1", "1.0"]).then_some(true).or(is(["false", "f", "0", "0.0"]).then_some(false))
 }

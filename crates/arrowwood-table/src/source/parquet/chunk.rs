@@ -24,8 +24,8 @@ const DECOMPRESSOR_BYTES: usize = 256 * 1024;
 pub(super) struct Chunk {
     group: usize,
     leaf: usize,
-    /// The number of structs around the column.
-    depth: usize,
+    /// The column's position in the flat schema.
+    position: usize,
     range: FileRange,
     own: Option<PageDecoder>,
     arrow: Option<ParquetRecordBatchReader>,
@@ -69,7 +69,7 @@ impl Chunk {
         let mut chunk = Self {
             group,
             leaf,
-            depth: file.footer.shape.flat.paths[position].len() - 1,
+            position,
             range,
             own: own.transpose()?,
             arrow: None,
@@ -170,7 +170,9 @@ impl Chunk {
             }
         };
         let batch = reader.next().ok_or_else(|| invalid("it has too few rows"))??;
-        Ok(Piece::Plain(normalise(&descend(batch.column(0), std::iter::repeat_n(0, self.depth))?)?))
+        let depth = file.flat().paths[self.position].len() - 1;
+        let stored = descend(batch.column(0), std::iter::repeat_n(0, depth))?;
+        Ok(Piece::Plain(normalise(&file.flat().decode(self.position, stored)?)?))
     }
 }
 

@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef, TimeUnit};
-use parquet::arrow::{ARROW_SCHEMA_META_KEY, parquet_to_arrow_schema};
-use parquet::basic::Type as PhysicalType;
+use arrow::datatypes::SchemaRef;
 use parquet::errors::Result;
 use parquet::file::metadata::{
-    FileMetaData, FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
-    ParquetStatisticsPolicy,
+    FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
-use parquet::schema::types::{Type, TypePtr};
 
 use super::chunk::invalid;
+use super::schema::{Types, hints, keeps_order};
 use super::{damaged, thrift};
 use crate::source::guard::guard;
 use crate::source::nested::Flat;
@@ -20,8 +17,6 @@ use crate::source::object::Object;
 use crate::{Error, Place, limits};
 
 const TAIL_BYTES: usize = 8;
-/// Arrow can't parse the schema that it stores beside Parquet's when it is nested more deeply than this.
-const MAX_STORED_SCHEMA_DEPTH: usize = 58;
 
 #[derive(Clone)]
 pub(super) struct Footer {
@@ -36,6 +31,8 @@ pub(super) struct Shape {
     pub(super) flat: Flat,
     /// The first leaf of each flat column.
     pub(super) leaves: Vec<usize>,
+    /// Each flat column that declares an order, and whether the file has kept it.
+    pub(super) orders: Vec<(usize, bool)>,
     /// The types to ask of the Arrow reader. They are plain, since it panics if a dictionary outgrows its keys.
     pub(super) plain: SchemaRef,
 }
@@ -60,16 +57,25 @@ impl Footer {
         let metadata = Arc::new(guard(|| parse(&bytes, other)).map_err(fail)?);
         let file = metadata.file_metadata();
 
-        let shape = match other.filter(|other| hints(other.metadata.file_metadata()) == hints(file)) {
+        let is_alike = |Self { metadata: other, shape }: &&Self| {
+            hints(other.file_metadata()) == hints(file)
+                && shape
+                    .orders
+                    .iter()
+                    .all(|&(at, is_kept)| keeps_order(&metadata, shape.leaves[at]) == is_kept)
+        };
+        let shape = match other.filter(is_alike) {
             Some(other) => other.shape.clone(),
             None => {
                 let outline = known_outline.map_or_else(outline, Ok)?;
-                let (nested, plain, leaves) = guard(|| schemas(file, outline.depth)).map_err(fail)?;
+                let Types { nested, plain, leaves, orders } =
+                    guard(|| Types::of(&metadata, outline.depth)).map_err(fail)?;
                 let flat = Flat::new(&nested, object.name())?;
                 Arc::new(Shape {
                     prefix: bytes[..outline.bytes].to_vec(),
                     flat,
                     leaves,
+                    orders,
                     plain: Arc::new(plain),
                 })
             }
@@ -111,67 +117,4 @@ fn parse(bytes: &[u8], alike: Option<&Footer>) -> Result<ParquetMetaData> {
         Ok(metadata) if !has_zero_offset(&metadata) => Ok(metadata),
         first => thrift::essentials(bytes).and_then(|bytes| decode(&bytes).ok()).map_or(first, Ok),
     }
-}
-
-/// What decides a file's Arrow types, besides its Parquet schema.
-fn hints(file: &FileMetaData) -> (Option<&str>, Option<&str>) {
-    let stored =
-        file.key_value_metadata().into_iter().flatten().find(|pair| pair.key == ARROW_SCHEMA_META_KEY);
-    (file.created_by(), stored.and_then(|pair| pair.value.as_deref()))
-}
-
-/// The file's schema as we read it, the same with no dictionaries, and the first leaf of each flat column.
-fn schemas(file: &FileMetaData, depth: usize) -> Result<(Schema, Schema, Vec<usize>)> {
-    let stored = file.key_value_metadata().filter(|_| depth <= MAX_STORED_SCHEMA_DEPTH);
-    let suggested = parquet_to_arrow_schema(file.schema_descr(), stored)?;
-    let mut walk = Walk { writer: file.created_by().unwrap_or_default(), leaves: Vec::new(), next_leaf: 0 };
-    let (nested, plain) = walk.fields(suggested.fields(), file.schema().get_fields())?;
-    Ok((Schema::new(nested), Schema::new(plain), walk.leaves))
-}
-
-/// Goes through Arrow's fields beside Parquet's, in the order of a [`Flat`] schema.
-struct Walk<'a> {
-    writer: &'a str,
-    leaves: Vec<usize>,
-    next_leaf: usize,
-}
-
-impl Walk<'_> {
-    fn fields(&mut self, fields: &[FieldRef], nodes: &[TypePtr]) -> Result<(Vec<FieldRef>, Vec<FieldRef>)> {
-        if fields.len() != nodes.len() {
-            return Err(invalid("a group of columns is empty"));
-        }
-        fields.iter().zip(nodes).map(|(field, node)| self.field(field, node)).collect()
-    }
-
-    fn field(&mut self, field: &FieldRef, node: &Type) -> Result<(FieldRef, FieldRef)> {
-        let retyped = |data_type| Arc::new(field.as_ref().clone().with_data_type(data_type));
-        if let DataType::Struct(children) = field.data_type()
-            && !children.is_empty()
-        {
-            let (nested, plain) = self.fields(children, node.get_fields())?;
-            return Ok((retyped(DataType::Struct(nested.into())), retyped(DataType::Struct(plain.into()))));
-        }
-        self.leaves.push(self.next_leaf);
-        self.next_leaf += count_leaves(node);
-        Ok(match (field.data_type(), node.is_primitive().then(|| node.get_physical_type())) {
-            // Nanoseconds would wrap around outside the years 1677 to 2262.
-            (DataType::Timestamp(TimeUnit::Nanosecond, zone), Some(PhysicalType::INT96)) => {
-                let coarser = retyped(DataType::Timestamp(TimeUnit::Microsecond, zone.clone()));
-                (coarser.clone(), coarser)
-            }
-            (DataType::Dictionary(_, values), physical_type) => {
-                let plain = retyped(*values.clone());
-                // Writers keep the declared order only of dictionaries of strings, and parquet-rs not even that.
-                let keeps_order =
-                    physical_type == Some(PhysicalType::BYTE_ARRAY) && !self.writer.starts_with("parquet-rs");
-                (if keeps_order { field.clone() } else { plain.clone() }, plain)
-            }
-            _ => (field.clone(), field.clone()),
-        })
-    }
-}
-
-fn count_leaves(node: &Type) -> usize {
-    if node.is_primitive() { 1 } else { node.get_fields().iter().map(|child| count_leaves(child)).sum() }
 }

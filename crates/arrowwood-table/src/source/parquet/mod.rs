@@ -6,6 +6,7 @@ mod file_range;
 mod footer;
 mod pages;
 mod plain;
+mod schema;
 mod supply;
 mod thrift;
 mod waves;
@@ -25,6 +26,7 @@ use self::supply::Supply;
 use self::waves::ParquetWaves;
 use super::budget::Budget;
 use super::guard::guard;
+use super::nested::Flat;
 use super::object::Object;
 use super::{PIECE_ROWS, Selected};
 use crate::{Error, Piece, Place};
@@ -53,6 +55,15 @@ impl ParquetFile {
 
     pub(super) fn schema(&self) -> SchemaRef {
         self.footer.shape.flat.schema.clone()
+    }
+
+    pub(super) fn flat(&self) -> &Flat {
+        &self.footer.shape.flat
+    }
+
+    /// Whether a column declares an order of its levels, which the file has not kept.
+    pub(super) fn has_lost_order(&self, position: usize) -> bool {
+        self.footer.shape.orders.binary_search(&(position, false)).is_ok()
     }
 
     pub(super) fn rows(&self) -> u64 {
