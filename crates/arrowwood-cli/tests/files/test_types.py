@@ -109,3 +109,10 @@ def test_row_names_as_r_writes_them(delimiter: str, last: str) -> None:
     Path("r").write_text("\n".join(['"x","y","z"', *rows, ""]).replace(",", delimiter))
     train("r", "--features", "x")
     assert predicted(saved([0, 1] * 2)) == Y
+
+
+def test_the_compression_of_old_feather_is_refused() -> None:
+    batch = pa.record_batch({"x": [0, 1] * 2, "y": Y})
+    with pa.ipc.new_file("old", batch.schema) as file:
+        file.write_batch(batch, custom_metadata={"ARROW:experimental_compression": "LZ4"})
+    assert "experimental compression" in refusal("train", "old", *CART, "-o", "m")
