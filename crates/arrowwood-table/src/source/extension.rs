@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, Decimal256Array, StringArray};
+use arrow::array::{ArrayRef, AsArray, Decimal128Array, Decimal256Array, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Date32Type, Field, Int64Type, i256};
 use arrow::error::ArrowError;
