@@ -108,11 +108,6 @@ fn dates_may_be_spelled_in_many_ways() {
         ',',
         &[
             ("01/02/2024|13/02/2024|NA", Date32, "2024-02-01|2024-02-13|∅"),
-            (
-                "2024-02-29|2024-03-01 10:00:00+01:00",
-                Timestamp(Microsecond, None),
-                "2024-02-29T00:00:00|2024-03-01T09:00:00",
-            ),
             ("2024-03-01 10:00:00+01", Timestamp(Microsecond, Some("UTC".into())), "2024-03-01T09:00:00Z"),
             (
                 "2024-03-01 10:00:00.5|2024-03-01 10:00:00.000000001",
@@ -226,6 +221,12 @@ fn plainer_columns_settle_ambiguous_ones_and_unread_ones_do_not_matter() {
         texts(&source.read(&[Request::Feature("b".into())], &Progress::default()).unwrap().columns[0]),
         "7"
     );
+}
+
+#[test]
+fn a_date_does_not_mix_with_an_instant() {
+    let read = read_with("2024-02-29|2024-03-01 10:00:00+01:00", ',', &ReadOptions::default());
+    assert!(read.unwrap_err().to_string().contains("has an offset from UTC"));
 }
 
 #[test]

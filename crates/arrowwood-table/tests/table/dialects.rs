@@ -105,7 +105,7 @@ fn malformed_files_are_refused_with_the_cause() {
         (b"\n \n", "no header"),
         (b"x,y\n1,2\n3\n", "line 3: not readable as CSV (the header has 2 cells, but this row has 1)"),
         (b"x,y\r\n\"a\r\nb\",2\r\n1,2,3\r\n", "line 4"),
-        (b"x,y\n1,a,b\n2,c,d\n", "this row has 3"),
+        (b"x,y\n1,a,b\n1,c,d\n", "this row has 3"),
         (b"x,y\n1,2\n3,\"a\n4,b\n", "line 3: not readable as CSV (a quoted cell is not closed"),
         (b"x,y\n1,\"a\n2,\"b\n3,c\n", "line 2: not readable as CSV (a quoted cell is not closed"),
         (b"a,b;c\n1,2;3\n", "--delimiter"),
