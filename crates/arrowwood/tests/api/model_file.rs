@@ -25,7 +25,7 @@ fn rows_for_fixtures() -> RecordBatch {
         ("size", size),
         ("grade", letters("___zm__")),
         ("flag", recast(&flag, DataType::Boolean)),
-        ("x", recast(&integers(-3..4), DataType::Timestamp(TimeUnit::Second, None))),
+        ("x", recast(&integers(-3..4), DataType::Timestamp(TimeUnit::Second, Some("UTC".into())))),
     ])
 }
 
