@@ -37,7 +37,7 @@ pub fn load(path: impl AsRef<Path>) -> Result<Model, Error> {
 
 /// Like [`load`], but first refuses a file that would take more than `limit` bytes to load.
 pub fn load_within(path: impl AsRef<Path>, limit: u64) -> Result<Model, Error> {
-    let path = path.as_ref();
+    let path = &*local_path(path.as_ref());
     let file = local(path)?;
     let failed = |cause| arrowwood_table::Error::Io { file: file.clone(), cause };
     let (mut reader, mut bytes) = (BufReader::new(File::open(path).map_err(failed)?), Vec::new());

@@ -73,6 +73,8 @@ pub struct Target {
 pub struct Feature {
     /// The column's name.
     pub name: String,
+    /// If it is a struct's field, the names of the structs around it and then its own. Otherwise none.
+    pub path: Vec<String>,
     /// The type of its values.
     pub data_type: DataType,
     /// How its values were compared.
@@ -120,6 +122,13 @@ impl Model {
     #[must_use]
     pub fn with_matrix_width(self, matrix_width: Option<usize>) -> Self {
         Self { matrix_width, ..self }
+    }
+
+    /// Records each feature's [path](Feature::path), which `find` gives from its name.
+    #[must_use]
+    pub fn with_paths(mut self, find: impl Fn(&str) -> Vec<String>) -> Self {
+        self.features.iter_mut().for_each(|feature| feature.path = find(&feature.name));
+        self
     }
 
     /// The columns that the model tests, in the training table's order. [`Split::feature`] indexes them.
