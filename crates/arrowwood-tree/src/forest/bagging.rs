@@ -3,12 +3,15 @@
 //! It is the bootstrap, with three refinements. Duplicates are drawn or left out together, so that out-of-bag
 //! rows are really new. The copies that a frequency stands for are drawn one by one. And a light row is drawn
 //! less often in place of weighing less, since a tree that grows until its leaves are pure takes no notice of
-//! weights. Heavy rows are not drawn more often, which would leave none of them out of bag.
+//! weights. A heavy class is drawn more often, but only so far that some of its rows stay out of bag.
 
 use arrow::buffer::BooleanBuffer;
 
 use crate::random::{binomial, draw};
 use crate::rows::{Run, Store};
+
+/// A heavy class is drawn up to this many times as often, which leaves 8% of its rows out of bag.
+const MOST_OVERSAMPLING: f64 = 2.5;
 
 /// The rows to draw from, and how. Lists go by a row's position in the store.
 pub(super) struct Bagging {
@@ -23,6 +26,8 @@ pub(super) struct Bagging {
     /// The class factor and the mass that a drawn row has at least.
     least_factor: f64,
     least_mass: i64,
+    /// How many times as often as usual a row may be drawn.
+    oversampling: f64,
 }
 
 impl Bagging {
@@ -42,6 +47,7 @@ impl Bagging {
             frequencies: Vec::new(),
             least_factor,
             least_mass: 1,
+            oversampling: if count.is_some() { MOST_OVERSAMPLING } else { 1.0 },
         }
     }
 
@@ -60,6 +66,11 @@ impl Bagging {
         if self.count.is_some() {
             self.frequencies = self.store.ids().iter().map(|&row| frequencies[row as usize]).collect();
         }
+    }
+
+    /// Draws no row more often than usual, so that a small pilot forest has every class out of bag alike.
+    pub fn without_oversampling(&mut self) {
+        self.oversampling = 1.0;
     }
 
     /// Draws rows of less than the average weight less often, as it does those of a light class.
@@ -104,7 +115,9 @@ impl Bagging {
         });
         let mut bag = self.store.reweighed(&masses);
         bag.unit = self.unit();
-        bag.runs.iter_mut().for_each(|run| run.factor = run.factor.max(self.least_factor));
+        bag.runs
+            .iter_mut()
+            .for_each(|run| run.factor = (run.factor / self.oversampling).max(self.least_factor));
         bag
     }
 
@@ -135,6 +148,12 @@ impl Bagging {
         self.for_each_chance(|at, chance| {
             if chance < 1.0 {
                 copies[at] = binomial(draw(thinning, original(at) as u64), copies[at] as f64, chance) as i64;
+            } else if chance > 1.0 {
+                copies[at] += binomial(
+                    draw(thinning, original(at) as u64),
+                    count as f64,
+                    ((chance - 1.0) / rows as f64).min(1.0),
+                ) as i64;
             }
         });
         if copies.iter().all(|&copies| copies == 0) {
@@ -143,12 +162,16 @@ impl Bagging {
         copies
     }
 
-    /// Visits each row with the chance that a draw of it is kept.
+    /// Visits each row with how many times as often as usual it is drawn.
     fn for_each_chance(&self, mut visit: impl FnMut(usize, f64)) {
         let all = [Run { class: 0, len: self.store.rows as u32, mass: 0, factor: 1.0 }];
         let mut rows = 0..self.store.rows;
         for run in if self.store.runs.is_empty() { &all[..] } else { &self.store.runs } {
-            let of_class = (run.factor / self.least_factor).min(1.0);
+            let of_class = if self.store.runs.is_empty() {
+                1.0
+            } else {
+                (run.factor / self.least_factor).min(self.oversampling)
+            };
             for at in rows.by_ref().take(run.len as usize) {
                 let mass = self.store.mass_at(at);
                 visit(

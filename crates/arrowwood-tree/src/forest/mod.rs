@@ -91,6 +91,7 @@ pub(crate) fn train(
         _ => {}
     }
     if is_auto {
+        bagging.without_oversampling();
         (settings.caution, settings.spares_thresholds) = (CAUTION, true);
         settings.row_weight = row_weight * bagging.design_effect();
     }

@@ -60,7 +60,14 @@ impl Labels<'_> {
         let lanes = self.lanes();
         let columns = columns.map(|column| {
             if column.table.is_empty() {
-                column.table = vec![0; column.slots as usize * lanes];
+                // Classes drop out from node to node, and an allocator keeps pages for every size it is asked for.
+                let cells = column.slots as usize * lanes;
+                column.table = vec![
+                    0;
+                    column.slots as usize
+                        * if lanes > 8 { lanes.next_power_of_two() } else { lanes }
+                ];
+                column.table.truncate(cells);
             }
             (&column.codes, column.table.as_mut_slice())
         });
