@@ -18,8 +18,17 @@ const OWN_BYTES: u64 = 16 << 20;
 /// About what the allocator's pages for one busy thread take, with its buffers. Those can't be given back.
 const BYTES_A_THREAD: u64 = 32 << 20;
 
+/// Under a smaller limit, huge pages would waste much of it.
+#[cfg(target_os = "linux")]
+const LEAST_FOR_HUGE_PAGES: u64 = 96 << 20;
+
 /// From now on, gives freed memory back to the system whenever the process holds more than `limit` bytes.
 pub fn keep_within(limit: u64) {
+    // Each of the allocator's pages would otherwise take 2 MiB as soon as it was touched.
+    #[cfg(target_os = "linux")]
+    if limit < LEAST_FOR_HUGE_PAGES {
+        _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
     // Without a thread the job merely holds more, which is no reason to stop it.
     _ = thread::Builder::new().spawn(move || watch(limit));
 }

@@ -12,6 +12,9 @@ use crate::{Algorithm, CategoricalSplit, Error, Options};
 pub(crate) const NODE_BYTES: u64 = 230;
 /// And for each class that it holds.
 const CLASS_BYTES: u64 = 36;
+/// With more classes than these, sharing nodes takes so many bytes for each class of each column.
+const FEW_CLASSES: u64 = 8;
+const SHARING_BYTES: u64 = 256 << 10;
 /// A large table's default tree stops at noise, and seldom has more than a node for this many rows.
 const LARGE_TABLE_ROWS_A_NODE: u64 = 64;
 
@@ -67,6 +70,12 @@ impl TreeBudget {
     /// What a node of so many rows takes, apart from any levels that its split lists.
     pub fn node_bytes(&self, rows: usize) -> u64 {
         NODE_BYTES + CLASS_BYTES * self.classes.min(rows as u64)
+    }
+
+    /// Whether there is room for threads to share the nodes of a table of so many `columns`. With many classes,
+    /// the histograms that they pass to each other can leave the allocator holding dozens of nodes' worth.
+    pub fn allows_sharing(&self, columns: usize) -> bool {
+        self.classes <= FEW_CLASSES || columns as u64 * self.classes * SHARING_BYTES <= self.limit
     }
 
     /// Records more nodes, and the rows whose leaves are among them.

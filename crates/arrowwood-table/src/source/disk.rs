@@ -90,12 +90,12 @@ pub(super) type FileId = (u64, u64, u64, Option<OsString>);
 #[cfg(not(unix))]
 pub(super) type FileId = PathBuf;
 
-/// Some mounted stores number their files carelessly, so a file with one name is known by that too.
+/// A file is known by its name too. Tools that save space hard-link equal files, which are still different rows,
+/// while a snapshot's links keep their names. And some mounted stores number their files carelessly.
 #[cfg(unix)]
 fn file_id(real: &Path, metadata: &Metadata) -> FileId {
     use std::os::unix::fs::MetadataExt;
-    let name = real.file_name().filter(|_| metadata.nlink() < 2).map(Into::into);
-    (metadata.dev(), metadata.ino(), metadata.len(), name)
+    (metadata.dev(), metadata.ino(), metadata.len(), real.file_name().map(Into::into))
 }
 
 #[cfg(not(unix))]

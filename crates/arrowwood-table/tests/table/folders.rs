@@ -83,13 +83,16 @@ fn a_file_is_read_once_however_it_is_reached() {
     for (target, link) in links {
         std::os::unix::fs::symlink(target, root.join("t").join(link)).unwrap();
     }
-    fs::hard_link(root.join("t/v=1/a.csv"), root.join("t/v=1/b.csv")).unwrap();
+    fs::create_dir(root.join("t/v=1/snapshot")).unwrap();
+    fs::hard_link(root.join("t/v=1/a.csv"), root.join("t/v=1/snapshot/a.csv")).unwrap();
     for paths in ["t", "t t", "t/*", "t/**", "t/**/*.csv", "t/v=1/a.csv t/../t t/latest"] {
         assert_eq!(folder.show(paths).unwrap(), "x Int64 1|2; v Int64 1|2", "{paths}");
     }
     fs::create_dir(root.join("t/v=3")).unwrap();
     fs::hard_link(root.join("t/v=2/a.csv"), root.join("t/v=3/a.csv")).unwrap();
     assert_eq!(folder.show("t").unwrap(), "x Int64 1|2|2; v Int64 1|2|3");
+    fs::hard_link(root.join("t/v=3/a.csv"), root.join("t/v=3/b.csv")).unwrap();
+    assert_eq!(folder.show("t").unwrap(), "x Int64 1|2|2|2; v Int64 1|2|3|3");
 }
 
 #[test]

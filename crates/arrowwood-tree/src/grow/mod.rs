@@ -112,7 +112,8 @@ pub(crate) fn grow_nodes<S: Strategy>(
     match (settings.max_leaves, alone) {
         (Some(limit), _) => builder.best_first(root, limit),
         (None, Some(workspace)) => builder.depth_first(root, workspace),
-        (None, None) => builder.in_parallel(root),
+        (None, None) if settings.budget.allows_sharing(strategy.shape(&root).1) => builder.in_parallel(root),
+        (None, None) => builder.depth_first(root, &mut S::Workspace::default()),
     }
 }
 
