@@ -1,4 +1,4 @@
-"""Forests of 100 trees beside scikit-learn's and oneDAL's, each with its own defaults.
+"""Forests of 100 trees beside scikit-learn's and oneDAL's, none of them tuned.
 
 Growth leaves out reading, for the peers as for Arrowwood. Prediction is of the training rows: from a
 matrix in memory for scikit-learn, and for Arrowwood the whole process, which loads the model, reads Parquet
@@ -58,6 +58,8 @@ def run_arrowwood(binary: Path, folder: Path, job: Job) -> Report:
         "--seed",
         job.seed,
         "--no-out-of-bag",
+        # The peers tune nothing, and giving these two keeps Arrowwood from doing so.
+        *("--min-leaf", 0, "--max-features", "sqrt" if job.classify else 0.5),
     )
     seconds = json.loads(run(binary, "train", job.train, *options, "--json", "-o", model).output)["seconds"]
     return {

@@ -40,6 +40,8 @@ class Job:
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
+UNTUNED_FOREST: Mapping[str, object] = {"trees": 10, "min_leaf": 0, "max_features": "sqrt"}
+
 JOBS = (
     Job("`cart`, depth 10", "train", DEPTH_10, BOOSTERS),
     Job("`predict`", "predict", {}, ("lightgbm",)),
@@ -49,7 +51,14 @@ JOBS = (
     Job("`auto`, beside a tuned tree", "train", {}, ("sklearn",), (*UNLIMITED, "--tuned"), TUNED_ROWS),
     Job("`cart`, fully grown", "train", {"algorithm": "cart"}, ("sklearn",), UNLIMITED, HEAVY_ROWS),
     Job("`c45`", "train", {"algorithm": "c45"}, ("sklearn",), UNLIMITED, HEAVY_ROWS),
-    Job("A forest of 10", "train", {"trees": 10}, ("sklearn",), (*UNLIMITED, "--trees", "10"), HEAVY_ROWS),
+    Job(
+        "An untuned forest of 10",
+        "train",
+        UNTUNED_FOREST,
+        ("sklearn",),
+        (*UNLIMITED, "--trees", "10"),
+        HEAVY_ROWS,
+    ),
     Job("`rank`", "rank", {}, COUNTERS),
     Job("`counts`", "counts", {"features": TEXTS}, COUNTERS, ("--features", TEXTS)),
     Job("`entropy`", "entropy", {"of": "y", "given": "c7"}, COUNTERS, ("--features", "c7")),

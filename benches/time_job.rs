@@ -23,6 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 max_depth: number("max_depth")?,
                 min_leaf: number("min_leaf")?.map(|rows| rows as f64),
                 trees: number("trees")?,
+                max_features: options.get("max_features").map(|text| text.parse()).transpose()?,
                 ..Options::default()
             };
             let options = TrainOptions { tree, save_to: Some(model.into()), ..TrainOptions::new("y") };

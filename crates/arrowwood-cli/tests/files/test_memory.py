@@ -113,7 +113,7 @@ def test_text_that_never_repeats_is_refused() -> None:
     [
         (200_000, 2, ()),
         (200_000, 0, CART[2:]),
-        (30_000, 100, CART[2:]),
+        (70_000, 100, CART[2:]),
         (100_000, 2, (*CART[2:], "--trees", 20)),
     ],
 )
