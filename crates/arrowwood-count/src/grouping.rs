@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::element::slot;
-use crate::{Code, CodeSet, Element, Kernel, Mask, Scratch};
+use crate::{Code, CodeSet, CodeSlice, Element, Kernel, Mask, Scratch};
 
 /// A stable reordering of rows into key order, planned once and applied to many columns.
 ///
@@ -72,9 +72,15 @@ impl Grouping {
     }
 
     /// Fills `values` with `source`, reordered.
-    pub(crate) fn apply_copy(&self, kernel: Kernel, source: &[u8], values: &mut [u8], scratch: &mut Scratch) {
-        if let [first, rest @ ..] = &self.passes[..] {
-            kernel.partition_copy(source, values, first, scratch);
+    pub(crate) fn apply_copy<C: Code>(
+        &self,
+        kernel: Kernel,
+        source: &[C],
+        values: &mut [C],
+        scratch: &mut Scratch,
+    ) {
+        if let (CodeSlice::U8(source), [first, rest @ ..]) = (CodeSlice::new(source), &self.passes[..]) {
+            kernel.partition_copy(source, bytemuck::cast_slice_mut(values), first, scratch);
             rest.iter().for_each(|mask| kernel.partition(values, mask, scratch));
         } else {
             values.copy_from_slice(source);

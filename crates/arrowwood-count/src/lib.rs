@@ -1,11 +1,13 @@
 //! Vectorised counting and partitioning of dictionary codes.
 //!
-//! Everything here works on plain slices. A [`Kernel`] picks the instruction set once, and every back end
-//! gives the same result. Codes beyond the end of a table or a set are ignored.
+//! [`dictionary_tables`] takes Arrow arrays, and the rest works on plain slices. A [`Kernel`] picks the
+//! instruction set once, and every back end gives the same result.
+//! Codes beyond the end of a table or a set are ignored.
 //!
 //! | To | Use |
 //! |---|---|
-//! | Count every feature against a class | [`class_tables`], [`ClassCounter`] |
+//! | Count Arrow dictionary arrays against a class | [`dictionary_tables`] |
+//! | Count slices of codes against a class | [`class_tables`], [`ClassCounter`] |
 //! | Count or add up rows that are grouped already | [`Kernel::histogram`], [`Kernel::sum`], [`Kernel::sum_lanes`] |
 //! | Find the rows that hold certain codes | [`Kernel::select`], [`Kernel::positions`] |
 //! | Move rows into two groups, or many | [`Kernel::partition`], [`Grouping`] |
@@ -26,4 +28,6 @@ pub use kernel::decode::MalformedRuns;
 pub use kernel::{Kernel, UnknownInstructionSet};
 pub use mask::Mask;
 pub use set::CodeSet;
-pub use tables::{ClassCounter, ClassTable, LengthMismatch, class_tables};
+pub use tables::{
+    ClassCounter, ClassTable, DictionaryError, LengthMismatch, class_tables, dictionary_tables,
+};

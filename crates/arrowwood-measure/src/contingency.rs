@@ -32,6 +32,13 @@ impl Contingency {
         }))
     }
 
+    /// A table from `(value, class, rows)` cells, as the count kernel gives them.
+    pub fn from_counts(cells: impl IntoIterator<Item = (u32, u32, u64)>) -> Self {
+        Self::from_cells(
+            cells.into_iter().map(|(value, class, rows)| (value as usize, class as usize, rows as f64)),
+        )
+    }
+
     /// A table from `(value, class, weight)` cells, each pair given at most once.
     ///
     /// Values and classes are numbered from 0: memory grows with the largest of each.

@@ -3,6 +3,7 @@
 //! [`train`] grows a [`Model`] from [`Data`]: Parquet, Arrow or CSV files, or record batches.
 //! [`predict`] and [`evaluate`] stream other data through it, [`export`] prints it, and [`save`] and
 //! [`load`] keep it. [`rank`], [`counts`] and [`entropy`] measure what columns tell about each other.
+//! [`dictionaries`] reads columns as Arrow dictionary arrays, for the [`count`] kernel and the formulas of [`measure`].
 //! All work runs on the current rayon pool; [`with_threads`] makes one.
 //!
 //! ```
@@ -28,6 +29,7 @@ mod binding;
 pub mod cluster;
 mod columns;
 mod data;
+mod dictionaries;
 mod error;
 mod evaluate;
 mod export;
@@ -66,6 +68,7 @@ pub use arrowwood_tree::{
 
 pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};
 pub use data::Data;
+pub use dictionaries::dictionaries;
 pub use error::Error;
 pub use evaluate::{
     ClassScores, ClassificationScores, Confusion, EvaluateOptions, Evaluation, RegressionScores, Scores,

@@ -1,9 +1,23 @@
 //! Class-by-value tables for rows in any order.
+//!
+//! Once rows are grouped by class, a class's counts are a plain histogram of its codes, with no label in the inner
+//! loop. The grouping is planned once, and then serves every feature:
+//!
+//! ```text
+//! for each block of rows:
+//!     grouped = the block's codes, stably ordered by class      Grouping::apply
+//!     for each class: histogram(its run of grouped)             Kernel::histogram
+//! ```
+//!
+//! Trees make the same two calls, but group a whole column in place and keep it so. A table with more cells than
+//! rows is found by sorting instead, so that memory follows the rows.
 
+mod dictionary;
 mod table;
 
 use std::cell::RefCell;
 
+pub use dictionary::{DictionaryError, dictionary_tables};
 use rayon::prelude::*;
 pub use table::ClassTable;
 
@@ -17,10 +31,12 @@ const BLOCK_ROWS: usize = 32 * 1024;
 
 /// The blocks in one parallel task, so that a few long features still use every core.
 const TASK_BLOCKS: usize = 8;
+/// A task counts in 32 bits, which this many blocks can't overflow.
+const MAX_TASK_BLOCKS: usize = u32::MAX as usize / BLOCK_ROWS;
 
 thread_local! {
-    /// Room for a block grouped by class. Clearing new room would take as long as counting the block.
-    static ROOM: RefCell<(Vec<u8>, Scratch)> = RefCell::new((vec![0; BLOCK_ROWS], Scratch::default()));
+    /// A block grouped by class, and the space to group it in. Clearing new buffers would take as long as counting.
+    static BUFFERS: RefCell<[Scratch; 2]> = RefCell::default();
 }
 
 /// A feature and the class column have different numbers of rows.
@@ -72,16 +88,30 @@ pub struct ClassCounter<'a> {
     classes: usize,
     /// How to group each block by class, if that pays.
     blocks: Option<Vec<Grouping>>,
+    /// Whether codes wider than a byte are grouped too, though vectors don't count them.
+    groups_wide_codes: bool,
 }
 
 impl<'a> ClassCounter<'a> {
-    /// Prepares to count the rows whose label is below `classes`.
+    /// Prepares to count the rows whose label is below `classes`. It groups them by class only where that is
+    /// faster than one loop over codes and labels.
     pub fn new(kernel: Kernel, labels: CodeSlice<'a>, classes: usize) -> Self {
         // Counting rows with their labels costs about a scatter. Grouping may take half of that, and counting
         // the groups the rest.
         let blocks = (key_bits(classes) <= kernel.partitions_per_scatter().div_ceil(2))
             .then(|| with_codes!(labels, |labels| plan_blocks(kernel, labels, classes)));
-        Self { kernel, labels, classes, blocks }
+        Self { kernel, labels, classes, blocks, groups_wide_codes: false }
+    }
+
+    /// A counter that groups rows by class as a tree does, whatever the kernel and the width of the codes.
+    /// Any rows without a class have the label `classes`.
+    fn grouping(kernel: Kernel, labels: CodeSlice<'a>, classes: usize, has_unlabelled: bool) -> Self {
+        // A label outside every group would rule out the vector partition.
+        let groups = classes + usize::from(has_unlabelled);
+        // Each block's plan has a size for every class, which must not take more memory than its rows.
+        let blocks =
+            (groups <= BLOCK_ROWS).then(|| with_codes!(labels, |labels| plan_blocks(kernel, labels, groups)));
+        Self { kernel, labels, classes, blocks, groups_wide_codes: true }
     }
 
     /// Each class that occurs, in order, and its number of rows.
@@ -103,7 +133,7 @@ impl<'a> ClassCounter<'a> {
     /// # Panics
     /// If there is not one code for each label.
     pub fn count(&self, codes: CodeSlice, levels: usize) -> ClassTable {
-        let Self { kernel, labels, classes, ref blocks } = *self;
+        let Self { kernel, labels, classes, ref blocks, groups_wide_codes } = *self;
         assert_eq!(codes.len(), labels.len(), "there must be one code for each label");
         match (codes, blocks) {
             _ if !ClassTable::is_dense(levels, classes, labels.len()) => {
@@ -113,6 +143,9 @@ impl<'a> ClassCounter<'a> {
             }
             (CodeSlice::U8(codes), Some(blocks)) if levels <= BYTE_CODES => {
                 count_grouped(kernel, codes, levels, blocks, classes)
+            }
+            (_, Some(blocks)) if groups_wide_codes => {
+                with_codes!(codes, |codes| count_grouped(kernel, codes, levels, blocks, classes))
             }
             _ => with_codes!(codes, |codes| with_codes!(labels, |labels| count_dense(
                 codes, levels, labels, classes
@@ -126,19 +159,22 @@ fn plan_blocks<L: Code>(kernel: Kernel, labels: &[L], classes: usize) -> Vec<Gro
 }
 
 /// Groups each block by class, which takes the label out of the counting loop.
-fn count_grouped(
+fn count_grouped<C: Code>(
     kernel: Kernel,
-    codes: &[u8],
+    codes: &[C],
     levels: usize,
     blocks: &[Grouping],
     classes: usize,
 ) -> ClassTable {
-    let tasks = codes.par_chunks(TASK_BLOCKS * BLOCK_ROWS).zip(blocks.par_chunks(TASK_BLOCKS));
+    // Each task has a table of its own, so it must have rows enough to pay for one.
+    let task_blocks = (levels * classes / BLOCK_ROWS).clamp(TASK_BLOCKS, MAX_TASK_BLOCKS);
+    let tasks = codes.par_chunks(task_blocks * BLOCK_ROWS).zip(blocks.par_chunks(task_blocks));
     let parts = tasks.map(|(codes, blocks)| {
         let mut by_class = vec![0; classes * levels];
-        ROOM.with_borrow_mut(|(grouped, scratch)| {
+        BUFFERS.with_borrow_mut(|[grouped, scratch]| {
             for (codes, block) in codes.chunks(BLOCK_ROWS).zip(blocks) {
-                block.apply_copy(kernel, codes, &mut grouped[..codes.len()], scratch);
+                let grouped = grouped.take(codes.len());
+                block.apply_copy(kernel, codes, grouped, scratch);
                 let mut rest = &grouped[..];
                 for (counts, &size) in by_class.chunks_mut(levels).zip(block.sizes()) {
                     kernel.histogram(rest.split_off(..size as usize).unwrap_or_default(), counts);

@@ -2,6 +2,7 @@
 
 mod counting;
 mod decoding;
+mod dictionaries;
 mod moving;
 mod random;
 mod selecting;

@@ -3,6 +3,7 @@
 mod cases;
 mod common;
 mod determinism;
+mod dictionaries;
 mod evaluation;
 mod exports;
 mod figures;
