@@ -1,6 +1,7 @@
 //! Exact decision trees: split search, growth, the model and prediction.
 
 mod audit;
+mod bench;
 mod best_cuts;
 mod budget;
 mod c45;
@@ -28,6 +29,7 @@ mod train;
 mod training_set;
 mod tune;
 
+pub use bench::{BenchRoot, BenchRows};
 pub use best_cuts::{Cut, best_cuts};
 pub use budget::MemoryLimit;
 pub use dataset::{Dataset, Labels, Numbers, check_frequencies, check_targets, check_weights};

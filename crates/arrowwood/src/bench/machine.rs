@@ -24,9 +24,9 @@ impl Memory {
     }
 
     /// Reads every byte, on all threads.
-    pub(super) fn read(&self) -> u64 {
+    pub(super) fn read(&self, kernel: Kernel) -> u64 {
         let read = |words: &[u64]| {
-            Kernel::detect().vectorise(
+            kernel.vectorise(
                 #[inline(always)]
                 || words.iter().fold(0, |all, word| all ^ word),
             )

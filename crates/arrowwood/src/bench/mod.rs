@@ -1,4 +1,7 @@
-//! Timing each stage of the engine on this machine.
+//! Timing each stage of training on this machine.
+//!
+//! Counting and searching are timed at the root of a tree, through the builder's own calls, and so with any kernel.
+//! Reading and growing are whole jobs, which always use the kernel that was detected.
 
 mod machine;
 mod report;
@@ -8,25 +11,20 @@ use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use arrowwood_count::{ClassTable, Kernel, class_tables};
-use arrowwood_measure::Contingency;
-use arrowwood_table::{Column, Progress};
-use arrowwood_tree::{Algorithm, Criterion, Dataset, Labels, Options, check_frequencies};
-use rayon::ThreadPoolBuilder;
-use rayon::prelude::*;
+use arrowwood_count::Kernel;
+use arrowwood_table::Progress;
+use arrowwood_tree::{Algorithm, BenchRoot, BenchRows, Dataset, Labels, Options, check_frequencies};
 
 use self::machine::{Memory, processor};
 pub use self::report::{Benchmark, Rate, Run, Stage};
 use crate::rank::read;
-use crate::{Data, Error, RankOptions, Roles, Task};
+use crate::{Data, Error, RankOptions, Roles, Task, with_threads};
 
 /// The tree that is grown, which is that of the comparisons with other libraries.
 const DEPTH: usize = 10;
 const MIN_LEAF: f64 = 20.0;
 /// Quick work is repeated within a timing until it has taken this many seconds, which the clock can resolve.
 const LEAST_SECONDS: f64 = 0.005;
-
-type Score = fn(&Contingency) -> f64;
 
 /// A table that can be read again and again, and its columns.
 pub struct BenchTable<'a> {
@@ -40,8 +38,8 @@ pub struct BenchTable<'a> {
 
 /// Times reading, counting, scoring and growing, `repeat` times each, on a table or else a built-in one.
 ///
-/// It does so for each instruction set up to the one in use, on 1, 2, 4 and so on threads up to those of
-/// the current pool.
+/// It does so on 1, 2, 4 and so on threads up to those of the current pool. Counting and scoring are also timed
+/// for each instruction set below the one in use.
 pub fn bench(
     table: Option<BenchTable>,
     repeat: NonZeroUsize,
@@ -61,23 +59,30 @@ pub fn bench(
     kernels
         .truncate(kernels.iter().position(|&kernel| kernel == Kernel::detect()).map_or(1, |last| last + 1));
 
+    let mut rows = BenchRows::new(work.data.clone()).map_err(|cause| Error::training(&work.file, cause))?;
+    let splits = rows.root(Kernel::detect()).candidate_splits();
+
     progress.begin("timing", (kernels.len() * threads.len()) as u64);
     let (memory, mut runs) = (Memory::new(), Vec::new());
-    for (kernel, &threads) in
-        kernels.iter().flat_map(|&kernel| threads.iter().map(move |threads| (kernel, threads)))
-    {
-        let pool =
-            ThreadPoolBuilder::new().num_threads(threads).start_handler(move |_| kernel.pin_to_thread());
-        let pool = pool.build().map_err(|cause| Error::Threads { cause: cause.to_string() })?;
-        runs.push(pool.install(|| work.run(&memory))?);
-        progress.advance(1);
+    for kernel in kernels {
+        for &threads in &threads {
+            progress.check()?;
+            runs.push(with_threads(NonZeroUsize::new(threads), || {
+                work.run(kernel, &mut rows, splits, &memory)
+            })?);
+            progress.advance(1);
+        }
     }
+    let classes = match &work.data.labels {
+        Labels::Classes(column) => column.cardinality(),
+        Labels::Numbers(_) => 0,
+    };
     Ok(Benchmark {
         cpu: processor(),
+        rows: work.rows(),
         table: work.file,
-        rows: work.classes.len(),
         features: work.data.features.len(),
-        classes: work.classes.cardinality(),
+        classes,
         repeat: repeat.get(),
         checksum: runs[0].checksum.clone(),
         runs,
@@ -89,19 +94,20 @@ struct Work<'a> {
     table: &'a BenchTable<'a>,
     file: String,
     data: Dataset,
-    /// The target's codes, which for a numeric target are at most 255 bins.
-    classes: Column,
     repeat: NonZeroUsize,
 }
 
 impl<'a> Work<'a> {
     fn new(table: &'a BenchTable, repeat: NonZeroUsize, progress: &Progress) -> Result<Self, Error> {
         let (file, data) = Self::read(table, progress)?;
-        let classes = match &data.labels {
-            Labels::Classes(column) => column.clone(),
-            Labels::Numbers(numbers) => Column::from_numbers(&numbers.name, numbers.values.clone()),
-        };
-        Ok(Self { table, file, data, classes, repeat })
+        Ok(Self { table, file, data, repeat })
+    }
+
+    fn rows(&self) -> usize {
+        match &self.data.labels {
+            Labels::Classes(column) => column.len(),
+            Labels::Numbers(numbers) => numbers.values.len(),
+        }
     }
 
     fn read(table: &BenchTable, progress: &Progress) -> Result<(String, Dataset), Error> {
@@ -115,63 +121,61 @@ impl<'a> Work<'a> {
         Ok((file, Dataset { features, labels, weights, held_out: None }))
     }
 
-    fn run(&self, memory: &Memory) -> Result<Run, Error> {
-        let quiet = Progress::default();
-        let cells = self.classes.len() * self.data.features.len();
-        let tables = self.count();
-        let table_cells = tables.iter().map(|table| table.cells().count()).sum();
+    /// Times every stage on the current pool. The root has so many candidate `splits`.
+    fn run(
+        &self,
+        kernel: Kernel,
+        rows: &mut BenchRows,
+        splits: usize,
+        memory: &Memory,
+    ) -> Result<Run, Error> {
+        let (cells, is_in_use) = (self.rows() * self.data.features.len(), kernel == Kernel::detect());
+        let mut stages = Vec::new();
+        if is_in_use {
+            stages.push(Stage::new(
+                "read",
+                cells,
+                None,
+                self.time(|| Self::read(self.table, &Progress::default()))?,
+            ));
+        }
+        let mut root = rows.root(kernel);
+        let times = self.time(|| {
+            root.count();
+            Ok(())
+        })?;
+        stages.push(Stage::new("count", root.counted_cells(), None, times));
+        // Before any search, which drops the features that it finds constant.
+        let (checksum, sums) = checksum(&root);
+        for criterion in root.criteria() {
+            let times = self.time(|| Ok(root.search(criterion)))?;
+            stages.push(Stage::new(&format!("score {criterion}"), sums, Some(splits), times));
+        }
+        if is_in_use {
+            stages.push(Stage::new("grow", cells, None, self.time(|| self.grow())?));
+        }
+        Ok(Run {
+            instruction_set: kernel.name(),
+            threads: rayon::current_num_threads(),
+            memory_bytes_per_second: Rate::new(Memory::BYTES, &self.time(|| Ok(memory.read(kernel)))?),
+            checksum,
+            stages,
+        })
+    }
+
+    fn grow(&self) -> Result<impl Sized, Error> {
         let options = Options {
             algorithm: Algorithm::Cart,
             max_depth: Some(DEPTH),
             min_leaf: Some(MIN_LEAF),
             ..Options::default()
         };
-        let grow = || {
-            arrowwood_tree::train(self.data.clone(), &options, &quiet)
-                .map_err(|cause| Error::training(&self.file, cause))
-        };
-
-        let mut stages = vec![
-            self.stage("read", cells, || Self::read(self.table, &quiet))?,
-            self.stage("count", cells, || Ok(self.count()))?,
-        ];
-        let criteria: [(_, Score); 3] = [
-            (Criterion::Gini, Contingency::gini_gain),
-            (Criterion::Entropy, Contingency::information_gain),
-            (Criterion::GainRatio, Contingency::gain_ratio),
-        ];
-        for (criterion, score) in criteria {
-            let score = || Ok(tables.par_iter().map(|table| score(&contingency(table))).collect::<Vec<_>>());
-            stages.push(self.stage(&format!("score {criterion}"), table_cells, score)?);
-        }
-        stages.push(self.stage("grow", cells, grow)?);
-        Ok(Run {
-            instruction_set: Kernel::detect().name(),
-            threads: rayon::current_num_threads(),
-            memory_bytes_per_second: self
-                .stage("memory", Memory::BYTES, || Ok(memory.read()))?
-                .cells_per_second,
-            checksum: checksum(&tables),
-            stages,
-        })
+        arrowwood_tree::train(self.data.clone(), &options, &Progress::default())
+            .map_err(|cause| Error::training(&self.file, cause))
     }
 
-    fn count(&self) -> Vec<ClassTable> {
-        let features = self.data.features.iter();
-        let features = features.map(|column| {
-            (column.codes().as_slice(), column.cardinality() + usize::from(column.has_missing()))
-        });
-        let classes = (self.classes.codes().as_slice(), self.classes.cardinality());
-        class_tables(Kernel::detect(), &features.collect::<Vec<_>>(), classes)
-            .expect("the columns are of one table")
-    }
-
-    fn stage<T>(
-        &self,
-        name: &str,
-        cells: usize,
-        work: impl Fn() -> Result<T, Error>,
-    ) -> Result<Stage, Error> {
+    /// The seconds that `work` takes in each of the repeats, from the least up.
+    fn time<T>(&self, mut work: impl FnMut() -> Result<T, Error>) -> Result<Vec<f64>, Error> {
         let time = |_| {
             let (start, mut turns) = (Instant::now(), 0.0);
             while turns == 0.0 || start.elapsed().as_secs_f64() < LEAST_SECONDS {
@@ -180,23 +184,19 @@ impl<'a> Work<'a> {
             }
             Ok(start.elapsed().as_secs_f64() / turns)
         };
-        Ok(Stage::new(name, cells, (0..self.repeat.get()).map(time).collect::<Result<_, Error>>()?))
+        let mut times = (0..self.repeat.get()).map(time).collect::<Result<Vec<_>, Error>>()?;
+        times.sort_by(f64::total_cmp);
+        Ok(times)
     }
 }
 
-fn contingency(table: &ClassTable) -> Contingency {
-    Contingency::from_cells(
-        table.cells().map(|(level, class, rows)| (level as usize, class as usize, rows as f64)),
-    )
-}
-
-/// The CRC-32 of every cell's feature, level, class and count.
-fn checksum(tables: &[ClassTable]) -> String {
-    let mut hasher = crc32fast::Hasher::new();
-    for (table, feature) in tables.iter().zip(0..) {
-        let numbers =
-            table.cells().flat_map(|(level, class, rows)| [feature, level.into(), class.into(), rows]);
-        numbers.for_each(|number: u64| hasher.update(&number.to_le_bytes()));
-    }
-    format!("{:08x}", hasher.finalize())
+/// The CRC-32 of the feature, code, class and sum of every histogram entry that is not 0, and their number.
+fn checksum(root: &BenchRoot) -> (String, usize) {
+    let (mut hasher, mut sums) = (crc32fast::Hasher::new(), 0);
+    root.for_each_sum(|feature, code, class, sum| {
+        let numbers = [feature.into(), code.into(), class.into(), sum];
+        numbers.iter().for_each(|number: &i64| hasher.update(&number.to_le_bytes()));
+        sums += 1;
+    });
+    (format!("{:08x}", hasher.finalize()), sums)
 }

@@ -13,7 +13,7 @@ pub struct Benchmark {
     pub rows: usize,
     /// Its features. A cell is one row of one feature.
     pub features: usize,
-    /// The classes that were counted, which for a numeric target are at most 255 bins.
+    /// The target's classes, or 0 if it is a number.
     pub classes: usize,
     /// How often each stage was timed.
     pub repeat: usize,
@@ -32,9 +32,10 @@ pub struct Run {
     pub threads: usize,
     /// How fast they read memory. A cell is usually a byte, so this is the limit for a table beyond the cache.
     pub memory_bytes_per_second: Rate,
-    /// The CRC-32 of the counts, in hexadecimal.
+    /// The CRC-32 of the root's histograms, in hexadecimal.
     pub checksum: String,
-    /// Reading, counting, scoring under each criterion, and growing.
+    /// Reading, counting, scoring under each criterion, and growing. The first and the last are timed only for
+    /// the instruction set in use.
     pub stages: Vec<Stage>,
 }
 
@@ -43,15 +44,22 @@ pub struct Run {
 pub struct Stage {
     /// What was timed.
     pub name: String,
-    /// The cells that it works on: of the class-by-value tables for scoring, and otherwise of the data.
+    /// The cells that it works on: for scoring, the histograms' entries that are not 0, and otherwise the data's.
     pub cells: usize,
     /// The median time.
     pub seconds: f64,
     /// The cells over each time.
     pub cells_per_second: Rate,
+    /// For scoring, the candidate splits: each feature's distinct values less one, where missing is a value.
+    /// A split counts whether the search scores it or rules it out by a bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub splits: Option<usize>,
+    /// The splits over each time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub splits_per_second: Option<Rate>,
 }
 
-/// The median and the spread of some speeds.
+/// The median and the range of some speeds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Rate {
     /// The middle speed.
@@ -63,12 +71,28 @@ pub struct Rate {
 }
 
 impl Stage {
-    /// Sums up one or more timings.
-    pub(super) fn new(name: &str, cells: usize, mut times: Vec<f64>) -> Self {
-        times.sort_by(f64::total_cmp);
-        let last = times.len() - 1;
-        let seconds = times[last / 2].midpoint(times[last.div_ceil(2)]);
-        let [median, min, max] = [seconds, times[last], times[0]].map(|seconds| cells as f64 / seconds);
-        Self { name: name.to_owned(), cells, seconds, cells_per_second: Rate { median, min, max } }
+    /// Sums up one or more timings, which are in order.
+    pub(super) fn new(name: &str, cells: usize, splits: Option<usize>, times: Vec<f64>) -> Self {
+        Self {
+            name: name.to_owned(),
+            cells,
+            seconds: median(&times),
+            cells_per_second: Rate::new(cells, &times),
+            splits,
+            splits_per_second: splits.map(|splits| Rate::new(splits, &times)),
+        }
     }
+}
+
+impl Rate {
+    /// The speeds of so much `work` in one or more timings, which are in order.
+    pub(super) fn new(work: usize, times: &[f64]) -> Self {
+        let [median, min, max] =
+            [median(times), times[times.len() - 1], times[0]].map(|time| work as f64 / time);
+        Self { median, min, max }
+    }
+}
+
+fn median(times: &[f64]) -> f64 {
+    times[(times.len() - 1) / 2].midpoint(times[times.len() / 2])
 }

@@ -1,5 +1,6 @@
 //! The public API, used as a program would use it.
 
+mod bench;
 mod cases;
 mod common;
 mod determinism;
