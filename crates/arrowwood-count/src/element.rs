@@ -33,6 +33,7 @@ pub(crate) fn slot<C: Code>(code: C) -> usize {
 
 /// A column of codes whose width is known only at run time.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum CodeSlice<'a> {
     /// One byte a code.
     U8(&'a [u8]),

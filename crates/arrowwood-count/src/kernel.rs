@@ -20,6 +20,7 @@ const PREFETCHED_LINES: usize = 16;
 /// `ARROWWOOD_SIMD` names no instruction set.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{CAP_VARIABLE} is {value:?}; set it to scalar, avx2, avx512 or neon, or unset it")]
+#[non_exhaustive]
 pub struct UnknownInstructionSet {
     /// The variable's value.
     pub value: String,

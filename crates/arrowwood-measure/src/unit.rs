@@ -7,6 +7,7 @@ use strum::{Display, EnumString, VariantNames};
 /// A unit of information, which is a choice of base for the logarithm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Unit {
     /// Base 2.
     #[default]

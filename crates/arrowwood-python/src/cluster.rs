@@ -116,6 +116,7 @@ impl Scheduler for Line {
             Step::Collect => ("collect", 0, Vec::new(), Vec::new()),
             Step::Reduce { order } => ("reduce", 0, vec![order], Vec::new()),
             Step::Shuffle { scatter, grow, piles } => ("shuffle", piles, vec![scatter, grow], Vec::new()),
+            _ => return Err(io::ErrorKind::Unsupported.into()),
         })
     }
 }

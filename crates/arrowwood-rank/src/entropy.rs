@@ -20,6 +20,7 @@ const REPORTED_BYTES: usize = 160;
 
 /// The information in some columns. It serialises as `arrowwood entropy --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Entropy {
     /// The number of rows that have any weight, with the copies that any frequencies stand for.
     pub rows: u64,
@@ -52,6 +53,7 @@ pub struct Entropy {
 
 /// One value of some columns.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ValueEntropy {
     /// What each of the columns holds, or `None` where it is missing.
     pub value: Vec<Option<Scalar>>,

@@ -32,6 +32,7 @@ pub struct Scoring {
 /// A score by which features can be ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Measure {
     /// The gain, less its mean when the target is shuffled.
     AdjustedGain,
@@ -57,6 +58,7 @@ pub enum Measure {
 
 /// How an ordered column becomes levels. Missing rows are always a level of their own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Binning {
     /// Bins of equal weight, as many as the cube root of the effective rows, but from 4 to 32.
     #[default]
@@ -74,6 +76,7 @@ pub enum Binning {
 /// A way to choose features that don't repeat each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Selection {
     /// Next, the feature whose least gain beside any one chosen feature is greatest.
     Cmim,
@@ -83,11 +86,13 @@ pub enum Selection {
 
 impl Scoring {
     /// Whether features are looked at together, which takes their rows and not just their tables.
+    #[doc(hidden)]
     pub fn needs_rows(&self) -> bool {
         self.option_needing_rows().is_some()
     }
 
-    /// The option that makes it so.
+    /// The option, if any, that looks at features together and so needs their rows.
+    #[doc(hidden)]
     pub fn option_needing_rows(&self) -> Option<&'static str> {
         self.pairs.then_some("--pairs").or(self.select.map(|_| "--select"))
     }
@@ -119,6 +124,7 @@ impl Scoring {
 
 impl Binning {
     /// Whether a column of many values can be binned so without all of its values at hand.
+    #[doc(hidden)]
     pub fn works_in_passes(self) -> bool {
         matches!(self, Self::Auto | Self::Equal(..=255))
     }

@@ -16,6 +16,7 @@ const TIE_BITS: u32 = 40;
 
 /// Features and their scores. It serialises as `arrowwood rank --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Ranking {
     /// The number of rows scored, with the copies that any frequencies stand for.
     pub rows: u64,
@@ -44,12 +45,14 @@ pub struct Ranking {
     pub notes: Vec<String>,
     /// The name and a level of each column of text that looks like numbers, even if it was not selected.
     #[serde(skip)]
+    #[doc(hidden)]
     pub numbers_as_text: Vec<(String, String)>,
 }
 
 /// How uncertain a target is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum TargetMeasures {
     /// A target of classes.
     Classes {
@@ -69,6 +72,7 @@ pub enum TargetMeasures {
 
 /// One feature's scores.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct FeatureScore {
     /// The column's name.
     pub name: String,
@@ -99,6 +103,7 @@ pub struct FeatureScore {
 /// A feature's scores, for either kind of target.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum FeatureMeasures {
     /// For a target of classes.
     Classes(ClassMeasures),
@@ -109,6 +114,7 @@ pub enum FeatureMeasures {
 /// A feature's scores for a target of classes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[allow(missing_docs, reason = "each is the `Measure` of its name")]
+#[non_exhaustive]
 pub struct ClassMeasures {
     pub conditional_entropy: f64,
     pub gain: f64,
@@ -123,6 +129,7 @@ pub struct ClassMeasures {
 /// A feature's scores for a numeric target.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[allow(missing_docs, reason = "each is the `Measure` of its name")]
+#[non_exhaustive]
 pub struct NumberMeasures {
     pub variance_explained: f64,
     pub adjusted_variance_explained: f64,
@@ -130,6 +137,7 @@ pub struct NumberMeasures {
 
 /// Two features that tell more together than apart.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Pair {
     /// Their names, in the table's order.
     pub features: [String; 2],
@@ -200,6 +208,7 @@ impl Ranking {
     }
 
     /// Puts features that are in the table's order into their final one, and keeps the top of it.
+    #[doc(hidden)]
     pub fn arranged(mut self, scoring: &Scoring) -> Self {
         if scoring.select.is_some() {
             return self;

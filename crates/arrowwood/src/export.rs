@@ -28,6 +28,7 @@ pub struct ExportOptions {
 
 /// A finished export.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Exported {
     /// The whole document.
     pub text: String,

@@ -49,21 +49,23 @@ mod weighting;
 pub use arrow;
 pub use arrowwood_count as count;
 pub use arrowwood_export::{
-    Dialect, ExportError, ExportFormat, Figures, Rule, RuleKind, Rules, SqlOutput, outline, words,
+    Dialect, ExportError, ExportFormat, Figures, Rule, RuleKind, Rules, SqlOutput, outline,
 };
 pub use arrowwood_measure as measure;
+pub use arrowwood_measure::Unit;
 pub use arrowwood_rank::{
-    Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
-    Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
+    Binning, ClassMeasures, Entropy, Error as RankError, FeatureMeasures, FeatureScore, Measure, Note,
+    NumberMeasures, Overflow, Pair, Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
 };
 pub use arrowwood_table::{
-    Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value, limits,
-    shown_path,
+    Cancellation, Clash, Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding,
+    Error as ReadError, Kind, Place, Progress, Value, limits,
 };
 pub use arrowwood_tree::{
-    Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Estimates, Feature,
-    FileError, MaxFeatures, Missing, Model, ModelSize, Node, Number, Options, OutOfBag, Outcome, PathStep,
-    PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test, Tree, Tuning, Validation,
+    Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Departure,
+    Error as TrainError, Estimates, Feature, FileError, MaxFeatures, Missing, Model, ModelSize, Node, Number,
+    Options, OutOfBag, Outcome, Outlier, Outliers, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise,
+    Target, Test, Tree, Tuning, TypeMismatch, Validation,
 };
 
 pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};
@@ -77,7 +79,7 @@ pub use evaluate::{
 pub use export::{ExportOptions, Exported, export};
 pub use member::Member;
 pub use memory::Size;
-pub use output::{OutputFile, TableFormat, escaped_for, steers_terminal};
+pub use output::{OutputFile, TableFormat};
 pub use predict::{PredictOptions, PredictReport, Predictions, predict};
 pub use prune::prune;
 pub use rank::{Counts, EntropyOptions, RankOptions, Roles, counts, counts_in_bins, entropy, rank};
@@ -89,7 +91,15 @@ pub use train::{
 };
 pub use validation::ValidationData;
 
-/// Compiles the guide's example with the tests.
+// How the command and the Python package print things. These are not part of the API.
+#[doc(hidden)]
+pub use {
+    arrowwood_export::words,
+    arrowwood_table::shown_path,
+    output::{escaped_for, steers_terminal},
+};
+
+/// Compiles the guide's examples with the tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Guide;

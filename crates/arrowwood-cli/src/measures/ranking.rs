@@ -34,6 +34,10 @@ pub fn write(ranking: &Ranking, options: &RankOptions, out: &mut dyn Write) -> i
             writeln!(out, "{target}: {rows}, mean {}, variance {}\n", rounded(mean), rounded(variance))?;
             &[Measure::AdjustedVarianceExplained, Measure::VarianceExplained]
         }
+        _ => {
+            writeln!(out, "{target}: {rows}\n")?;
+            &[]
+        }
     };
     let limit = if options.scoring.top.is_some() { usize::MAX } else { MAX_ROWS };
     let shown = &ranking.features[..ranking.features.len().min(limit)];
@@ -107,10 +111,11 @@ fn write_pairs(pairs: &[Pair], out: &mut dyn Write) -> io::Result<()> {
     let Some(best) = pairs.first() else { return writeln!(out, "\nNo pair tells more together than apart.") };
     let places = places(best.synergy);
     let header = ["pair", "synergy", "adjusted gain", "gain"].map(str::to_owned).to_vec();
-    let rows = pairs.iter().map(|Pair { features: [first, second], synergy, gain, adjusted_gain }| {
-        let figures = [synergy, adjusted_gain, gain].map(|figure| format!("{figure:.places$}"));
-        [format!("{} with {}", name(first), name(second))].into_iter().chain(figures).collect()
-    });
+    let rows =
+        pairs.iter().map(|Pair { features: [first, second], synergy, gain, adjusted_gain, .. }| {
+            let figures = [synergy, adjusted_gain, gain].map(|figure| format!("{figure:.places$}"));
+            [format!("{} with {}", name(first), name(second))].into_iter().chain(figures).collect()
+        });
     writeln!(out, "\n{}", aligned([header].into_iter().chain(rows)))
 }
 

@@ -42,6 +42,7 @@ thread_local! {
 /// A feature and the class column have different numbers of rows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("feature {feature} has {rows} rows, but the class column has {expected}")]
+#[non_exhaustive]
 pub struct LengthMismatch {
     /// The feature's position.
     pub feature: usize,

@@ -28,7 +28,7 @@ const RUN_ROWS: usize = 4096;
 
 /// Scores features against a target, with any weights or frequencies.
 ///
-/// They come in their own order, ready to be [`Ranking::arranged`], unless they are selected.
+/// They come in their own order, ready for `Ranking::arranged`, unless they are selected.
 ///
 /// # Panics
 /// If the columns differ in length.

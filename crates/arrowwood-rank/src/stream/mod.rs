@@ -80,6 +80,7 @@ pub struct Subject {
 
 /// Counts that have outgrown their room.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Overflow {
     /// The column that takes the most.
     pub column: String,
@@ -281,7 +282,7 @@ impl Counter {
         })
     }
 
-    /// Scores the rows so far. The features are in their own order, ready to be [`Ranking::arranged`].
+    /// Scores the rows so far. The features are in their own order, ready for `Ranking::arranged`.
     pub fn score(&self, scoring: &Scoring) -> Result<Ranking, Error> {
         scoring.require_tables_only()?;
         let (all, target) = (self.ordered_population(), &self.target.column.name);

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 /// What a benchmark found. It serialises as `arrowwood bench --json` prints it.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Benchmark {
     /// The processor's name.
     pub cpu: String,
@@ -25,6 +26,7 @@ pub struct Benchmark {
 
 /// The timings of one instruction set on one number of threads.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Run {
     /// The instruction set, as `ARROWWOOD_SIMD` spells it.
     pub instruction_set: &'static str,
@@ -41,6 +43,7 @@ pub struct Run {
 
 /// The timings of one stage.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Stage {
     /// What was timed.
     pub name: String,
@@ -61,6 +64,7 @@ pub struct Stage {
 
 /// The median and the range of some speeds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Rate {
     /// The middle speed.
     pub median: f64,

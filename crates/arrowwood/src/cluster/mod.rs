@@ -30,13 +30,15 @@ pub trait Scheduler: Send + Sync {
     /// How many tasks can run at once.
     fn slots(&self) -> usize;
 
-    /// Carries out a step, and returns the results that the step names.
+    /// Carries out a step, and returns the results that the step names. A step that the scheduler doesn't know
+    /// is an error of the kind [`io::ErrorKind::Unsupported`].
     fn run(&self, step: Step) -> io::Result<Vec<Vec<u8>>>;
 }
 
 /// What a [`Scheduler`] is asked to do. An order's *items* are the bytes that [`work`] gives for it.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "each variant explains its fields")]
+#[non_exhaustive]
 pub enum Step {
     /// The table is files, which workers read themselves: make so many shares, with no items.
     Divide { shares: usize },

@@ -14,6 +14,7 @@ use super::order::{Order, Origin, Table, from_bytes, to_bytes};
 use crate::{Data, Error};
 
 /// What a share consists of.
+#[non_exhaustive]
 pub enum Input {
     /// The scheduler's own batches.
     Batches(Data),

@@ -28,6 +28,7 @@ const CSV_RUN_CELLS: usize = 8192;
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TableFormat {
     /// CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
     Csv,

@@ -39,6 +39,7 @@ pub struct PredictOptions {
 
 /// What prediction has to tell besides the rows.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PredictReport {
     /// The number of rows.
     pub rows: u64,

@@ -193,8 +193,9 @@ impl Counts {
 
     /// Scores the rows so far, as [`rank`](crate::rank) would. Selections and pairs need the rows themselves.
     pub fn rank(&self, scoring: &Scoring) -> Result<Ranking, Error> {
-        let ranking = self.counter.score(scoring).map_err(|cause| self.failed(cause))?;
-        Ok(Ranking { notes: self.notes(), ..ranking }.arranged(scoring))
+        let mut ranking = self.counter.score(scoring).map_err(|cause| self.failed(cause))?;
+        ranking.notes = self.notes();
+        Ok(ranking.arranged(scoring))
     }
 
     /// The columns of the long table: `feature`, `value`, `class` and `count`.

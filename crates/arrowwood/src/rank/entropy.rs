@@ -82,5 +82,7 @@ pub fn entropy(
             "measure fewer columns, or ones with fewer values",
         ))
     })?;
-    Ok(Entropy { notes, ..counter.report(options.unit).map_err(|cause| Error::ranking(&room.file, cause))? })
+    let mut report = counter.report(options.unit).map_err(|cause| Error::ranking(&room.file, cause))?;
+    report.notes = notes;
+    Ok(report)
 }

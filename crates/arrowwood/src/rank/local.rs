@@ -69,7 +69,8 @@ pub(super) fn rank_source(
     let next = |column: &ColumnSpec| {
         if column.kind == Kind::Categorical || runs.is_none() { counted.next() } else { scores.next() }
     };
-    Ok(Ranking { features: features.iter().filter_map(next).collect(), ..ranking })
+    ranking.features = features.iter().filter_map(next).collect();
+    Ok(ranking)
 }
 
 /// Adds all of a source's rows, unless the counts outgrow `room` bytes.

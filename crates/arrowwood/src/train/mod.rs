@@ -70,6 +70,7 @@ pub struct TrainOptions {
 
 /// Rows that a tree is scored on and not trained on.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum TestData {
     /// Another table. Its rows are weighted if it has the training table's weight column.
     Table(Data),
@@ -79,6 +80,7 @@ pub enum TestData {
 
 /// The result of [`train`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Trained {
     /// The tree or forest.
     pub model: Model,

@@ -10,6 +10,7 @@ use crate::weighting::Weighting;
 
 /// How a forest does out of bag.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct OutOfBagReport {
     /// The scores, as on test rows.
     #[serde(flatten)]

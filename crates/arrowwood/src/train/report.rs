@@ -7,6 +7,7 @@ use crate::{Evaluation, FeatureScore, Model, OutOfBagReport, Tuning};
 
 /// How a model came about. It serialises as `arrowwood train --json` prints it.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct TrainReport {
     /// The number of rows trained on.
     pub rows: usize,
@@ -50,6 +51,7 @@ pub struct TrainReport {
 
 /// What a column was taken for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ColumnSummary {
     /// The column's name.
     pub name: String,
@@ -61,6 +63,7 @@ pub struct ColumnSummary {
 
 /// Elapsed times.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Seconds {
     /// From the start until the columns are encoded.
     pub read: f64,

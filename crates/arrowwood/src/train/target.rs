@@ -13,6 +13,7 @@ const MAX_AMBIGUOUS_VALUES: usize = 32;
 /// What a tree predicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Task {
     /// One of the target's values.
     Classification,

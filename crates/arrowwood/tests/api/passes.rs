@@ -238,6 +238,7 @@ impl Scheduler for InTurn {
                     .for_each(|(pile, item)| piles[pile].push(item));
                 return Ok(unkeyed(map(&grow, &piles)?).concat());
             }
+            other => panic!("an unknown step: {other:?}"),
         }
         Ok(Vec::new())
     }

@@ -51,6 +51,7 @@ fn lazy_selection_equals_scoring_every_candidate() {
                     information(x, &y)
                         - chosen().map(|z| information(x, z) / chosen().len() as f64).sum::<f64>()
                 }
+                other => panic!("no oracle for {other}"),
             }
         };
         let data =
