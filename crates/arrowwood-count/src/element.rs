@@ -1,4 +1,4 @@
-//! The types that columns hold, and spare room for them.
+//! The types that columns hold, and scratch space for moving them.
 
 use std::ops::Range;
 
@@ -82,14 +82,14 @@ impl<'a> CodeSlice<'a> {
     }
 }
 
-/// Spare room for moving rows, reusable across calls and element types.
+/// Scratch space for moving rows, reusable across calls and element types.
 #[derive(Debug, Default)]
 pub struct Scratch {
     words: Vec<u64>,
 }
 
 impl Scratch {
-    /// Room for `len` elements, which hold whatever was left there.
+    /// Space for `len` elements, which hold whatever was left there.
     #[inline]
     pub(crate) fn take<T: Element>(&mut self, len: usize) -> &mut [T] {
         let words = (len * size_of::<T>()).div_ceil(size_of::<u64>());

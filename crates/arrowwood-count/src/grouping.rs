@@ -1,4 +1,8 @@
 //! Reordering rows by a key.
+//!
+//! With few groups, this is a radix sort: one vector partition for each bit of the key, by masks that every
+//! column shares. With many groups or wide values, each row is scattered straight to its place, as in a
+//! counting sort.
 
 use std::borrow::Cow;
 

@@ -65,7 +65,7 @@ macro_rules! dispatch {
             // SAFETY: only `available` makes this kernel, once it has found the processor's features.
             Backend::Avx2 => unsafe { avx2::$function($($argument),*) },
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: likewise.
+            // SAFETY: only `available` makes this kernel, once it has found the processor's features.
             Backend::Avx512 => unsafe { avx512::$function($($argument),*) },
         }
     };

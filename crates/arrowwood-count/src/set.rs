@@ -22,7 +22,7 @@ enum Bits {
 }
 
 impl CodeSet {
-    /// An empty set with room for the codes below `slots`.
+    /// An empty set that can hold the codes below `slots`.
     #[inline]
     pub fn new(slots: usize) -> Self {
         let slots = slots.min(u32::MAX as usize);

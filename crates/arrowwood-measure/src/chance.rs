@@ -1,4 +1,8 @@
 //! What a feature would score if the target were shuffled.
+//!
+//! A shuffle keeps a table's row and column totals, so each cell's count is hypergeometric, and the mean gain
+//! is a sum over the cells. A small cell is summed over its likely counts, and a large one comes from its
+//! moments.
 
 use std::f64::consts::LOG2_E;
 use std::sync::LazyLock;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::impurity::{entropy, gini, ratio, self_information};
 
-/// The weight of each pair of a feature's value and a class. Only pairs that occur take up room.
+/// The weight of each pair of a feature's value and a class. Only pairs that occur take up memory.
 #[derive(Clone, Debug, Default)]
 pub struct Contingency {
     cells: Vec<Cell>,

@@ -1,5 +1,8 @@
 //! Cutting ordered values into intervals by their classes.
 //!
+//! The best cut is found by branch and bound: the cells are taken in runs, and a run is searched only if a lower
+//! bound on its cuts' cost could beat the best so far. MDL intervals repeat that on each side of a cut.
+//!
 //! The input is `(value, class, weight)` cells in order of value, with positive weights. A cut is given as
 //! the first value above it.
 
@@ -15,10 +18,10 @@ const RUN_CELLS: usize = 256;
 /// A run is searched if its floor is this near the best cost known, which is far more than any rounding or tie.
 const MARGIN: f64 = 1e-9;
 
-type Cell = (u32, u32, f64);
+type OrderedCell = (u32, u32, f64);
 
 /// The cut of greatest information gain, unless there are fewer than two values.
-pub fn best_cut(cells: &[Cell]) -> Option<u32> {
+pub fn best_cut(cells: &[OrderedCell]) -> Option<u32> {
     Some(cells[search(cells, &class_totals(cells))?].0)
 }
 
@@ -31,7 +34,7 @@ pub fn best_cut(cells: &[Cell]) -> Option<u32> {
 /// let cells = [(0, 0, 20.0), (1, 0, 20.0), (2, 1, 20.0), (3, 0, 20.0)];
 /// assert_eq!(arrowwood_measure::mdl_cuts(&cells), [2, 3]);
 /// ```
-pub fn mdl_cuts(cells: &[Cell]) -> Vec<u32> {
+pub fn mdl_cuts(cells: &[OrderedCell]) -> Vec<u32> {
     let (mut cuts, mut open) = (Vec::new(), vec![(cells, class_totals(cells))]);
     while let Some((cells, totals)) = open.pop() {
         let Some((below, above)) = search(cells, &totals).map(|at| cells.split_at(at)) else { continue };
@@ -55,7 +58,7 @@ struct Below {
 }
 
 impl Below {
-    fn extend(&mut self, cells: &[Cell]) {
+    fn extend(&mut self, cells: &[OrderedCell]) {
         for &(_, class, weight) in cells {
             self.classes[class as usize] += weight;
             self.weight += weight;
@@ -106,7 +109,7 @@ impl Costs<'_> {
 }
 
 /// The number of cells below the best cut. Runs of cells in which no cut could compete are passed over.
-fn search(cells: &[Cell], totals: &[f64]) -> Option<usize> {
+fn search(cells: &[OrderedCell], totals: &[f64]) -> Option<usize> {
     let costs = Costs { totals, total: totals.iter().sum() };
     let tolerance = TIE * entropy(totals) / LOG2_E;
     let mut ends = vec![Below { cells: 0, weight: 0.0, classes: vec![0.0; totals.len()] }];
@@ -160,7 +163,7 @@ fn pays(totals: &[f64], sides: [&[f64]; 2], gaps: usize) -> bool {
     classes > 1.0 && saved > (libm::log2(gaps as f64) + subsets + code_books).max(0.0)
 }
 
-fn class_totals(cells: &[Cell]) -> Vec<f64> {
+fn class_totals(cells: &[OrderedCell]) -> Vec<f64> {
     let mut totals = Vec::new();
     for &(_, class, weight) in cells {
         if class as usize >= totals.len() {

@@ -115,7 +115,9 @@ impl Scheduler for Line {
             Step::Store { order } => ("store", 0, vec![order], Vec::new()),
             Step::Collect => ("collect", 0, Vec::new(), Vec::new()),
             Step::Reduce { order } => ("reduce", 0, vec![order], Vec::new()),
-            Step::Shuffle { scatter, grow, piles } => ("shuffle", piles, vec![scatter, grow], Vec::new()),
+            Step::Shuffle { scatter, grow, partitions } => {
+                ("shuffle", partitions, vec![scatter, grow], Vec::new())
+            }
             _ => return Err(io::ErrorKind::Unsupported.into()),
         })
     }
@@ -161,7 +163,7 @@ pub fn cluster_work(
             Some(batches) => Input::Batches(Data::stream(batches)),
             None => Input::Items(Box::new(std::iter::from_fn(take))),
         };
-        cluster::work(&order, share, input, |pile, item| line.give(pile, vec![item]), progress)
+        cluster::work(&order, share, input, |partition, item| line.give(partition, vec![item]), progress)
     })
 }
 

@@ -1,4 +1,8 @@
 //! Grouping an ordered feature's levels into bins, by its table.
+//!
+//! For bins of equal weight, lay the values end to end, each as long as its weight, and cut that line into
+//! equal lengths. A value goes whole into the bin that holds its middle. A threshold and MDL intervals look
+//! at the target instead, and cut where they gain most.
 
 use std::ops::RangeInclusive;
 
@@ -8,8 +12,8 @@ use arrowwood_table::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::Binning;
-use crate::population::{Population, square};
 use crate::table::{MISSING, Table, levels_of};
+use crate::target_stats::{TargetStats, square};
 
 /// Four bins can show a U-shape, and beyond 32 a feature gains little but noise.
 const AUTO_BINS: RangeInclusive<f64> = 4.0..=32.0;
@@ -24,22 +28,22 @@ pub(crate) struct Quantiles {
     pub bins: u16,
     /// A power of two, so whole weights stay exact.
     units_per_weight: f64,
-    /// That of the unit which the population counts weights in.
+    /// The binary exponent of the unit in which [`TargetStats`] counts weights.
     pub exponent: Option<i32>,
 }
 
 impl Quantiles {
     /// The bins that `binning` asks for, if they are of equal weight.
-    pub fn new(binning: Binning, population: &Population) -> Option<Self> {
+    pub fn new(binning: Binning, stats: &TargetStats) -> Option<Self> {
         let bins = match binning {
             Binning::Auto => {
-                libm::cbrt(population.size()).round().clamp(*AUTO_BINS.start(), *AUTO_BINS.end()) as u16
+                libm::cbrt(stats.size()).round().clamp(*AUTO_BINS.start(), *AUTO_BINS.end()) as u16
             }
             Binning::Equal(bins) => bins.max(1),
             _ => return None,
         };
-        let exponent = (61 - libm::ilogb(population.weight().max(f64::MIN_POSITIVE))).min(f64::MAX_EXP - 1);
-        Some(Self { bins, units_per_weight: libm::scalbn(1.0, exponent), exponent: population.exponent })
+        let exponent = (61 - libm::ilogb(stats.weight().max(f64::MIN_POSITIVE))).min(f64::MAX_EXP - 1);
+        Some(Self { bins, units_per_weight: libm::scalbn(1.0, exponent), exponent: stats.exponent })
     }
 
     #[inline]
@@ -78,21 +82,19 @@ pub(crate) struct Cuts(Vec<u32>);
 
 impl Cuts {
     /// Cuts a table whose levels are in order, or gives `None` if each level stays as it is.
-    pub fn choose(table: &Table, binning: Binning, population: &Population) -> Option<Self> {
+    pub fn choose(table: &Table, binning: Binning, stats: &TargetStats) -> Option<Self> {
         let cuts = match binning {
-            Binning::Threshold if population.spread.is_some() => {
-                best_numeric_cut(table).into_iter().collect()
-            }
+            Binning::Threshold if stats.moments.is_some() => best_numeric_cut(table).into_iter().collect(),
             Binning::Threshold => best_cut(table.known()).into_iter().collect(),
-            Binning::Mdl if population.sketch.is_empty() => mdl_cuts(table.known()),
+            Binning::Mdl if stats.sketch.is_empty() => mdl_cuts(table.known()),
             Binning::Mdl => {
                 // Only effective rows can pay for a cut.
-                let rows = population.size() / population.weight();
+                let rows = stats.size() / stats.weight();
                 mdl_cuts(
                     &table.known().iter().map(|cell| (cell.0, cell.1, cell.2 * rows)).collect::<Vec<_>>(),
                 )
             }
-            _ => Quantiles::new(binning, population)?.cuts(table)?,
+            _ => Quantiles::new(binning, stats)?.cuts(table)?,
         };
         Some(Self(cuts))
     }

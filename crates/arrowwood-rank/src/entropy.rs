@@ -1,4 +1,7 @@
 //! The entropy of some columns, alone and given others.
+//!
+//! Several columns are numbered as one by their joint values. The measured and the given columns then make one
+//! class-by-value table, from which every entropy follows.
 
 use arrowwood_measure::{Unit, self_information};
 use arrowwood_table::{Block, Piece};
@@ -7,12 +10,12 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::outcomes::{admit, check_weighting};
-use crate::population::Population;
+use crate::histogram::Histogram;
 use crate::report::as_text;
 use crate::stream::{CELL_BYTES, Dictionary};
 use crate::table::MISSING;
-use crate::tally::Tally;
+use crate::target_stats::TargetStats;
+use crate::targets::{admit, check_weighting};
 use crate::{ColumnSpec, Error};
 
 /// What a value takes in the report, besides its text.
@@ -74,9 +77,9 @@ pub struct EntropyCounter {
     given: Joint,
     weight: Option<String>,
     /// Its classes are the outcomes of the measured columns.
-    all: Population,
+    stats: TargetStats,
     /// By the outcomes of the given columns and of the measured ones.
-    tally: Tally,
+    histogram: Histogram,
 }
 
 impl EntropyCounter {
@@ -91,8 +94,8 @@ impl EntropyCounter {
             of: Joint::new(of),
             given: Joint::new(given),
             weight,
-            all: Population::new(None, is_frequency),
-            tally: Tally::default(),
+            stats: TargetStats::new(None, is_frequency),
+            histogram: Histogram::default(),
         }
     }
 
@@ -105,34 +108,35 @@ impl EntropyCounter {
         let (given, weight) = rest.split_at(self.given.columns.len());
         let weights = self.weight.as_ref().map(|name| {
             let weights = weight[0].numbers();
-            check_weighting(name, &weights, self.all.is_frequency, block.first_row as usize).map(|()| weights)
+            check_weighting(name, &weights, self.stats.is_frequency, block.first_row as usize)
+                .map(|()| weights)
         });
         let weights = weights.transpose()?;
         let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
         let (measured, known) = rayon::join(|| self.of.outcomes(of), || self.given.outcomes(given));
         for (row, &outcome) in measured.iter().enumerate() {
-            admit(Some(outcome), weight(row), &mut self.all);
+            admit(Some(outcome), weight(row), &mut self.stats);
         }
         for (row, (&known, &outcome)) in known.iter().zip(&measured).enumerate() {
-            self.tally.add(known, outcome, weight(row));
+            self.histogram.add(known, outcome, weight(row));
         }
         Ok(())
     }
 
     /// About the most bytes that it will take to report the rows so far.
     pub fn bytes(&self) -> usize {
-        self.of.bytes() + self.given.bytes() + self.tally.cells() * CELL_BYTES
+        self.of.bytes() + self.given.bytes() + self.histogram.cells() * CELL_BYTES
     }
 
     /// The entropies of the rows so far.
     pub fn report(&self, unit: Unit) -> Result<Entropy, Error> {
-        let Self { of, given, all, .. } = self;
-        match of.columns.first().filter(|_| all.rows > 0) {
-            Some(first) => all.check(&first.column.name)?,
+        let Self { of, given, stats, .. } = self;
+        match of.columns.first().filter(|_| stats.rows > 0) {
+            Some(first) => stats.check(&first.column.name)?,
             None => return Err(Error::Empty),
         }
         let (measured, known) = rayon::join(|| of.ordered(), || given.ordered());
-        let weight = |&outcome: &u32| all.class_weights.get(outcome as usize).copied().unwrap_or(0.0);
+        let weight = |&outcome: &u32| stats.class_weights.get(outcome as usize).copied().unwrap_or(0.0);
         let weights: Vec<_> = measured.iter().map(weight).collect();
         let total: f64 = weights.iter().sum();
         let breakdown = |joint: &Joint, mut outcomes: Vec<(u32, f64, Option<f64>)>| {
@@ -147,7 +151,7 @@ impl EntropyCounter {
             outcomes.into_par_iter().filter(|outcome| outcome.1 > 0.0).map(describe).collect()
         };
         let mut report = Entropy {
-            rows: all.rows,
+            rows: stats.rows,
             unit,
             of: of.names(),
             given: given.names(),
@@ -164,8 +168,10 @@ impl EntropyCounter {
         };
         if !given.columns.is_empty() {
             let (rows, columns) = (inverse(&known), inverse(&measured));
-            let table =
-                self.tally.table().renumbered(|row| rows[row as usize], |column| columns[column as usize]);
+            let table = self
+                .histogram
+                .table()
+                .renumbered(|row| rows[row as usize], |column| columns[column as usize]);
             let outcomes = table.cells.chunk_by(|a, b| a.0 == b.0).map(|cells| {
                 let weights: Vec<_> = cells.iter().map(|cell| cell.2).collect();
                 (known[cells[0].0 as usize], weights.iter().sum(), Some(arrowwood_measure::entropy(&weights)))

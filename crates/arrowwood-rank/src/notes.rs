@@ -3,9 +3,9 @@
 use serde::Serialize;
 use strum::Display;
 
-use crate::population::square;
-use crate::score::{Evidence, Judge, Strength};
+use crate::score::{FeatureCounts, Gain, Scorer};
 use crate::table::MISSING;
+use crate::target_stats::square;
 use crate::{FeatureScore, TargetMeasures};
 
 /// The least share of the known rows that the distinct values of an identifier come to.
@@ -58,7 +58,7 @@ impl Note {
     }
 }
 
-impl Evidence {
+impl FeatureCounts {
     fn is_identifier(&self) -> bool {
         let known_rows: f64 = self.table.rows().filter(|level| level.0 != MISSING).map(|level| level.1).sum();
         let least = match (self.is_ordered, self.is_integer) {
@@ -71,19 +71,19 @@ impl Evidence {
     }
 
     /// The notes that don't depend on other features.
-    pub(crate) fn notes(&self, judge: Judge, strength: Strength) -> Vec<Note> {
+    pub(crate) fn notes(&self, scorer: Scorer, gain: Gain) -> Vec<Note> {
         let has_missing = self.table.missing_weight() > 0.0;
         let is_missingness = || {
-            let mask = judge.strength(&self.table.grouped(|level| level.min(1)));
-            mask.raw > TIMES_CHANCE * mask.chance && mask.raw > 0.5 * strength.raw
+            let mask = scorer.gain(&self.table.grouped(|level| level.min(1)));
+            mask.raw > TIMES_CHANCE * mask.chance && mask.raw > 0.5 * gain.raw
         };
         let is_better_as_levels = self.as_levels.as_ref().is_some_and(|table| {
-            let levels = judge.strength(table);
+            let levels = scorer.gain(table);
             // Chance is about chi-squared, with at least a degree of freedom for each level but one. A few levels of
             // heavy rows give most of it, so they are counted as effective rows are.
             let effective = square(table.draws().sum()) / table.draws().map(square).sum::<f64>();
             let deviation = levels.chance * (2.0 / (effective - 1.0).max(1.0)).sqrt();
-            levels.adjusted() > (DEVIATIONS_ABOVE_CHANCE * deviation).max(TIMES_BINNED * strength.adjusted())
+            levels.adjusted() > (DEVIATIONS_ABOVE_CHANCE * deviation).max(TIMES_BINNED * gain.adjusted())
         });
         let notes = [
             (Note::Constant, self.distinct == Some(1) && !has_missing),

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::notes::mark_dominant;
 use crate::outliers::Uncapped;
-use crate::population::Population;
+use crate::target_stats::TargetStats;
 use crate::{Measure, Note, Scoring};
 
 /// Scores that agree to this many bits are tied, and the earlier column wins.
@@ -179,16 +179,17 @@ impl FeatureScore {
 
 impl Ranking {
     /// A ranking of features that are yet to be [arranged](Self::arranged).
-    pub(crate) fn new(all: &Population, by: Measure, unit: Unit, features: Vec<FeatureScore>) -> Self {
-        let target = match all.uncapped.or(all.spread).map(|spread| spread.moments(all.weight())) {
-            Some((mean, variance)) => TargetMeasures::Numbers { mean, variance },
-            None => TargetMeasures::Classes {
-                entropy: unit.express(arrowwood_measure::entropy(&all.class_weights)),
-                gini: arrowwood_measure::gini(&all.class_weights),
-            },
-        };
-        let Population { rows, unlabelled_rows, .. } = *all;
-        let (weight, outliers) = (Number(all.weight() * all.unit()), all.outliers());
+    pub(crate) fn new(stats: &TargetStats, by: Measure, unit: Unit, features: Vec<FeatureScore>) -> Self {
+        let target =
+            match stats.uncapped.or(stats.moments).map(|moments| moments.mean_and_variance(stats.weight())) {
+                Some((mean, variance)) => TargetMeasures::Numbers { mean, variance },
+                None => TargetMeasures::Classes {
+                    entropy: unit.express(arrowwood_measure::entropy(&stats.class_weights)),
+                    gini: arrowwood_measure::gini(&stats.class_weights),
+                },
+            };
+        let TargetStats { rows, unlabelled_rows, .. } = *stats;
+        let (weight, outliers) = (Number(stats.weight() * stats.unit()), stats.outliers());
         let example =
             |feature: &FeatureScore| feature.number_as_text.clone().map(|text| (feature.name.clone(), text));
         let numbers_as_text = features.iter().filter_map(example).collect();

@@ -1,4 +1,7 @@
 //! From a feature's table to its scores.
+//!
+//! A feature with many levels gains something from any target. So its gain, or the variance that it explains,
+//! is set beside the mean that it would score if it were shuffled, and the adjusted score is the difference.
 
 use arrowwood_measure::{Sample, Unit, expected_gain, expected_variance_explained};
 use arrowwood_table::{Kind, Value, number_among};
@@ -6,8 +9,8 @@ use arrowwood_tree::{Number, Scalar};
 
 use crate::binning::Cuts;
 use crate::outliers::{Uncapped, segment_chance};
-use crate::population::Population;
 use crate::table::{Table, levels_of};
+use crate::target_stats::TargetStats;
 use crate::{Binning, ClassMeasures, ColumnSpec, FeatureMeasures, FeatureScore, NumberMeasures};
 
 /// A score this near to chance differs from it only by rounding.
@@ -15,8 +18,8 @@ const ROUNDING: f64 = 1e-11;
 /// The most values that a column of floats is searched for, or an integer column is tried as levels with.
 pub(crate) const MAX_COUNTED_VALUES: usize = 1 << 16;
 
-/// What is known of a feature once its rows are counted.
-pub(crate) struct Evidence {
+/// A feature's table, with what its scores and notes need to know of its column.
+pub(crate) struct FeatureCounts {
     pub name: String,
     pub is_ordered: bool,
     pub is_integer: bool,
@@ -29,7 +32,7 @@ pub(crate) struct Evidence {
     pub number_as_text: Option<String>,
 }
 
-impl Evidence {
+impl FeatureCounts {
     pub fn new(column: &ColumnSpec, distinct: Option<usize>, table: Table) -> Self {
         let is_ordered = column.kind != Kind::Categorical;
         let is_uncounted =
@@ -52,29 +55,27 @@ impl Evidence {
         table: Table,
         value: impl Fn(u32) -> Option<Value>,
         binning: Binning,
-        all: &Population,
+        stats: &TargetStats,
     ) -> (Self, Option<Cuts>) {
-        let mut evidence = Self::new(column, Some(table.distinct()), table);
-        if !evidence.is_ordered {
-            let held: Vec<_> = levels_of(evidence.table.known()).map(|(level, _)| level).collect();
-            evidence.number_as_text = number_among(held.len(), |position| value(held[position]));
+        let mut counts = Self::new(column, Some(table.distinct()), table);
+        if !counts.is_ordered {
+            let held: Vec<_> = levels_of(counts.table.known()).map(|(level, _)| level).collect();
+            counts.number_as_text = number_among(held.len(), |position| value(held[position]));
         }
-        let cuts = evidence.is_ordered.then(|| Cuts::choose(&evidence.table, binning, all)).flatten();
+        let cuts = counts.is_ordered.then(|| Cuts::choose(&counts.table, binning, stats)).flatten();
         if let Some(cuts) = &cuts {
             let threshold = |(below, above): (u32, u32)| match column.kind {
                 Kind::Ordinal => value(below),
                 _ => Some(value(below)?.midpoint(&value(above)?, &column.data_type)),
             };
-            let threshold = cuts
-                .neighbours(&evidence.table)
-                .filter(|_| binning == Binning::Threshold)
-                .and_then(threshold);
-            evidence.threshold = threshold.map(|value| Scalar::new(value, &column.data_type));
-            let binned = evidence.table.grouped(|level| cuts.bin(level));
-            let values = std::mem::replace(&mut evidence.table, binned);
-            evidence.as_levels = evidence.may_be_levels().then_some(values);
+            let threshold =
+                cuts.neighbours(&counts.table).filter(|_| binning == Binning::Threshold).and_then(threshold);
+            counts.threshold = threshold.map(|value| Scalar::new(value, &column.data_type));
+            let binned = counts.table.grouped(|level| cuts.bin(level));
+            let values = std::mem::replace(&mut counts.table, binned);
+            counts.as_levels = counts.may_be_levels().then_some(values);
         }
-        (evidence, cuts)
+        (counts, cuts)
     }
 
     /// Whether an ordered column of so many values is binned by way of a table of them all.
@@ -87,28 +88,28 @@ impl Evidence {
         self.is_integer && self.distinct.is_some_and(|distinct| distinct <= MAX_COUNTED_VALUES)
     }
 
-    pub fn score(self, all: &Population, unit: Unit) -> FeatureScore {
-        let judge = Judge::new(all);
-        let uncapped = all.uncapped.map(|_| {
-            let score = self.judged(Judge { is_capped: false, ..judge }, unit);
+    pub fn score(self, stats: &TargetStats, unit: Unit) -> FeatureScore {
+        let scorer = Scorer::new(stats);
+        let uncapped = stats.uncapped.map(|_| {
+            let score = self.scored_by(Scorer { is_capped: false, ..scorer }, unit);
             Box::new(Uncapped { score, log_chance: segment_chance(&self.table) })
         });
-        FeatureScore { uncapped, ..self.judged(judge, unit) }
+        FeatureScore { uncapped, ..self.scored_by(scorer, unit) }
     }
 
-    fn judged(&self, judge: Judge, unit: Unit) -> FeatureScore {
-        let (all, strength) = (judge.population, judge.strength(&self.table));
-        let measures = if all.spread.is_some() {
+    fn scored_by(&self, scorer: Scorer, unit: Unit) -> FeatureScore {
+        let (stats, gain) = (scorer.stats, scorer.gain(&self.table));
+        let measures = if stats.moments.is_some() {
             FeatureMeasures::Numbers(NumberMeasures {
-                variance_explained: all.uncapped.map_or(strength.raw, |_| all.explained(&self.table, false)),
-                adjusted_variance_explained: strength.adjusted(),
+                variance_explained: stats.uncapped.map_or(gain.raw, |_| stats.explained(&self.table, false)),
+                adjusted_variance_explained: gain.adjusted(),
             })
         } else {
             let table = self.table.contingency();
             FeatureMeasures::Classes(ClassMeasures {
                 conditional_entropy: unit.express(table.conditional_entropy()),
-                gain: unit.express(strength.raw),
-                adjusted_gain: unit.express(strength.adjusted()),
+                gain: unit.express(gain.raw),
+                adjusted_gain: unit.express(gain.adjusted()),
                 split_info: unit.express(table.split_information()),
                 gain_ratio: table.gain_ratio(),
                 uncertainty: table.uncertainty(),
@@ -117,9 +118,9 @@ impl Evidence {
             })
         };
         FeatureScore {
-            notes: self.notes(judge, strength),
+            notes: self.notes(scorer, gain),
             distinct: self.distinct,
-            missing: Number(self.table.missing_weight() * all.unit()),
+            missing: Number(self.table.missing_weight() * stats.unit()),
             levels: self.table.levels().count(),
             measures,
             threshold: self.threshold.clone(),
@@ -133,12 +134,12 @@ impl Evidence {
 
 /// A table's gain in bits, or its share of the variance explained, beside what chance would give.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Strength {
+pub(crate) struct Gain {
     pub raw: f64,
     pub chance: f64,
 }
 
-impl Strength {
+impl Gain {
     pub fn adjusted(self) -> f64 {
         excess(self.raw, self.chance)
     }
@@ -149,46 +150,46 @@ pub(crate) fn excess(score: f64, baseline: f64) -> f64 {
     if (score - baseline).abs() <= ROUNDING * baseline { 0.0 } else { score - baseline }
 }
 
-/// Scores tables of one population.
+/// Scores any tables that were counted against one target, on the same rows.
 #[derive(Clone, Copy)]
-pub(crate) struct Judge<'a> {
-    pub population: &'a Population,
+pub(crate) struct Scorer<'a> {
+    pub stats: &'a TargetStats,
     /// Whether any outliers are taken as capped.
     is_capped: bool,
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(population: &'a Population) -> Self {
-        Self { population, is_capped: true }
+impl<'a> Scorer<'a> {
+    pub fn new(stats: &'a TargetStats) -> Self {
+        Self { stats, is_capped: true }
     }
 
-    pub fn strength(self, table: &Table) -> Strength {
-        let all = self.population;
-        if all.spread.is_some_and(|spread| spread.is_constant()) {
-            return Strength { raw: 0.0, chance: 0.0 };
+    pub fn gain(self, table: &Table) -> Gain {
+        let stats = self.stats;
+        if stats.moments.is_some_and(|moments| moments.is_constant()) {
+            return Gain { raw: 0.0, chance: 0.0 };
         }
-        let classes = all.spread.is_none().then(|| table.contingency());
+        let classes = stats.moments.is_none().then(|| table.contingency());
         let raw = classes
             .as_ref()
-            .map_or_else(|| all.explained(table, self.is_capped), |own| own.information_gain());
+            .map_or_else(|| stats.explained(table, self.is_capped), |own| own.information_gain());
         let samples: Vec<_> = table
             .levels()
             .map(|(level, weight)| Sample { weight, draws: table.rows_of(level, weight) })
             .collect();
         // Rounding must not make a feature with a value for each row look better or worse than chance.
         let are_rows = samples.len() == table.cells.len() && samples.iter().all(|sample| sample.draws == 1.0);
-        let chance = match (all.shuffles(), classes) {
+        let chance = match (stats.permutation_null(), classes) {
             _ if are_rows => raw,
-            (Some(shuffles), classes) => {
-                let (weight, whole) = (all.weight(), classes.map_or(1.0, |classes| classes.entropy()));
+            (Some(permutation_null), classes) => {
+                let (weight, whole) = (stats.weight(), classes.map_or(1.0, |classes| classes.entropy()));
                 let levels = samples.iter().zip(table.draws());
                 let chance: f64 =
-                    levels.map(|(level, draw)| shuffles.expected(level.draws, draw / weight)).sum();
+                    levels.map(|(level, draw)| permutation_null.expected(level.draws, draw / weight)).sum();
                 chance.max(0.0).min(whole)
             }
             (None, Some(classes)) => expected_gain(&samples, classes.class_totals()),
             (None, None) => expected_variance_explained(&samples),
         };
-        Strength { raw, chance }
+        Gain { raw, chance }
     }
 }

@@ -8,15 +8,15 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::tally::slot;
+use crate::histogram::grow_to;
 
 const MOMENTS: usize = 12;
 
-type Moments = [f64; MOMENTS];
+type ChebyshevMoments = [f64; MOMENTS];
 
 /// The weights of each class's rows. A numeric target is a single class.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Sketch(Vec<Vec<Octave>>);
+pub(crate) struct WeightSketch(Vec<Vec<Octave>>);
 
 /// The rows whose weights have one binary exponent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ struct Octave {
     exponent: i32,
     /// The mantissa that all the weights have, if they are equal.
     mantissa: Option<f64>,
-    rows: Moments,
+    rows: ChebyshevMoments,
     offsets: Option<Box<Offsets>>,
 }
 
@@ -34,8 +34,8 @@ struct Octave {
 struct Offsets {
     /// The unit of the offsets, in which no square overflows or vanishes.
     scale: f64,
-    sums: Moments,
-    squares: Moments,
+    sums: ChebyshevMoments,
+    squares: ChebyshevMoments,
 }
 
 /// A point of a quadrature rule: so many rows of this weight, which may be a fraction or even below 0.
@@ -48,7 +48,7 @@ pub(crate) struct Point {
     pub squares: f64,
 }
 
-impl Sketch {
+impl WeightSketch {
     /// Takes in a row whose weight is above 0, with its offset if the target is a number.
     #[inline]
     pub fn add(&mut self, class: u32, weight: f64, offset: Option<f64>) {
@@ -113,7 +113,7 @@ impl Sketch {
         });
         let points = |octave: &Octave| {
             let scores = octave.offsets().moved(&octave.rows, -mean, deviation);
-            let point = |&(mantissa, factors): &(f64, Moments)| {
+            let point = |&(mantissa, factors): &(f64, ChebyshevMoments)| {
                 let [rows, sum, squares] = [&octave.rows, &scores.sums, &scores.squares]
                     .map(|moments| moments.iter().zip(factors).map(|(moment, factor)| moment * factor).sum());
                 Point {
@@ -134,11 +134,12 @@ impl Sketch {
     /// The octave that is about to take weights of this exponent, which all have any `mantissa` that is given.
     #[inline]
     fn octave(&mut self, class: usize, exponent: i32, mantissa: Option<f64>) -> &mut Octave {
-        let octaves = slot(&mut self.0, class);
+        let octaves = grow_to(&mut self.0, class);
         let at = octaves.partition_point(|octave| octave.exponent < exponent);
         if octaves.get(at).is_none_or(|octave| octave.exponent != exponent) {
             octaves.reserve_exact(1);
-            octaves.insert(at, Octave { exponent, mantissa, rows: Moments::default(), offsets: None });
+            octaves
+                .insert(at, Octave { exponent, mantissa, rows: ChebyshevMoments::default(), offsets: None });
         }
         let octave = &mut octaves[at];
         octave.mantissa.take_if(|own| Some(*own) != mantissa);
@@ -154,7 +155,7 @@ impl Octave {
 
 impl Offsets {
     /// The same rows with `shift` added to each offset, in another unit.
-    fn moved(&self, rows: &Moments, shift: f64, scale: f64) -> Self {
+    fn moved(&self, rows: &ChebyshevMoments, shift: f64, scale: f64) -> Self {
         let (factor, shift) = (self.scale / scale, shift / scale);
         let sums = from_fn(|at| factor * self.sums[at] + shift * rows[at]);
         let squares =
@@ -165,7 +166,7 @@ impl Offsets {
 
 /// The first few Chebyshev polynomials, at a point from −1 to 1.
 #[inline]
-fn chebyshev(x: f64) -> Moments {
+fn chebyshev(x: f64) -> ChebyshevMoments {
     let mut terms = [1.0; MOMENTS];
     terms[1] = x;
     for degree in 2..MOMENTS {
@@ -176,6 +177,6 @@ fn chebyshev(x: f64) -> Moments {
 }
 
 #[inline]
-fn accumulate(moments: &mut Moments, terms: &Moments, factor: f64) {
+fn accumulate(moments: &mut ChebyshevMoments, terms: &ChebyshevMoments, factor: f64) {
     moments.iter_mut().zip(terms).for_each(|(moment, term)| *moment += factor * term);
 }

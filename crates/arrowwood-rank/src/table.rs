@@ -1,9 +1,9 @@
-//! One feature's weights, by level and class.
+//! One feature's class-by-value table: the cells of a finished histogram that have weight, in order.
 
 use arrowwood_measure::Contingency;
 use serde::{Deserialize, Serialize};
 
-use crate::tally::slot;
+use crate::histogram::grow_to;
 
 /// The level of missing rows. Known levels count from 1.
 pub(crate) const MISSING: u32 = 0;
@@ -22,7 +22,7 @@ pub(crate) struct Table {
 /// What is added up for each level, whatever the class. A list that doesn't apply is empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Totals {
-    /// For a numeric target, the weighted offsets from the population's origin.
+    /// For a numeric target, the weighted offsets from the origin of the target's moments.
     pub sums: Vec<f64>,
     /// For rows that have weights and not frequencies, their number and their squared weights.
     pub rows: Vec<f64>,
@@ -47,7 +47,7 @@ impl Totals {
         }
         for (theirs, ours) in levels {
             for (own, other) in lists.iter_mut().filter(|list| !list.1.is_empty()) {
-                *slot(own, ours as usize) += other.get(theirs as usize).unwrap_or(&0.0);
+                *grow_to(own, ours as usize) += other.get(theirs as usize).unwrap_or(&0.0);
             }
         }
     }
@@ -70,7 +70,7 @@ impl Table {
         self.levels().map(|(level, weight)| (level, self.rows_of(level, weight)))
     }
 
-    /// The same for one level, which has this weight.
+    /// The number of rows, with any copies, of a level that has this weight.
     pub fn rows_of(&self, level: u32, weight: f64) -> f64 {
         self.totals.rows.get(level as usize).copied().unwrap_or(weight)
     }

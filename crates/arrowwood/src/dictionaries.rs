@@ -8,7 +8,7 @@ use arrowwood_table::{Column, Kind, Progress, ReadOptions, Request};
 use rayon::prelude::*;
 
 use crate::memory::value_bytes;
-use crate::rank::Room;
+use crate::rank::MemoryBudget;
 use crate::{Data, Error};
 
 /// What a cell may take besides its value: a bin, and a key of up to four bytes.
@@ -47,11 +47,11 @@ pub fn dictionaries(
     let row_bytes: usize = fields.iter().map(|field| 2 * value_bytes(field.data_type()) + CODE_BYTES).sum();
 
     let source = source.settle(&names, progress)?;
-    let (room, rows) =
-        (Room { file: source.name().to_owned(), limit }, source.most_rows().unwrap_or(u64::MAX));
-    if !room.holds(rows, row_bytes as u64) {
+    let budget = MemoryBudget { file: source.name().to_owned(), limit };
+    let rows = source.most_rows().unwrap_or(u64::MAX);
+    if !budget.holds(rows, row_bytes as u64) {
         let bytes = rows.saturating_mul(row_bytes as u64);
-        return Err(room.refusal("holding the columns".to_owned(), bytes, "read fewer of them"));
+        return Err(budget.refusal("holding the columns".to_owned(), bytes, "read fewer of them"));
     }
     let table = source.read(&names.into_iter().map(Request::Feature).collect::<Vec<_>>(), progress)?;
     let encode = |column: Column| {

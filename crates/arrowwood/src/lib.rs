@@ -1,10 +1,10 @@
 //! Exact decision trees on Apache Arrow.
 //!
-//! [`train`] grows a [`Model`] from [`Data`]: Parquet, Arrow or CSV files, or record batches.
-//! [`predict`] and [`evaluate`] stream other data through it, [`export`] prints it, and [`save`] and
-//! [`load`] keep it. [`rank`], [`counts`] and [`entropy`] measure what columns tell about each other.
-//! [`dictionaries`] reads columns as Arrow dictionary arrays, for the [`count`] kernel and the formulas of [`measure`].
-//! All work runs on the current rayon pool; [`with_threads`] makes one.
+//! [`train`] grows a [`Model`] from [`Data`]: Parquet, Arrow or CSV files, or record batches. [`predict`] and
+//! [`evaluate`] stream other data through it, [`export`] prints it, and [`save`] and [`load`] keep it.
+//! [`rank`], [`counts`] and [`entropy`] measure what columns tell about each other. [`dictionaries`] reads
+//! columns as Arrow dictionary arrays, for the [`count`] kernel and the formulas of [`measure`]. All work
+//! runs on the current rayon pool; [`with_threads`] makes one.
 //!
 //! ```
 //! use std::sync::Arc;

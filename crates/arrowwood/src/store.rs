@@ -7,7 +7,7 @@ use std::path::Path;
 use arrowwood_table::{is_url, local_path, shown_path};
 use arrowwood_tree::{Model, Node};
 
-use crate::rank::Room;
+use crate::rank::MemoryBudget;
 use crate::{Data, Error, OutputFile};
 
 /// About what loading takes for each byte of a model's file, the file included.
@@ -52,7 +52,7 @@ pub fn load_within(path: impl AsRef<Path>, limit: u64) -> Result<Model, Error> {
         reader.consume(length);
     }
     if needed > limit {
-        return Err(Room { file, limit }.refusal("loading the model".to_owned(), needed, MODEL_CURE));
+        return Err(MemoryBudget { file, limit }.refusal("loading the model".to_owned(), needed, MODEL_CURE));
     }
     Model::from_json(&bytes).map_err(|cause| Error::Model { file, cause })
 }
@@ -73,7 +73,7 @@ pub(crate) fn beside(model: &Model, data: Data) -> Result<Data, Error> {
     let bytes = (packed + model.tree().nodes().iter().map(of_node).sum::<usize>()) as u64;
     let (needed, limit) = (bytes + bytes / 3, data.memory_limit());
     if needed > limit {
-        return Err(Room { file: "the model".to_owned(), limit }.refusal(
+        return Err(MemoryBudget { file: "the model".to_owned(), limit }.refusal(
             "applying it".to_owned(),
             needed,
             MODEL_CURE,

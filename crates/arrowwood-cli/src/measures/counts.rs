@@ -20,7 +20,7 @@ pub fn print(counts: &Counts) -> Result<(), Error> {
     counts.check()?;
     let (notes, mut out, mut separator) = (counts.notes(), stdout(), "");
     note_all("note", &notes);
-    // The objects take far more room than the counts, so each is written as it is made.
+    // The objects take far more memory than the counts, so each is written as it is made.
     write!(out, r#"{{"rows":{},"counts":["#, counts.rows()).map_err(Error::writing)?;
     counts.for_each_batch(Binning::Values, |batch| {
         let written = (0..batch.num_rows()).try_for_each(|row| {

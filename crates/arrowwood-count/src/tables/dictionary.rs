@@ -36,9 +36,9 @@ fn named(feature: Option<usize>) -> String {
 /// and each class's codes make one histogram.
 ///
 /// Every array is a dictionary array, with keys of any type. In a table, a level or a class is a position in
-/// the array's dictionary, and one more level, the last, holds the rows whose key or value is null. A row whose
-/// class is null is left out. Values are not compared, so tables [merge](ClassTable::merge) only if their batches
-/// have the same dictionaries.
+/// the array's dictionary, and one more level, the last, holds the rows whose key or value is null. A row
+/// whose class is null is left out. Values are not compared, so tables [merge](ClassTable::merge) only if
+/// their batches have the same dictionaries.
 ///
 /// ```
 /// use arrow::array::DictionaryArray;

@@ -1,7 +1,7 @@
 //! Class-by-value tables for rows in any order.
 //!
-//! Once rows are grouped by class, a class's counts are a plain histogram of its codes, with no label in the inner
-//! loop. The grouping is planned once, and then serves every feature:
+//! Once rows are grouped by class, a class's counts are a plain histogram of its codes, with no label in the
+//! inner loop. The grouping is planned once, and then serves every feature:
 //!
 //! ```text
 //! for each block of rows:
@@ -35,7 +35,8 @@ const TASK_BLOCKS: usize = 8;
 const MAX_TASK_BLOCKS: usize = u32::MAX as usize / BLOCK_ROWS;
 
 thread_local! {
-    /// A block grouped by class, and the space to group it in. Clearing new buffers would take as long as counting.
+    /// A block grouped by class, and the space to group it in. Clearing new buffers would take as long as
+    /// counting.
     static BUFFERS: RefCell<[Scratch; 2]> = RefCell::default();
 }
 

@@ -30,7 +30,7 @@ pub fn binned(
         weights.map(|weights| &weights.values[..]),
         is_frequency,
     );
-    frame.population.check(classes.name())?;
+    frame.stats.check(classes.name())?;
     let bin = |column: Column| {
         if column.kind() == Kind::Categorical {
             return Ok(column);
@@ -49,7 +49,7 @@ impl Frame<'_> {
         let mut extents = vec![(u64::MAX, u64::MIN); levels.known];
         let (mut rows, mut keys) = (Vec::new(), Vec::new());
         let counts =
-            |&row: &usize| (levels.codes.get(row) as usize) < levels.known && self.outcomes.weight(row) > 0.0;
+            |&row: &usize| (levels.codes.get(row) as usize) < levels.known && self.targets.weight(row) > 0.0;
         for start in (0..column.len()).step_by(RUN_ROWS) {
             rows.clear();
             rows.extend((start..column.len().min(start + RUN_ROWS)).filter(counts).map(|row| row as u32));

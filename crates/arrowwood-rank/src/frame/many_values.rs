@@ -1,6 +1,8 @@
-//! Exact answers for an ordered column with many values, without sorting it.
+//! Exact bins and cuts for an ordered column with many values, without sorting it.
 //!
-//! The column's byte codes come from a sample. They say which rows need a closer look, and decide nothing.
+//! The column's byte codes are bins that were cut from a sample. A histogram of them shows which codes
+//! straddle a quantile, and only those codes' values are fetched and searched. So the sample affects the
+//! time, never the result.
 
 use std::cmp::Ordering;
 
@@ -12,16 +14,17 @@ use hashbrown::HashSet;
 use super::{Frame, Levels, RUN_ROWS};
 use crate::Error;
 use crate::binning::Quantiles;
-use crate::outcomes::Coded;
-use crate::score::{Evidence, MAX_COUNTED_VALUES};
+use crate::score::{FeatureCounts, MAX_COUNTED_VALUES};
 use crate::table::{MISSING, Table};
+use crate::targets::Coded;
 
 impl Frame<'_> {
     /// The number of values in the rows that count, unless they are floats and too many to be of interest.
     pub(super) fn distinct(&self, column: &Column, bins: &Bins) -> Option<usize> {
-        let (guide, known, is_plain) = (guide(column), column.cardinality(), self.is_plain());
+        let (byte_codes, known, is_plain) = (byte_codes(column), column.cardinality(), self.is_plain());
         let counts = |&row: &u32| {
-            usize::from(guide[row as usize]) < known && (is_plain || self.outcomes.weight(row as usize) > 0.0)
+            usize::from(byte_codes[row as usize]) < known
+                && (is_plain || self.targets.weight(row as usize) > 0.0)
         };
         let (mut rows, mut keys) = (Vec::new(), Vec::new());
         let mut gather = |start: usize, keys: &mut Vec<u64>| {
@@ -47,15 +50,16 @@ impl Frame<'_> {
 
     /// Each row's bin, of at most 255. Only the codes that straddle the end of one are searched.
     pub(super) fn equal_bins(&self, column: &Column, bins: &Bins, quantiles: Quantiles) -> Levels {
-        let (guide, known, kernel) = (guide(column), column.cardinality(), Kernel::detect());
+        let (byte_codes, known, kernel) = (byte_codes(column), column.cardinality(), Kernel::detect());
         let plain_units = self.is_plain().then(|| quantiles.units(1.0));
-        let units_of = |row: usize| plain_units.unwrap_or_else(|| quantiles.units(self.outcomes.weight(row)));
+        let units_of = |row: usize| plain_units.unwrap_or_else(|| quantiles.units(self.targets.weight(row)));
         let mut rows_by_code = vec![0; known];
-        kernel.histogram(guide, &mut rows_by_code);
+        kernel.histogram(byte_codes, &mut rows_by_code);
         let mut units: Vec<_> =
             rows_by_code.iter().map(|&rows| u64::from(rows) * plain_units.unwrap_or(0)).collect();
         if plain_units.is_none() {
-            let known = guide.iter().map(|&code| usize::from(code)).enumerate().filter(|row| row.1 < known);
+            let known =
+                byte_codes.iter().map(|&code| usize::from(code)).enumerate().filter(|row| row.1 < known);
             known.for_each(|(row, code)| units[code] += units_of(row));
         }
         let total = units.iter().sum();
@@ -69,16 +73,20 @@ impl Frame<'_> {
             straddling.extend((lowest < highest && !is_single).then_some((code, below, lowest..highest)));
             below += own;
         }
-        let mut codes = vec![0; guide.len()];
-        kernel.translate(guide, &lowest_bins, &mut codes);
+        let mut codes = vec![0; byte_codes.len()];
+        kernel.translate(byte_codes, &lowest_bins, &mut codes);
 
         let (mut rows, mut keys) = (Vec::new(), Vec::new());
-        kernel.positions(guide, &CodeSet::of(known, straddling.iter().map(|code| code.0 as u32)), &mut rows);
+        kernel.positions(
+            byte_codes,
+            &CodeSet::of(known, straddling.iter().map(|code| code.0 as u32)),
+            &mut rows,
+        );
         bins.gather(&rows, &mut keys);
         let mut values = vec![Vec::new(); known];
         straddling.iter().for_each(|&(code, ..)| values[code].reserve(rows_by_code[code] as usize));
         for (&row, &key) in rows.iter().zip(&keys) {
-            values[usize::from(guide[row as usize])].push((key, units_of(row as usize)));
+            values[usize::from(byte_codes[row as usize])].push((key, units_of(row as usize)));
         }
         let mut first_keys = vec![Vec::new(); known];
         for (code, below, passed) in straddling {
@@ -88,8 +96,10 @@ impl Frame<'_> {
             first_keys[code].extend(passed.filter_map(after));
         }
         for (row, key) in rows.into_iter().map(|row| row as usize).zip(keys) {
-            codes[row] +=
-                first_keys[usize::from(guide[row])].iter().map(|&first| u8::from(first <= key)).sum::<u8>();
+            codes[row] += first_keys[usize::from(byte_codes[row])]
+                .iter()
+                .map(|&first| u8::from(first <= key))
+                .sum::<u8>();
         }
         Levels {
             codes: Codes::U8(codes.into()),
@@ -101,17 +111,17 @@ impl Frame<'_> {
     /// The table of a column that has no cut: its known rows, and its missing ones.
     pub(super) fn uncut(&self, column: &Column) -> Table {
         let levels = [vec![MISSING + 1; column.cardinality()], vec![MISSING]].concat();
-        self.outcomes.table(Coded { codes: column.codes(), levels: &levels })
+        self.targets.table(Coded { codes: column.codes(), levels: &levels })
     }
 
     /// Fills in the best cut of each of the features, and its table. Any weights must be frequencies.
-    pub(super) fn cut(&self, evidence: Vec<&mut Evidence>, data: Dataset) -> Result<(), Error> {
+    pub(super) fn cut(&self, counts: Vec<&mut FeatureCounts>, data: Dataset) -> Result<(), Error> {
         let types: Vec<_> = data.features.iter().map(|column| column.data_type().clone()).collect();
-        for ((evidence, cut), data_type) in evidence.into_iter().zip(best_cuts(data)?).zip(types) {
+        for ((counts, cut), data_type) in counts.into_iter().zip(best_cuts(data)?).zip(types) {
             let Some(Cut { threshold, branches: [below, above, missing] }) = cut else { continue };
-            evidence.threshold = Some(Scalar::new(threshold, &data_type));
-            evidence.table = Table::default();
-            let Table { cells, totals } = &mut evidence.table;
+            counts.threshold = Some(Scalar::new(threshold, &data_type));
+            counts.table = Table::default();
+            let Table { cells, totals } = &mut counts.table;
             for (level, node) in (MISSING..).zip([missing, below, above]) {
                 let (classes, mean) = match node.outcome {
                     Outcome::Classes(classes) => (classes, 0.0),
@@ -119,7 +129,7 @@ impl Frame<'_> {
                 };
                 let held = classes.into_iter().filter(|class| class.1 > 0.0);
                 cells.extend(held.map(|(class, weight)| (level, class, weight)));
-                totals.sums.extend(self.population.spread.map(|spread| node.weight * spread.offset(mean)));
+                totals.sums.extend(self.stats.moments.map(|moments| node.weight * moments.offset(mean)));
             }
         }
         Ok(())
@@ -156,7 +166,7 @@ fn first_key(mut rows: Vec<(u64, u64)>, passes: impl Fn(u64, u64) -> bool) -> Op
     first
 }
 
-fn guide(column: &Column) -> &[u8] {
+fn byte_codes(column: &Column) -> &[u8] {
     match column.codes() {
         Codes::U8(codes) => codes,
         _ => unreachable!("a binned column has byte codes"),

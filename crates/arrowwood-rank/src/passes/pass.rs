@@ -11,41 +11,41 @@ use hashbrown::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::marks::positions;
-use super::spans::{Part, Scale, tidy};
+use super::edges::positions;
+use super::spans::{Bucket, BucketCounter, sort_and_merge};
 use crate::binning::Quantiles;
-use crate::outcomes::Outcomes;
 use crate::score::MAX_COUNTED_VALUES;
-use crate::{ColumnSpec, Counter, Error, Overflow, Subject};
+use crate::targets::Targets;
+use crate::{ColumnSpec, Counter, Error, Overflow, TargetSpec};
 
-/// Questions about some features, which any share of a table's rows can answer for itself.
+/// What to count and to probe in one pass, which each share of a table's rows does for itself.
 #[derive(Serialize, Deserialize)]
 pub struct Pass {
-    pub(super) subject: Subject,
+    pub(super) target_spec: TargetSpec,
     /// The features to count: by each value, or by bins that start at these keys.
     pub(super) counted: Vec<(ColumnSpec, Option<Vec<u64>>)>,
     pub(super) probed: Vec<Probe>,
     /// What turns weights into units. Without it, a row is one unit.
     pub(super) quantiles: Option<Quantiles>,
     /// The bytes that the counts may take.
-    pub(super) room: usize,
+    pub(super) budget: usize,
 }
 
-/// Asks for the parts of some spans of an ordered column.
+/// Asks for a histogram of an ordered column within some spans of its keys.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Probe {
     pub name: String,
-    pub spans: Vec<Part>,
+    pub spans: Vec<Bucket>,
     pub wants_keys: bool,
 }
 
-/// What came of a [`Pass`].
+/// The counts and the probes' results of a [`Pass`], unless the counts outgrew their budget.
 #[derive(Serialize, Deserialize)]
-pub struct Answer(pub(super) Result<(Counter, Vec<Finding>), Overflow>);
+pub struct Answer(pub(super) Result<(Counter, Vec<ProbeResult>), Overflow>);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Finding {
-    pub parts: Vec<Part>,
+pub(super) struct ProbeResult {
+    pub buckets: Vec<Bucket>,
     /// The distinct keys in order, if they were asked for and are not too many to count.
     pub keys: Option<Vec<u64>>,
 }
@@ -53,7 +53,7 @@ pub(super) struct Finding {
 impl Pass {
     /// Reads the share of this number, which has the columns with the types that they had when the pass was planned.
     pub fn run(&self, share: usize, mut source: Source, progress: &Progress) -> Result<Answer, Error> {
-        let levelled = self.counted.iter().map(|counted| &counted.0).chain([&self.subject.target]);
+        let levelled = self.counted.iter().map(|counted| &counted.0).chain([&self.target_spec.target]);
         for column in levelled.filter(|column| column.kind == Kind::Categorical) {
             source.admit_text(&column.name)?;
         }
@@ -61,7 +61,7 @@ impl Pass {
             Some(_) => ColumnSpec::new(&column.name, &DataType::UInt32, Kind::Ordered),
             None => column.clone(),
         };
-        let mut counter = Counter::new(self.subject.clone(), self.counted.iter().map(numbered).collect());
+        let mut counter = Counter::new(self.target_spec.clone(), self.counted.iter().map(numbered).collect());
         counter.begin_share(share);
         counter.raise_unit(self.quantiles.and_then(|quantiles| quantiles.exponent));
         let (names, first_probed) = self.names(&counter);
@@ -79,14 +79,14 @@ impl Pass {
         let mut probers: Vec<_> = self.probed.iter().map(Prober::new).collect();
         let (file, most_rows) = (source.name().to_owned(), source.most_rows());
         let scanned = source.scan(&names, progress, bin, |block| {
-            counter.update_and(&block, |outcomes| {
+            counter.update_and(&block, |targets| {
                 if !probers.is_empty() {
-                    let rows = Rows::new(outcomes, block.rows, self.quantiles);
+                    let rows = CountedRows::new(targets, block.rows, self.quantiles);
                     let probed = probers.par_iter_mut().zip(&block.pieces[first_probed..]);
                     probed.for_each(|(prober, piece)| prober.add(piece, &rows));
                 }
             })?;
-            counter.check(&file, self.room, block.share_of(most_rows))
+            counter.check(&file, self.budget, block.share_of(most_rows))
         });
         match scanned {
             Err(Error::Overflow(overflow)) => Ok(Answer(Err(overflow))),
@@ -104,22 +104,22 @@ impl Pass {
         (names, first_probed)
     }
 
-    /// The answer for the rows of two others.
+    /// Merges the answers of two shares into that of all their rows.
     pub fn merge(&self, first: Answer, second: Answer) -> Result<Answer, Error> {
-        let ((mut counter, mut findings), (other, others)) = match (first.0, second.0) {
+        let ((mut counter, mut results), (other, others)) = match (first.0, second.0) {
             (Ok(first), Ok(second)) => (first, second),
             (Err(overflow), _) | (_, Err(overflow)) => return Ok(Answer(Err(overflow))),
         };
-        for (own, other) in findings.iter_mut().zip(others) {
-            own.parts.extend(other.parts);
-            tidy(&mut own.parts);
+        for (own, other) in results.iter_mut().zip(others) {
+            own.buckets.extend(other.buckets);
+            sort_and_merge(&mut own.buckets);
             own.keys =
                 own.keys.take().zip(other.keys).and_then(|(own, other)| countable([own, other].concat()));
         }
         counter.merge(&other)?;
-        match counter.check("the table", self.room, 1.0) {
+        match counter.check("the table", self.budget, 1.0) {
             Err(Error::Overflow(overflow)) => Ok(Answer(Err(overflow))),
-            checked => checked.map(|()| Answer(Ok((counter, findings)))),
+            checked => checked.map(|()| Answer(Ok((counter, results)))),
         }
     }
 }
@@ -132,16 +132,16 @@ fn countable(mut keys: Vec<u64>) -> Option<Vec<u64>> {
 }
 
 /// Which of a block's rows count, and with how many units.
-pub(super) struct Rows {
+pub(super) struct CountedRows {
     counted: Option<NullBuffer>,
     units: Option<Vec<u64>>,
 }
 
-impl Rows {
-    pub fn new(outcomes: &Outcomes, rows: usize, quantiles: Option<Quantiles>) -> Self {
-        let counted = NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| outcomes.weight(row) > 0.0));
+impl CountedRows {
+    pub fn new(targets: &Targets, rows: usize, quantiles: Option<Quantiles>) -> Self {
+        let counted = NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| targets.weight(row) > 0.0));
         let units =
-            quantiles.map(|quantiles| (0..rows).map(|row| quantiles.units(outcomes.weight(row))).collect());
+            quantiles.map(|quantiles| (0..rows).map(|row| quantiles.units(targets.weight(row))).collect());
         Self { counted: Some(counted).filter(|counted| counted.null_count() > 0), units }
     }
 
@@ -161,24 +161,24 @@ impl Rows {
 
 /// Answers a [`Probe`].
 struct Prober<'a> {
-    scale: Scale<'a>,
+    buckets: BucketCounter<'a>,
     keys: Option<HashSet<u64>>,
 }
 
 impl<'a> Prober<'a> {
     fn new(probe: &'a Probe) -> Self {
-        Self { scale: Scale::new(&probe.spans), keys: probe.wants_keys.then(HashSet::new) }
+        Self { buckets: BucketCounter::new(&probe.spans), keys: probe.wants_keys.then(HashSet::new) }
     }
 
-    fn add(&mut self, piece: &Piece, rows: &Rows) {
+    fn add(&mut self, piece: &Piece, rows: &CountedRows) {
         let (keys, units) = rows.keys(piece);
-        self.scale.add(&keys, units.as_deref());
+        self.buckets.add(&keys, units.as_deref());
         self.keys.take_if(|seen| keys.iter().any(|&key| seen.insert(key) && seen.len() > MAX_COUNTED_VALUES));
     }
 
-    fn finish(self) -> Finding {
-        Finding {
-            parts: self.scale.finish(),
+    fn finish(self) -> ProbeResult {
+        ProbeResult {
+            buckets: self.buckets.finish(),
             keys: self.keys.and_then(|keys| countable(keys.into_iter().collect())),
         }
     }
@@ -187,14 +187,14 @@ impl<'a> Prober<'a> {
 /// Turns an ordered column's pieces into the numbers of their bins.
 struct Binner<'a> {
     /// The first key of each bin but the lowest.
-    marks: &'a [u64],
+    edges: &'a [u64],
     numbers: ArrayRef,
 }
 
 impl<'a> Binner<'a> {
     fn new(firsts: &'a [u64]) -> Self {
-        let marks = firsts.get(1..).unwrap_or_default();
-        Self { marks, numbers: Arc::new(UInt32Array::from_iter_values(0..=marks.len() as u32)) }
+        let edges = firsts.get(1..).unwrap_or_default();
+        Self { edges, numbers: Arc::new(UInt32Array::from_iter_values(0..=edges.len() as u32)) }
     }
 
     fn bin(&self, piece: &Piece) -> Piece {
@@ -216,7 +216,7 @@ impl<'a> Binner<'a> {
     fn bins(&self, piece: &Piece) -> Vec<u32> {
         let mut keys = Vec::new();
         let nulls = piece.order_keys(&mut keys);
-        let mut bins = positions(self.marks, &keys);
+        let mut bins = positions(self.edges, &keys);
         if let Some(nulls) = nulls {
             (!nulls.inner()).set_indices().for_each(|row| bins[row] = self.numbers.len() as u32);
         }

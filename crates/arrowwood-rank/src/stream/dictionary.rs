@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::ColumnSpec;
 use crate::Binning;
-use crate::population::Population;
-use crate::score::Evidence;
+use crate::score::FeatureCounts;
 use crate::table::{MISSING, Table};
+use crate::target_stats::TargetStats;
 
 /// What a level takes, with the lists that put it in order and the least that text is allotted.
 const LEVEL_BYTES: usize = 112;
@@ -24,7 +24,7 @@ pub(crate) struct Dictionary {
     pub column: ColumnSpec,
     /// The value of level 1, and so on.
     values: Vec<Value>,
-    /// The bytes of their text.
+    /// The bytes of the values' text.
     text_bytes: usize,
     /// Each level, after some of its hash, so that neither a miss nor growth need look at a value.
     index: HashTable<[u32; 2]>,
@@ -99,7 +99,7 @@ impl Dictionary {
         self.find(hash, |known| *known == value).unwrap_or_else(|| self.insert(hash, value))
     }
 
-    /// The same for text, which is copied only if it is new.
+    /// The level of a text, which is copied only if it is new.
     fn level_of_text(&mut self, text: &str) -> u32 {
         let bytes = Some(text.as_bytes());
         let hash = self.hasher.hash_one(bytes) as u32;
@@ -121,9 +121,15 @@ impl Dictionary {
     }
 
     /// Bins a table whose levels are places in `ordered`.
-    pub fn evidence(&self, ordered: &[u32], table: Table, binning: Binning, all: &Population) -> Evidence {
+    pub fn feature_counts(
+        &self,
+        ordered: &[u32],
+        table: Table,
+        binning: Binning,
+        stats: &TargetStats,
+    ) -> FeatureCounts {
         let value = |place: u32| Some(self.value(ordered[place as usize - 1]).clone());
-        Evidence::of_values(&self.column, table, value, binning, all).0
+        FeatureCounts::of_values(&self.column, table, value, binning, stats).0
     }
 
     /// Every known level, in the column's order.

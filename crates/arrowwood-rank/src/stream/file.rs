@@ -6,12 +6,12 @@ use arrowwood_tree::Number;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::contents::{Contents, Feature};
-use super::{ColumnSpec, Counter, Subject};
+use super::snapshot::{Feature, Snapshot};
+use super::{ColumnSpec, Counter, TargetSpec};
 use crate::Error;
-use crate::population::{MAX_EXPONENT, Population};
-use crate::sketch::Sketch;
+use crate::sketch::WeightSketch;
 use crate::table::{Cell, Table, Totals};
+use crate::target_stats::{MAX_EXPONENT, TargetStats};
 
 const FORMAT: &str = "arrowwood-counts";
 /// Version 1 is the same but for weighted rows, of which it kept too little to score them.
@@ -38,13 +38,13 @@ struct Saved {
     features: Vec<SavedFeature>,
 }
 
-/// What the population knows of weights that are not frequencies.
+/// What [`TargetStats`] keeps of weights that are not frequencies.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedWeights {
     exponent: Option<i32>,
     squares: f64,
-    sketch: Sketch,
+    sketch: WeightSketch,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,10 +79,10 @@ struct SavedFeature {
 impl Counter {
     /// The counts of classes as JSON, which depends only on the rows counted.
     pub fn to_json(&self) -> Vec<u8> {
-        let Contents { classes, features, population, .. } = self.contents();
-        let Population {
+        let Snapshot { classes, features, stats, .. } = self.snapshot();
+        let TargetStats {
             rows, unlabelled_rows, class_weights, is_frequency, exponent, squares, sketch, ..
-        } = population;
+        } = stats;
         let numbers = |amounts: Vec<f64>| amounts.into_iter().map(Number).collect();
         let features = features.into_iter().map(|(column, values, table)| SavedFeature {
             column: SavedColumn::new(&column, &values),
@@ -138,17 +138,17 @@ impl Saved {
             |feature: SavedFeature| feature.restore(&weights, self.weight.is_some() && !self.is_frequency);
         let features = self.features.into_iter().map(restore).collect::<Result<_, _>>()?;
         let Self { rows, unlabelled_rows, is_frequency, weight, .. } = self;
-        let population = Population {
+        let stats = TargetStats {
             rows,
             unlabelled_rows,
             class_weights: weights,
             exponent,
             squares,
             sketch,
-            ..Population::new(None, is_frequency)
+            ..TargetStats::new(None, is_frequency)
         };
-        let subject = Subject { target, is_numeric: false, weight, is_frequency, caps: None };
-        Ok(Contents { subject, classes, population, features }.into())
+        let target_spec = TargetSpec { target, is_numeric: false, weight, is_frequency, caps: None };
+        Ok(Snapshot { target_spec, classes, stats, features }.into())
     }
 }
 

@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::Counter;
 use super::dictionary::Dictionary;
 use crate::binning::{Cuts, label};
+use crate::histogram::grow_to;
 use crate::table::{Table, levels_of};
-use crate::tally::slot;
 use crate::{Binning, Error};
 
 /// The long table repeats names and values, so all of it at once would dwarf the counts.
@@ -31,7 +31,7 @@ impl Counter {
     }
 
     fn is_weighted(&self) -> bool {
-        self.weight.is_some() && !self.population.is_frequency
+        self.weight.is_some() && !self.stats.is_frequency
     }
 
     /// Passes `sink` the batches of each feature, with a row for each value and class that occur together, in
@@ -44,14 +44,14 @@ impl Counter {
         failed: impl Fn(Error) -> E,
         mut sink: impl FnMut(RecordBatch) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (all, target, schema) = (self.ordered_population(), &self.target.column, self.schema());
-        all.check(&target.name).map_err(&failed)?;
+        let (stats, target, schema) = (self.ordered_stats(), &self.target.column, self.schema());
+        stats.check(&target.name).map_err(&failed)?;
         let too_much = || failed(Error::TooMuchText { column: target.name.clone() });
         let classes = array_of(&self.classes(), &target.data_type).map_err(|_| too_much())?;
         let class_bytes = longest_value(&classes);
         let labelled = |(dictionary, ordered, table): (&Dictionary, Vec<u32>, Table)| {
             let is_ordered = dictionary.column.kind != Kind::Categorical;
-            let cuts = is_ordered.then(|| Cuts::choose(&table, binning, &all)).flatten();
+            let cuts = is_ordered.then(|| Cuts::choose(&table, binning, &stats)).flatten();
             let group = |place| cuts.as_ref().map_or(place, |cuts| cuts.bin(place));
             let labels = labels(dictionary, &ordered, &table, group);
             (
@@ -73,7 +73,9 @@ impl Counter {
                 let cells = || cells.iter();
                 let values = cells().map(|cell| labels.get(cell.0 as usize).and_then(Option::as_deref));
                 let counts: ArrayRef = match self.is_weighted() {
-                    true => Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2 * all.unit()))),
+                    true => {
+                        Arc::new(Float64Array::from_iter_values(cells().map(|cell| cell.2 * stats.unit())))
+                    }
                     false => Arc::new(Int64Array::from_iter_values(cells().map(|cell| cell.2 as i64))),
                 };
                 let class = UInt32Array::from_iter_values(cells().map(|cell| cell.1));
@@ -94,7 +96,7 @@ impl Counter {
 
     /// Fails as [`Self::for_each_batch`] does if no row was counted.
     pub fn check_rows(&self) -> Result<(), Error> {
-        self.ordered_population().check(&self.target.column.name)
+        self.ordered_stats().check(&self.target.column.name)
     }
 
     /// All the batches of [`Self::for_each_batch`].
@@ -120,7 +122,7 @@ fn labels(
     let mut labels = Vec::new();
     for run in held.chunk_by(|&a, &b| group(a) == group(b)) {
         let name = label(value(run[0]), value(run[run.len() - 1]), &dictionary.column.data_type);
-        *slot(&mut labels, group(run[0]) as usize) = Some(name);
+        *grow_to(&mut labels, group(run[0]) as usize) = Some(name);
     }
     labels
 }

@@ -1,9 +1,13 @@
 //! Counting rows as they go by.
+//!
+//! Each column numbers its values as they first turn up, and a block's dictionary is translated to those
+//! levels once. The tables are put in value order only when they are scored, so the order of the blocks
+//! leaves no trace in them.
 
-mod contents;
 mod dictionary;
 mod file;
 mod long;
+mod snapshot;
 
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
@@ -12,13 +16,13 @@ use arrowwood_tree::check_targets;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::contents::Contents;
 pub(crate) use self::dictionary::Dictionary;
 use self::dictionary::places;
-use crate::outcomes::{Coded, Outcomes, check_weighting};
-use crate::population::{Population, SHARE_BITS, unit_exponent};
+use self::snapshot::Snapshot;
+use crate::histogram::Histogram;
 use crate::table::Table;
-use crate::tally::Tally;
+use crate::target_stats::{SHARE_BITS, TargetStats, unit_exponent};
+use crate::targets::{Coded, Targets, check_weighting};
 use crate::{Error, Ranking, Scoring};
 
 /// What a cell takes, with the copies that are made to score it.
@@ -65,7 +69,7 @@ mod as_array {
 
 /// What features are counted against.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Subject {
+pub struct TargetSpec {
     /// The target.
     pub target: ColumnSpec,
     /// Whether its values are numbers, rather than classes.
@@ -78,7 +82,7 @@ pub struct Subject {
     pub caps: Option<[f64; 2]>,
 }
 
-/// Counts that have outgrown their room.
+/// Counts that have outgrown their memory budget.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Overflow {
@@ -94,48 +98,48 @@ pub struct Overflow {
 ///
 /// It serialises for another process of the same release. [`Self::to_json`] is for keeping.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Contents")]
+#[serde(from = "Snapshot")]
 pub struct Counter {
     target: Dictionary,
     is_numeric: bool,
     weight: Option<String>,
     caps: Option<[f64; 2]>,
-    features: Vec<(Dictionary, Tally)>,
-    population: Population,
+    features: Vec<(Dictionary, Histogram)>,
+    stats: TargetStats,
 }
 
 impl Counter {
     /// Empty tables.
     pub fn new(
-        Subject { target, is_numeric, weight, is_frequency, caps }: Subject,
+        TargetSpec { target, is_numeric, weight, is_frequency, caps }: TargetSpec,
         features: Vec<ColumnSpec>,
     ) -> Self {
         let features =
-            features.into_iter().map(|column| (Dictionary::new(column), Tally::default())).collect();
+            features.into_iter().map(|column| (Dictionary::new(column), Histogram::default())).collect();
         let target = Dictionary::new(ColumnSpec { kind: Kind::Categorical, ..target });
-        Self { target, is_numeric, weight, caps, features, population: Population::new(None, is_frequency) }
+        Self { target, is_numeric, weight, caps, features, stats: TargetStats::new(None, is_frequency) }
     }
 
     /// What the features are counted against.
-    pub fn subject(&self) -> Subject {
-        Subject {
+    pub fn target_spec(&self) -> TargetSpec {
+        TargetSpec {
             target: self.target.column.clone(),
             is_numeric: self.is_numeric,
             weight: self.weight.clone(),
-            is_frequency: self.population.is_frequency,
+            is_frequency: self.stats.is_frequency,
             caps: self.caps,
         }
     }
 
     /// Says which share of a table it is about to count, so that it can name rows.
     pub(crate) fn begin_share(&mut self, share: usize) {
-        self.population.shares.push((share as u64, 0));
+        self.stats.shares.push((share as u64, 0));
     }
 
     /// Counts weights in a unit of this exponent from now on, unless its own is larger.
     pub(crate) fn raise_unit(&mut self, exponent: Option<i32>) {
-        if let Some(factor) = self.population.raise_unit(exponent) {
-            self.features.iter_mut().for_each(|(_, tally)| tally.scale(factor));
+        if let Some(factor) = self.stats.raise_unit(exponent) {
+            self.features.iter_mut().for_each(|(_, histogram)| histogram.scale(factor));
         }
     }
 
@@ -160,7 +164,7 @@ impl Counter {
 
     /// The number of rows counted, and of those left out because they have no target.
     pub fn rows(&self) -> (u64, u64) {
-        (self.population.rows, self.population.unlabelled_rows)
+        (self.stats.rows, self.stats.unlabelled_rows)
     }
 
     /// Counts a block, or else none of it.
@@ -172,51 +176,53 @@ impl Counter {
     }
 
     /// Counts a block, and shows its targets to `visit`.
-    pub(crate) fn update_and(&mut self, block: &Block, visit: impl FnOnce(&Outcomes)) -> Result<(), Error> {
+    pub(crate) fn update_and(&mut self, block: &Block, visit: impl FnOnce(&Targets)) -> Result<(), Error> {
         let rows_before = block.first_row as usize;
         let (target, features) = (&block.pieces[0], &block.pieces[1..=self.features.len()]);
         let weights = self.weight.as_ref().map(|name| {
             let weights = block.pieces[features.len() + 1].numbers();
-            check_weighting(name, &weights, self.population.is_frequency, rows_before).map(|()| weights)
+            check_weighting(name, &weights, self.stats.is_frequency, rows_before).map(|()| weights)
         });
         let weights = weights.transpose()?;
-        let exponent = weights.as_deref().filter(|_| !self.population.is_frequency).and_then(unit_exponent);
+        let exponent = weights.as_deref().filter(|_| !self.stats.is_frequency).and_then(unit_exponent);
         self.raise_unit(exponent);
-        let first_row = self.population.shares.last_mut().map_or(block.first_row, |(share, length)| {
+        let first_row = self.stats.shares.last_mut().map_or(block.first_row, |(share, length)| {
             *length += block.rows as u64;
             (*share << SHARE_BITS) + block.first_row
         });
         let (labels, entries);
-        let outcomes = if self.is_numeric {
+        let targets = if self.is_numeric {
             let numbers = target.numbers();
             check_targets(&self.target.column.name, &numbers, rows_before)?;
-            Outcomes::numbers(&numbers, weights.as_deref(), self.caps, first_row, &mut self.population)
+            Targets::numbers(&numbers, weights.as_deref(), self.caps, first_row, &mut self.stats)
         } else {
             (labels, entries) = target.clone().into_coded();
-            Outcomes::classes(&labels, self.target.levels(&entries), weights.as_deref(), &mut self.population)
+            Targets::classes(&labels, self.target.levels(&entries), weights.as_deref(), &mut self.stats)
         };
-        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), piece)| {
+        self.features.par_iter_mut().zip(features).for_each(|((dictionary, histogram), piece)| {
             let (codes, entries) = piece.clone().into_coded();
-            outcomes.count(Coded { codes: &codes, levels: dictionary.levels(&entries) }, tally);
+            targets.count(Coded { codes: &codes, levels: dictionary.levels(&entries) }, histogram);
         });
-        visit(&outcomes);
+        visit(&targets);
         Ok(())
     }
 
-    /// Refuses more levels than a column of `file` may have, and counts that need more than `room` bytes.
+    /// Refuses more levels than a column of `file` may have, and counts that need more than `budget` bytes.
     /// `seen` is the share of the rows that it has counted.
-    pub fn check(&self, file: &str, room: usize, seen: f64) -> Result<(), Error> {
+    pub fn check(&self, file: &str, budget: usize, seen: f64) -> Result<(), Error> {
         let is_over =
             |known: &&Dictionary| known.column.kind != Kind::Ordered && known.len() > limits::LEVELS;
         if let Some(known) = self.dictionaries().find(is_over) {
             let place = Place { file: file.to_owned(), column: Some(known.column.name.clone()), row: None };
             return Err(arrowwood_table::Error::too_many_levels(place).into());
         }
-        let features =
-            self.features.iter().map(|(known, tally)| (known.bytes() + tally.cells() * CELL_BYTES, known));
+        let features = self
+            .features
+            .iter()
+            .map(|(known, histogram)| (known.bytes() + histogram.cells() * CELL_BYTES, known));
         let sizes = features.chain([(self.target.bytes(), &self.target)]);
         let bytes: usize = sizes.clone().map(|size| size.0).sum();
-        match sizes.max_by_key(|size| size.0).filter(|_| bytes > room) {
+        match sizes.max_by_key(|size| size.0).filter(|_| bytes > budget) {
             Some((largest, known)) => Err(Error::Overflow(Overflow {
                 is_to_blame: largest > bytes / 4,
                 column: known.column.name.clone(),
@@ -229,7 +235,7 @@ impl Counter {
     /// Adds the features of another counter, which has counted the same rows against the same target.
     pub fn widen(&mut self, other: Self) {
         self.features.extend(other.features);
-        (self.target, self.population) = (other.target, other.population);
+        (self.target, self.stats) = (other.target, other.stats);
     }
 
     /// The classes that rows have held, in order.
@@ -239,26 +245,25 @@ impl Counter {
 
     /// The level and the weight of each class that rows have held, in order.
     fn held_classes(&self) -> impl Iterator<Item = (u32, f64)> {
-        let weighed = |level: u32| Some((level, *self.population.class_weights.get(level as usize - 1)?));
+        let weighed = |level: u32| Some((level, *self.stats.class_weights.get(level as usize - 1)?));
         self.target.ordered().into_iter().filter_map(weighed).filter(|class| class.1 > 0.0)
     }
 
     /// The place of each class among those that rows have held.
     fn class_places(&self) -> Vec<u32> {
-        let mut places = vec![0; self.population.class_weights.len()];
+        let mut places = vec![0; self.stats.class_weights.len()];
         self.held_classes().zip(0..).for_each(|((level, _), place)| places[level as usize - 1] = place);
         places
     }
 
-    /// The population, with its classes in order.
-    pub(crate) fn ordered_population(&self) -> Population {
-        let mut population = self.population.clone();
+    /// The target's statistics, with its classes in order.
+    pub(crate) fn ordered_stats(&self) -> TargetStats {
+        let mut stats = self.stats.clone();
         if !self.is_numeric {
-            population.class_weights = self.held_classes().map(|class| class.1).collect();
-            population.sketch =
-                population.sketch.of_classes(self.held_classes().map(|class| class.0 as usize - 1));
+            stats.class_weights = self.held_classes().map(|class| class.1).collect();
+            stats.sketch = stats.sketch.of_classes(self.held_classes().map(|class| class.0 as usize - 1));
         }
-        population
+        stats
     }
 
     /// Each feature's dictionary, its levels in order, and its table by their places and those of the classes.
@@ -273,11 +278,11 @@ impl Counter {
         features: std::ops::Range<usize>,
     ) -> impl IndexedParallelIterator<Item = (&Dictionary, Vec<u32>, Table)> {
         let classes = if self.is_numeric { vec![0] } else { self.class_places() };
-        self.features[features].par_iter().map(move |(dictionary, tally)| {
+        self.features[features].par_iter().map(move |(dictionary, histogram)| {
             let ordered = dictionary.ordered();
             let places = places(&ordered);
             let table =
-                tally.table().renumbered(|level| places[level as usize], |class| classes[class as usize]);
+                histogram.table().renumbered(|level| places[level as usize], |class| classes[class as usize]);
             (dictionary, ordered, table)
         })
     }
@@ -285,12 +290,12 @@ impl Counter {
     /// Scores the rows so far. The features are in their own order, ready for `Ranking::arranged`.
     pub fn score(&self, scoring: &Scoring) -> Result<Ranking, Error> {
         scoring.require_tables_only()?;
-        let (all, target) = (self.ordered_population(), &self.target.column.name);
-        all.check(target)?;
-        let by = scoring.measure(target, all.spread.is_some())?;
+        let (stats, target) = (self.ordered_stats(), &self.target.column.name);
+        stats.check(target)?;
+        let by = scoring.measure(target, stats.moments.is_some())?;
         let features = self.ordered_tables().map(|(dictionary, ordered, table)| {
-            dictionary.evidence(&ordered, table, scoring.bins, &all).score(&all, scoring.unit)
+            dictionary.feature_counts(&ordered, table, scoring.bins, &stats).score(&stats, scoring.unit)
         });
-        Ok(Ranking::new(&all, by, scoring.unit, features.collect()))
+        Ok(Ranking::new(&stats, by, scoring.unit, features.collect()))
     }
 }

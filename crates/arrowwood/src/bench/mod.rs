@@ -1,7 +1,7 @@
 //! Timing each stage of training on this machine.
 //!
-//! Counting and searching are timed at the root of a tree, through the builder's own calls, and so with any kernel.
-//! Reading and growing are whole jobs, which always use the kernel that was detected.
+//! Counting and searching are timed at the root of a tree, through the builder's own calls, and so with any
+//! kernel. Reading and growing are whole jobs, which always use the kernel that was detected.
 
 mod machine;
 mod report;

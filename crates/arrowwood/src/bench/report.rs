@@ -47,7 +47,8 @@ pub struct Run {
 pub struct Stage {
     /// What was timed.
     pub name: String,
-    /// The cells that it works on: for scoring, the histograms' entries that are not 0, and otherwise the data's.
+    /// The cells that it works on: for scoring, the histograms' entries that are not 0, and otherwise the
+    /// data's.
     pub cells: usize,
     /// The median time.
     pub seconds: f64,

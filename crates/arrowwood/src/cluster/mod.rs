@@ -5,9 +5,9 @@
 //! from one order to the next, so the scheduler may repeat any of them, anywhere. Orders and answers are
 //! understood only by the release that wrote them.
 
+mod distributed;
 mod order;
 mod rank;
-mod spread;
 mod worker;
 
 use std::io;
@@ -17,9 +17,9 @@ use std::time::Instant;
 use arrowwood_table::{Progress, Scheme};
 use arrowwood_tree::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
 
+pub(crate) use self::distributed::DistributedTable;
 use self::order::{Order, Scan};
 pub use self::rank::rank;
-pub(crate) use self::spread::Spread;
 pub use self::worker::{Input, merge, work};
 use crate::memory::default_limit;
 use crate::train::{Job, Plan, fits, scheme};
@@ -53,9 +53,10 @@ pub enum Step {
     Collect,
     /// Run the order on each share's chunks, and [`merge`] the items into one result.
     Reduce { order: Vec<u8> },
-    /// Run `scatter` on each share, or on its chunks if it has any, and send each item to the one of so many piles that comes with it.
-    /// Run `grow` on each pile, as a share of that number. Its items are the results.
-    Shuffle { scatter: Vec<u8>, grow: Vec<u8>, piles: usize },
+    /// Run `scatter` on each share, or on its chunks if it has any, and send each item to the one of so many
+    /// shuffle `partitions` whose number comes with it. Run `grow` on each partition, as a share of that
+    /// number. Its items are the results.
+    Shuffle { scatter: Vec<u8>, grow: Vec<u8>, partitions: usize },
 }
 
 /// Grows the tree that [`train`](crate::train) would, on a cluster.
@@ -80,18 +81,19 @@ pub fn train(
     }
     let (output, trees) = (options.check(&data)?, data.memory_limit().max(default_limit()));
 
-    let (spread, plan) = Spread::new(data, &options.target, scheduler, |source| Plan::new(source, &options))?;
+    let (distributed, plan) =
+        DistributedTable::new(data, &options.target, scheduler, |source| Plan::new(source, &options))?;
 
     let mut sizes = Vec::new();
     let scheme = scheme(&plan, |requests, filter| {
-        let (survey, shares) = spread.survey(requests, filter)?;
+        let (survey, shares) = distributed.survey(requests, filter)?;
         if filter.is_none() {
             sizes = shares;
         }
         Ok(survey)
     })?;
-    let file = spread.name().to_owned();
-    let rows = store(spread, scheme, sizes, &options.tree)?.with_frequencies(plan.is_frequency);
+    let file = distributed.name().to_owned();
+    let rows = store(distributed, scheme, sizes, &options.tree)?.with_frequencies(plan.is_frequency);
     let rows = rows.with_memory_limit(MemoryLimit { trees, idle: trees });
     let trained = Job { file, plan, options, start }.fit(rows, progress)?;
     output.map(|output| output.write_model(&trained.model)).transpose()?;
@@ -99,8 +101,13 @@ pub fn train(
 }
 
 /// Has the shares, which have so many rows each, encoded.
-fn store(spread: Spread, scheme: Scheme, sizes: Vec<u64>, options: &Options) -> Result<TrainingSet, Error> {
-    let Spread { scheduler, table } = spread;
+fn store(
+    distributed: DistributedTable,
+    scheme: Scheme,
+    sizes: Vec<u64>,
+    options: &Options,
+) -> Result<TrainingSet, Error> {
+    let DistributedTable { scheduler, table } = distributed;
     let (file, memory) = (table.name.clone(), table.memory);
     let is_small = fits(&scheme, &file, (options, 1), memory)?;
     let order = Order::Store { table, scheme: scheme.clone(), sizes }.to_bytes()?;
@@ -121,9 +128,9 @@ impl Cluster for Chunks {
         Ok(self.0.run(Step::Reduce { order })?.pop().unwrap_or_default())
     }
 
-    fn shuffle(&self, order: Vec<u8>, piles: usize) -> io::Result<Vec<Vec<u8>>> {
+    fn shuffle(&self, order: Vec<u8>, partitions: usize) -> io::Result<Vec<Vec<u8>>> {
         let scatter = Order::Scatter(&order).to_bytes().map_err(io::Error::other)?;
         let grow = Order::Grow(&order).to_bytes().map_err(io::Error::other)?;
-        self.0.run(Step::Shuffle { scatter, grow, piles })
+        self.0.run(Step::Shuffle { scatter, grow, partitions })
     }
 }

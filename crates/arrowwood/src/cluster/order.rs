@@ -27,14 +27,14 @@ pub(super) enum Order<'a> {
         scheme: Scheme,
         sizes: Vec<u64>,
     },
-    /// Deal the keys of some columns into piles, and then count the distinct ones of a pile.
+    /// Deal the keys of some columns into shuffle partitions, and then count the distinct ones of each.
     ScatterKeys {
         table: Table,
         pass: Pass,
-        piles_each: usize,
+        partitions_each: usize,
     },
     CountKeys,
-    /// The rest are for an [`arrowwood_tree::Worker`].
+    /// This order and those below are passed on to an [`arrowwood_tree::Worker`].
     Answer(#[serde(with = "serde_bytes")] &'a [u8]),
     Scatter(#[serde(with = "serde_bytes")] &'a [u8]),
     Grow(#[serde(with = "serde_bytes")] &'a [u8]),
@@ -44,7 +44,7 @@ pub(super) enum Order<'a> {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Table {
     pub name: String,
-    pub origin: Origin,
+    pub origin: ShareOrigin,
     pub conditions: Vec<String>,
     /// A column, or a condition that derives one.
     pub target: String,
@@ -52,7 +52,7 @@ pub(super) struct Table {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Origin {
+pub(super) enum ShareOrigin {
     Files {
         paths: Vec<PathBuf>,
         shares: usize,

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrowwood_rank::{Answer, Pass, Ranking, Shares, rank_in_passes};
+use arrowwood_rank::{Answer, Executor, Pass, Ranking, rank_in_passes};
 
 use super::order::{Order, Scan, from_bytes};
-use super::{Scheduler, Spread, Step};
-use crate::rank::{Room, finished, specs, subject};
+use super::{DistributedTable, Scheduler, Step};
+use crate::rank::{MemoryBudget, finished, specs, target_spec};
 use crate::{Data, Error, RankOptions};
 
 /// Scores features as [`rank`](crate::rank) would, on a cluster. `data` is as [`train`](super::train) takes it.
@@ -18,42 +18,54 @@ pub fn rank(data: Data, options: &RankOptions, scheduler: Arc<dyn Scheduler>) ->
         return Err(Error::NotOnCluster { setting });
     }
     let mut columns = None;
-    let (spread, plan) = Spread::new(data, &options.columns.target, scheduler, |source| {
+    let (distributed, plan) = DistributedTable::new(data, &options.columns.target, scheduler, |source| {
         let plan = options.columns.plan(source, options.task)?;
         columns = Some(specs(source, &plan)?);
         Ok(plan)
     })?;
     let (target, features) = columns.expect("the plan was made");
-    let subject = subject(&plan, target, |requests, filter| Ok(spread.survey(requests, filter)?.0))?;
-    let ranking = rank_in_passes(&spread, &subject, &features, &options.scoring, spread.room().for_counts())?;
+    let target_spec =
+        target_spec(&plan, target, |requests, filter| Ok(distributed.survey(requests, filter)?.0))?;
+    let ranking = rank_in_passes(
+        &distributed,
+        &target_spec,
+        &features,
+        &options.scoring,
+        distributed.budget().for_counts(),
+    )?;
     Ok(finished(ranking, plan, &options.scoring))
 }
 
-impl Spread {
-    fn room(&self) -> Room {
-        Room { file: self.name().to_owned(), limit: self.table.memory }
+impl DistributedTable {
+    fn budget(&self) -> MemoryBudget {
+        MemoryBudget { file: self.name().to_owned(), limit: self.table.memory }
     }
 }
 
-impl Shares for Spread {
+impl Executor for DistributedTable {
     type Error = Error;
 
-    fn ask(&self, pass: Pass) -> Result<Answer, Error> {
+    fn run_pass(&self, pass: Pass) -> Result<Answer, Error> {
         self.scan(Scan::Rank(pass))
     }
 
-    fn count_piles(&self, pass: Pass, piles_each: usize, piles: usize) -> Result<Vec<u64>, Error> {
-        let scatter = Order::ScatterKeys { table: self.table.clone(), pass, piles_each }.to_bytes()?;
-        let step = Step::Shuffle { scatter, grow: Order::CountKeys.to_bytes()?, piles };
-        let mut counts = vec![0; piles];
+    fn count_partitions(
+        &self,
+        pass: Pass,
+        partitions_each: usize,
+        partitions: usize,
+    ) -> Result<Vec<u64>, Error> {
+        let scatter = Order::ScatterKeys { table: self.table.clone(), pass, partitions_each }.to_bytes()?;
+        let step = Step::Shuffle { scatter, grow: Order::CountKeys.to_bytes()?, partitions };
+        let mut counts = vec![0; partitions];
         for item in self.scheduler.run(step).map_err(Error::cluster)? {
-            let (pile, count): (usize, u64) = from_bytes(&item)?;
-            counts[pile] = count;
+            let (partition, count): (usize, u64) = from_bytes(&item)?;
+            counts[partition] = count;
         }
         Ok(counts)
     }
 
     fn refuse(&self, cause: arrowwood_rank::Error) -> Error {
-        self.room().failure(cause, Room::RANKING_CURE)
+        self.budget().failure(cause, MemoryBudget::RANKING_CURE)
     }
 }

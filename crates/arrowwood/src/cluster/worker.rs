@@ -10,7 +10,7 @@ use arrowwood_rank::count_keys;
 use arrowwood_table::{Block, Piece, Progress, ReadOptions, Source, from_ipc, to_ipc};
 use arrowwood_tree::{Worker, encode};
 
-use super::order::{Order, Origin, Table, from_bytes, to_bytes};
+use super::order::{Order, ShareOrigin, Table, from_bytes, to_bytes};
 use crate::{Data, Error};
 
 /// What a share consists of.
@@ -23,7 +23,7 @@ pub enum Input {
 }
 
 /// Carries out an order on the share of this number, on the current rayon pool. `give` takes each item, with
-/// the number of its pile if it is to be shuffled.
+/// the number of its shuffle partition if it is to be shuffled.
 pub fn work(
     order: &[u8],
     share: usize,
@@ -59,11 +59,12 @@ pub fn work(
                 Err(cause) => Err(Error::training(&file, cause)),
             }
         }
-        Order::ScatterKeys { table, pass, piles_each } => {
-            let give =
-                |pile, run| give(pile, run).map_err(|cause| arrowwood_tree::Error::Cluster(cause).into());
+        Order::ScatterKeys { table, pass, partitions_each } => {
+            let give = |partition, run| {
+                give(partition, run).map_err(|cause| arrowwood_tree::Error::Cluster(cause).into())
+            };
             let file = table.name.clone();
-            pass.scatter(open(table, share, input)?, piles_each, progress, give)
+            pass.scatter(open(table, share, input)?, partitions_each, progress, give)
                 .map_err(|cause| Error::ranking(&file, cause))
         }
         Order::CountKeys => answer(to_bytes(&(share, count_keys(input.items()).map_err(Error::cluster)?))?),
@@ -106,12 +107,12 @@ fn open(table: Table, share: usize, input: Input) -> Result<Source, Error> {
         data.open_for(&target, ReadOptions::default())
     };
     match (origin, input) {
-        (Origin::Files { paths, shares }, _) => Ok(open(Data::files(paths))?.share(share, shares)),
-        (Origin::Batches, Input::Batches(data)) => open(data),
-        (Origin::Batches, Input::Items(_)) => {
+        (ShareOrigin::Files { paths, shares }, _) => Ok(open(Data::files(paths))?.share(share, shares)),
+        (ShareOrigin::Batches, Input::Batches(data)) => open(data),
+        (ShareOrigin::Batches, Input::Items(_)) => {
             Err(Error::cluster(io::Error::other("this order is for batches")))
         }
-        (Origin::Packed(columns), input) => {
+        (ShareOrigin::Packed(columns), input) => {
             let fields =
                 columns.iter().map(|(name, empty)| Field::new(name, empty.0.data_type().clone(), true));
             let batches = input

@@ -49,7 +49,7 @@ impl OutputFile {
         Ok(output)
     }
 
-    /// The same for a model, which must not take the place of a table.
+    /// Like [`new`](Self::new), for a model, which must not take the place of a table.
     pub fn for_model(path: impl Into<PathBuf>, inputs: &[&Path]) -> Result<Self, Error> {
         let output = Self::new(path, inputs)?;
         if TableFormat::of(&output.path).is_ok() || output.path.as_os_str() == STANDARD_INPUT {

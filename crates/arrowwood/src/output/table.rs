@@ -73,7 +73,7 @@ pub(crate) enum TableWriter<W: Write + Send> {
 impl<W: Write + Send> TableWriter<W> {
     /// It holds about a quarter of the job's memory `limit` at most.
     pub(crate) fn new(mut out: W, schema: &SchemaRef, format: TableFormat, limit: u64) -> io::Result<Self> {
-        let room = usize::try_from(limit / 8).unwrap_or(usize::MAX);
+        let budget = usize::try_from(limit / 8).unwrap_or(usize::MAX);
         Ok(match format {
             TableFormat::Csv | TableFormat::RawCsv => {
                 let mut defuser = (format == TableFormat::Csv).then(Defuser::default);
@@ -84,13 +84,13 @@ impl<W: Write + Send> TableWriter<W> {
                 write_csv(&header, defuser.as_mut(), &mut out)?;
                 Self::Csv { out, defuser }
             }
-            TableFormat::Parquet if schema.fields().len() * COLUMN_WRITER_BYTES > room => {
-                Self::WideParquet(Box::new(WideWriter::new(out, schema, room).map_err(from_parquet)?))
+            TableFormat::Parquet if schema.fields().len() * COLUMN_WRITER_BYTES > budget => {
+                Self::WideParquet(Box::new(WideWriter::new(out, schema, budget).map_err(from_parquet)?))
             }
             TableFormat::Parquet => {
                 let properties = WriterProperties::builder()
                     .set_compression(Compression::SNAPPY)
-                    .set_max_row_group_bytes(Some(ROW_GROUP_BYTES.min(room)))
+                    .set_max_row_group_bytes(Some(ROW_GROUP_BYTES.min(budget)))
                     .build();
                 let writer = ArrowWriter::try_new(out, Arc::clone(schema), Some(properties));
                 Self::Parquet(Box::new(writer.map_err(from_parquet)?))

@@ -1,4 +1,4 @@
-//! Parquet with more columns than there is room to write at once.
+//! Parquet with more columns than can be written at once within the memory limit.
 //!
 //! Small row groups would be no cure, since the footer holds an entry for each column of each. So a row group
 //! waits in a temporary file, and is then written a few columns at a time.
@@ -19,32 +19,32 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use zstd::bulk::{Compressor, Decompressor};
 
-/// The columns that are written together, and share a pile.
-const PILE_COLUMNS: usize = 16;
+/// The columns that are written together, and are spilled as one column group.
+const GROUP_COLUMNS: usize = 16;
 
 pub(crate) struct WideWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
-    /// The columns of each pile.
+    /// The columns of each column group.
     schemas: Vec<SchemaRef>,
-    /// The open row group, as a compressed Arrow stream for each batch of each pile.
+    /// The open row group, as a compressed Arrow stream for each batch of each column group.
     spill: Option<Spill>,
-    /// The bytes of each pile's columns.
+    /// The bytes of each column group's columns.
     bytes: Vec<usize>,
     longest_stream: usize,
-    room: usize,
+    budget: usize,
 }
 
 impl<W: Write + Send> WideWriter<W> {
-    /// A row group ends once the columns of any pile take `room` bytes.
-    pub(super) fn new(out: W, schema: &SchemaRef, room: usize) -> Result<Self> {
+    /// A row group ends once the columns of any column group take `budget` bytes.
+    pub(super) fn new(out: W, schema: &SchemaRef, budget: usize) -> Result<Self> {
         let (file, _) =
             ArrowWriter::try_new(out, Arc::clone(schema), Some(properties()))?.into_serialized_writer()?;
         let schemas: Vec<_> = schema
             .fields()
-            .chunks(PILE_COLUMNS)
+            .chunks(GROUP_COLUMNS)
             .map(|fields| Arc::new(Schema::new(fields.to_vec())))
             .collect();
-        Ok(Self { file, bytes: vec![0; schemas.len()], schemas, spill: None, longest_stream: 0, room })
+        Ok(Self { file, bytes: vec![0; schemas.len()], schemas, spill: None, longest_stream: 0, budget })
     }
 
     pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -53,28 +53,28 @@ impl<W: Write + Send> WideWriter<W> {
             none => none.insert(Spill::new(self.schemas.len()).map_err(external)?),
         };
         let mut compressor = Compressor::new(1)?;
-        for (pile, (schema, columns)) in
-            self.schemas.iter().zip(batch.columns().chunks(PILE_COLUMNS)).enumerate()
+        for (column_group, (schema, columns)) in
+            self.schemas.iter().zip(batch.columns().chunks(GROUP_COLUMNS)).enumerate()
         {
             let mut writer = StreamWriter::try_new(Vec::new(), schema)?;
             writer.write(&RecordBatch::try_new(Arc::clone(schema), columns.to_vec())?)?;
             let stream = writer.into_inner()?;
-            spill.push(pile, &compressor.compress(&stream)?).map_err(external)?;
+            spill.push(column_group, &compressor.compress(&stream)?).map_err(external)?;
             self.longest_stream = self.longest_stream.max(stream.len());
             for column in columns {
-                self.bytes[pile] += column.to_data().get_slice_memory_size()?;
+                self.bytes[column_group] += column.to_data().get_slice_memory_size()?;
             }
         }
-        if self.bytes.iter().any(|&bytes| bytes >= self.room) { self.end_row_group() } else { Ok(()) }
+        if self.bytes.iter().any(|&bytes| bytes >= self.budget) { self.end_row_group() } else { Ok(()) }
     }
 
     fn end_row_group(&mut self) -> Result<()> {
         let Some(spill) = self.spill.take() else { return Ok(()) };
         let (mut group, mut decompressor) = (self.file.next_row_group()?, Decompressor::new()?);
-        for (pile, schema) in self.schemas.iter().enumerate() {
+        for (column_group, schema) in self.schemas.iter().enumerate() {
             let own = ArrowWriter::try_new(io::sink(), Arc::clone(schema), Some(properties()))?;
             let mut writers = own.into_serialized_writer()?.1.create_column_writers(0)?;
-            for record in spill.records(pile) {
+            for record in spill.records(column_group) {
                 let stream = decompressor.decompress(&record.map_err(external)?, self.longest_stream)?;
                 for batch in StreamReader::try_new(&stream[..], None)? {
                     // No output column is nested, so each is one leaf.

@@ -161,11 +161,11 @@ impl Predictions<'_> {
         if !self.strict {
             return self.write_table(out, format, progress, &Error::writing);
         }
-        let spool_failed = |cause| Error::Write { path: Some(std::env::temp_dir()), cause };
-        let mut spool = tempfile::tempfile().map_err(spool_failed)?;
-        let report = self.write_table(&mut spool, format, progress, &spool_failed)?;
-        spool.rewind().map_err(spool_failed)?;
-        io::copy(&mut spool, out).and_then(|_| out.flush()).map_err(Error::writing)?;
+        let spill_failed = |cause| Error::Write { path: Some(std::env::temp_dir()), cause };
+        let mut spill = tempfile::tempfile().map_err(spill_failed)?;
+        let report = self.write_table(&mut spill, format, progress, &spill_failed)?;
+        spill.rewind().map_err(spill_failed)?;
+        io::copy(&mut spill, out).and_then(|_| out.flush()).map_err(Error::writing)?;
         Ok(report)
     }
 

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
-use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, Subject, binned};
+use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, TargetSpec, binned};
 use arrowwood_table::{Block, Column, Expected, Kind, Progress, ReadOptions, Source, value_type};
 use arrowwood_tree::Labels;
 
+use super::budget::{MemoryBudget, cell_bytes, work_bytes};
 use super::local::count;
 use super::roles::{Roles, read_features, specs};
-use super::room::{Room, cell_bytes, work_bytes};
 use crate::columns::require_numbers;
 use crate::data::streaming;
 use crate::evaluate::unlabelled_note;
@@ -59,7 +59,7 @@ pub fn counts(data: impl Into<Data>, columns: &Roles, progress: &Progress) -> Re
 /// Counts a table with its ordered features in bins, whose names, such as `[1.5, 4]`, become their values.
 ///
 /// Bins are found with a few columns at a time in memory, which for columns of many values takes far less time
-/// and room than counting every value. Other rows can't be added to these counts.
+/// and memory than counting every value. Other rows can't be added to these counts.
 pub fn counts_in_bins(
     data: impl Into<Data>,
     columns: &Roles,
@@ -72,29 +72,30 @@ pub fn counts_in_bins(
     let mut source = data.open_for(&columns.target, reading)?;
     let mut counts = Counts::empty(&mut source, columns)?;
     counts.name = source.name().to_owned();
-    let subject = counts.counter.subject();
+    let target_spec = counts.counter.target_spec();
     let features: Vec<_> = counts.counter.columns().skip(1).cloned().collect();
     if bins == Binning::Values || features.iter().all(|column| column.kind == Kind::Categorical) {
         return counts.scan(source, limit, progress).map(|()| counts);
     }
 
     let source = source.with_memory(limit as usize).settle(&counts.counter.names(), progress)?;
-    let (room, rows) = (Room { file: counts.name.clone(), limit }, source.most_rows().unwrap_or(u64::MAX));
-    let runs = room.runs(rows, &subject, &features, bins).ok_or_else(|| {
-        let widest = features.iter().map(cell_bytes).max().unwrap_or(0) + work_bytes(&subject, 1, bins);
+    let (budget, rows) =
+        (MemoryBudget { file: counts.name.clone(), limit }, source.most_rows().unwrap_or(u64::MAX));
+    let runs = budget.runs(rows, &target_spec, &features, bins).ok_or_else(|| {
+        let widest = features.iter().map(cell_bytes).max().unwrap_or(0) + work_bytes(&target_spec, 1, bins);
         let what = "--bins needs a whole column in memory, which".to_owned();
-        room.refusal(what, rows.saturating_mul(widest), "count fewer rows with --where")
+        budget.refusal(what, rows.saturating_mul(widest), "count fewer rows with --where")
     })?;
-    counts.counter = Counter::new(subject.clone(), Vec::new());
+    counts.counter = Counter::new(target_spec.clone(), Vec::new());
     for run in runs {
         let (features, Labels::Classes(target), weights) =
-            read_features(again(&source), &subject, run, progress)?
+            read_features(again(&source), &target_spec, run, progress)?
         else {
             unreachable!("classes were asked for")
         };
-        let features = binned(features, &target, weights.as_ref(), subject.is_frequency, bins)
+        let features = binned(features, &target, weights.as_ref(), target_spec.is_frequency, bins)
             .map_err(|cause| counts.failed(cause))?;
-        let mut counter = Counter::new(subject.clone(), features.iter().map(ColumnSpec::of).collect());
+        let mut counter = Counter::new(target_spec.clone(), features.iter().map(ColumnSpec::of).collect());
         let weights = weights.map(|weights| Column::from_numbers(&weights.name, weights.values));
         let columns: Vec<_> = [target].into_iter().chain(features).chain(weights).collect();
         for block in Block::cut(&columns, usize::MAX) {
@@ -115,14 +116,14 @@ impl Counts {
     fn empty(source: &mut Source, columns: &Roles) -> Result<Self, Error> {
         let plan = columns.plan(source, Some(Task::Classification))?;
         let (target, features) = specs(source, &plan)?;
-        let subject = Subject {
+        let target_spec = TargetSpec {
             target,
             is_numeric: false,
             weight: plan.weight,
             is_frequency: plan.is_frequency,
             caps: None,
         };
-        let counter = Counter::new(subject, features);
+        let counter = Counter::new(target_spec, features);
         Ok(Self { counter, name: NAME.to_owned(), notes: plan.notes })
     }
 
@@ -156,10 +157,10 @@ impl Counts {
     }
 
     fn scan(&mut self, source: Source, limit: u64, progress: &Progress) -> Result<(), Error> {
-        let room = Room { file: source.name().to_owned(), limit };
-        let counted = count(&mut self.counter, source, room.for_counts(), progress);
+        let budget = MemoryBudget { file: source.name().to_owned(), limit };
+        let counted = count(&mut self.counter, source, budget.for_counts(), progress);
         counted.map_err(|cause| {
-            room.failure(cause, "count fewer columns with --features, or ordered ones in --bins")
+            budget.failure(cause, "count fewer columns with --features, or ordered ones in --bins")
         })
     }
 

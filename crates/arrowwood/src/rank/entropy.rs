@@ -4,7 +4,7 @@ use arrowwood_measure::Unit;
 use arrowwood_rank::{ColumnSpec, Entropy, EntropyCounter};
 use arrowwood_table::{Kind, Progress};
 
-use super::Room;
+use super::MemoryBudget;
 use crate::columns::{require_numbers, resolve_list};
 use crate::data::streaming;
 use crate::weighting::Weighting;
@@ -63,26 +63,26 @@ pub fn entropy(
         weighting.is_some_and(|by| by.is_frequency),
     );
 
-    let (room, rows, notes) =
-        (Room { file: source.name().to_owned(), limit }, source.most_rows(), source.notes());
+    let (budget, rows, notes) =
+        (MemoryBudget { file: source.name().to_owned(), limit }, source.most_rows(), source.notes());
     let names: Vec<_> = of.into_iter().chain(given).chain(weight).collect();
     let notes = notes
         .into_iter()
         .chain(names.iter().filter_map(|name| source.note_on(name)).map(str::to_owned))
         .collect();
     source.scan(&names, progress, Ok, |block| {
-        counter.update(&block).map_err(|cause| Error::ranking(&room.file, cause))?;
-        if counter.bytes() <= room.for_counts() {
+        counter.update(&block).map_err(|cause| Error::ranking(&budget.file, cause))?;
+        if counter.bytes() <= budget.for_counts() {
             return Ok(());
         }
         let bytes = (counter.bytes() as f64 / block.share_of(rows)) as u64;
-        Err(room.overflow(
+        Err(budget.overflow(
             "counting the values".to_owned(),
             bytes,
             "measure fewer columns, or ones with fewer values",
         ))
     })?;
-    let mut report = counter.report(options.unit).map_err(|cause| Error::ranking(&room.file, cause))?;
+    let mut report = counter.report(options.unit).map_err(|cause| Error::ranking(&budget.file, cause))?;
     report.notes = notes;
     Ok(report)
 }

@@ -1,13 +1,13 @@
 //! Ranking on this machine: in memory as far as that goes, and otherwise in passes.
 
 use arrowwood_rank::{
-    Answer, ColumnSpec, Counter, Overflow, Pass, Ranking, Scoring, Shares, Subject, count_keys,
+    Answer, ColumnSpec, Counter, Executor, Overflow, Pass, Ranking, Scoring, TargetSpec, count_keys,
     rank_in_passes,
 };
 use arrowwood_table::{Kind, Progress, Source, Spill};
 
-use super::roles::{read, read_features, specs, subject};
-use super::room::{Room, cell_bytes, work_bytes};
+use super::budget::{MemoryBudget, cell_bytes, work_bytes};
+use super::roles::{read, read_features, specs, target_spec};
 use crate::train::{Plan, again, scheme, survey};
 use crate::{Error, Task};
 
@@ -19,7 +19,7 @@ pub(super) fn rank_source(
     limit: u64,
     progress: &Progress,
 ) -> Result<Ranking, Error> {
-    let room = Room { file: source.name().to_owned(), limit };
+    let budget = MemoryBudget { file: source.name().to_owned(), limit };
     let (target, features) = specs(&mut source, plan)?;
     // A numeric target may turn out to have outliers, which take a second pass.
     let is_one_pass = features.iter().all(|column| column.kind == Kind::Categorical)
@@ -27,35 +27,36 @@ pub(super) fn rank_source(
         && !scoring.needs_rows();
     // A stream that is needed only once is not kept.
     if is_one_pass && source.most_rows().is_none() {
-        let subject = subject(plan, target, |_, _| unreachable!("the task is known"))?;
-        let mut counter = Counter::new(subject, features);
+        let target_spec = target_spec(plan, target, |_, _| unreachable!("the task is known"))?;
+        let mut counter = Counter::new(target_spec, features);
         let ranking =
-            count(&mut counter, source, room.for_counts(), progress).and_then(|()| counter.score(scoring));
-        return ranking.map_err(|cause| room.failure(cause, Room::RANKING_CURE));
+            count(&mut counter, source, budget.for_counts(), progress).and_then(|()| counter.score(scoring));
+        return ranking.map_err(|cause| budget.failure(cause, MemoryBudget::RANKING_CURE));
     }
     let source = plan.settle(source, progress)?;
-    let subject =
-        subject(plan, target, |requests, filter| survey(again(&source), requests, filter, limit, progress))?;
-    let mut job = Local { source, features: &features, subject, scoring, room, progress };
+    let target_spec = target_spec(plan, target, |requests, filter| {
+        survey(again(&source), requests, filter, limit, progress)
+    })?;
+    let mut job = Local { source, features: &features, target_spec, scoring, budget, progress };
     if let Some(option) = scoring.option_needing_rows() {
         return job.rank_together(plan, option);
     }
 
     let (mut counted, ordered): (Vec<_>, Vec<_>) =
         features.iter().cloned().partition(|column| column.kind == Kind::Categorical);
-    let runs = job.room.runs(job.rows(), &job.subject, &ordered, scoring.bins);
+    let runs = job.budget.runs(job.rows(), &job.target_spec, &ordered, scoring.bins);
     let runs = runs.filter(|runs| runs.len() <= 1 || !scoring.bins.works_in_passes());
     if runs.is_none() {
         counted.clone_from(&features);
     }
     let mut held = Vec::new();
     for run in runs.iter().flatten() {
-        let (features, labels, weights) = read_features(job.source(), &job.subject, run, progress)?;
+        let (features, labels, weights) = read_features(job.source(), &job.target_spec, run, progress)?;
         let ranking =
             arrowwood_rank::rank(features, &labels, weights.as_ref(), plan.is_frequency, scoring, progress);
         held.push(ranking.map_err(|cause| job.refuse(cause))?);
     }
-    job.subject.caps = held.last().and_then(|ranking| Some(ranking.outliers.as_ref()?.usual));
+    job.target_spec.caps = held.last().and_then(|ranking| Some(ranking.outliers.as_ref()?.usual));
     let mut scores = held
         .iter_mut()
         .flat_map(|ranking| std::mem::take(&mut ranking.features))
@@ -63,7 +64,7 @@ pub(super) fn rank_source(
         .into_iter();
     let mut ranking = match held.pop().filter(|_| counted.is_empty()) {
         Some(ranking) => ranking,
-        None => rank_in_passes(&job, &job.subject, &counted, scoring, job.room.for_counts())?,
+        None => rank_in_passes(&job, &job.target_spec, &counted, scoring, job.budget.for_counts())?,
     };
     let mut counted = std::mem::take(&mut ranking.features).into_iter();
     let next = |column: &ColumnSpec| {
@@ -73,25 +74,25 @@ pub(super) fn rank_source(
     Ok(ranking)
 }
 
-/// Adds all of a source's rows, unless the counts outgrow `room` bytes.
+/// Adds all of a source's rows, unless the counts outgrow `budget` bytes.
 pub(super) fn count(
     counter: &mut Counter,
     source: Source,
-    room: usize,
+    budget: usize,
     progress: &Progress,
 ) -> Result<(), arrowwood_rank::Error> {
     let (file, rows) = (source.name().to_owned(), source.most_rows());
     source.scan(&counter.names(), progress, Ok, |block| {
-        counter.update(&block).and_then(|()| counter.check(&file, room, block.share_of(rows)))
+        counter.update(&block).and_then(|()| counter.check(&file, budget, block.share_of(rows)))
     })
 }
 
 struct Local<'a> {
     source: Source,
     features: &'a [ColumnSpec],
-    subject: Subject,
+    target_spec: TargetSpec,
     scoring: &'a Scoring,
-    room: Room,
+    budget: MemoryBudget,
     progress: &'a Progress,
 }
 
@@ -107,17 +108,17 @@ impl Local<'_> {
     /// Holds every feature at once, or says why it can't.
     fn rank_together(self, plan: &Plan, option: &str) -> Result<Ranking, Error> {
         let features = self.features;
-        let work = work_bytes(&self.subject, features.len(), self.scoring.bins);
-        if !self.room.holds(self.rows(), work + features.iter().map(cell_bytes).sum::<u64>()) {
+        let work = work_bytes(&self.target_spec, features.len(), self.scoring.bins);
+        if !self.budget.holds(self.rows(), work + features.iter().map(cell_bytes).sum::<u64>()) {
             // Filters may leave far fewer rows, and most codes are narrower than they might be.
             let scheme = scheme(plan, |requests, filter| {
-                survey(self.source(), requests, filter, self.room.limit, self.progress)
+                survey(self.source(), requests, filter, self.budget.limit, self.progress)
             })?;
             let row_bytes = work + (scheme.row_bytes() + scheme.code_bytes() / 2) as u64;
-            if !self.room.holds(scheme.rows(), row_bytes) {
+            if !self.budget.holds(scheme.rows(), row_bytes) {
                 let what = format!("{option} needs the rows in memory, which");
                 let cure = "give it fewer columns with --features, or fewer rows with --where";
-                return Err(self.room.refusal(what, scheme.rows().saturating_mul(row_bytes), cure));
+                return Err(self.budget.refusal(what, scheme.rows().saturating_mul(row_bytes), cure));
             }
         }
         let (features, labels, weights) = read(self.source, plan, self.progress)?;
@@ -129,37 +130,48 @@ impl Local<'_> {
             self.scoring,
             self.progress,
         )
-        .map_err(|cause| Error::ranking(&self.room.file, cause))
+        .map_err(|cause| Error::ranking(&self.budget.file, cause))
     }
 }
 
-impl Shares for Local<'_> {
+impl Executor for Local<'_> {
     type Error = Error;
 
-    fn ask(&self, pass: Pass) -> Result<Answer, Error> {
+    fn run_pass(&self, pass: Pass) -> Result<Answer, Error> {
         pass.run(0, self.source(), self.progress).map_err(|cause| self.refuse(cause))
     }
 
-    fn count_piles(&self, pass: Pass, piles_each: usize, piles: usize) -> Result<Vec<u64>, Error> {
-        let mut spill = Spill::new(piles)?;
-        let scattered =
-            pass.scatter(self.source(), piles_each, self.progress, |pile, run| Ok(spill.push(pile, &run)?));
+    fn count_partitions(
+        &self,
+        pass: Pass,
+        partitions_each: usize,
+        partitions: usize,
+    ) -> Result<Vec<u64>, Error> {
+        let mut spill = Spill::new(partitions)?;
+        let scattered = pass.scatter(self.source(), partitions_each, self.progress, |partition, run| {
+            Ok(spill.push(partition, &run)?)
+        });
         scattered.map_err(|cause| self.refuse(cause))?;
-        (0..piles).map(|pile| Ok(count_keys(spill.records(pile))?)).collect()
+        (0..partitions).map(|partition| Ok(count_keys(spill.records(partition))?)).collect()
     }
 
     fn refuse(&self, cause: arrowwood_rank::Error) -> Error {
-        // An ordered column is counted by its values only for want of room to hold it, which may take less.
+        // An ordered column is counted by its values only when it is too large to hold. Holding it may need the
+        // smaller rise in the limit, and is then what the error asks for.
         if let arrowwood_rank::Error::Overflow(Overflow { column, bytes, .. }) = &cause
             && let Some(column) =
                 self.features.iter().find(|feature| feature.name == *column && feature.kind == Kind::Ordered)
             && let held = self
                 .rows()
-                .saturating_mul(cell_bytes(column) + work_bytes(&self.subject, 1, self.scoring.bins))
-            && (self.room.limit + 1..*bytes).contains(&held)
+                .saturating_mul(cell_bytes(column) + work_bytes(&self.target_spec, 1, self.scoring.bins))
+            && (self.budget.limit + 1..*bytes).contains(&held)
         {
-            return self.room.refusal(format!("binning {:?}", column.name), held, Room::RANKING_CURE);
+            return self.budget.refusal(
+                format!("binning {:?}", column.name),
+                held,
+                MemoryBudget::RANKING_CURE,
+            );
         }
-        self.room.failure(cause, Room::RANKING_CURE)
+        self.budget.failure(cause, MemoryBudget::RANKING_CURE)
     }
 }

@@ -1,22 +1,22 @@
 //! From a table and a target to each feature's scores.
 
+mod budget;
 mod counts;
 mod entropy;
 mod local;
 mod roles;
-mod room;
 mod screen;
 
 use arrowwood_rank::{Ranking, Scoring};
 use arrowwood_table::{Progress, ReadOptions};
 use arrowwood_tree::{Outlier, Outliers};
 
+pub(crate) use self::budget::MemoryBudget;
 pub use self::counts::{Counts, counts, counts_in_bins};
 pub use self::entropy::{EntropyOptions, entropy};
 use self::local::rank_source;
 pub use self::roles::Roles;
-pub(crate) use self::roles::{read, specs, subject};
-pub(crate) use self::room::Room;
+pub(crate) use self::roles::{read, specs, target_spec};
 pub(crate) use self::screen::screen;
 use crate::evaluate::unlabelled_note;
 use crate::train::Plan;

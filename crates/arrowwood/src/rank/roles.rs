@@ -1,6 +1,6 @@
 //! Which columns are counted against which.
 
-use arrowwood_rank::{ColumnSpec, Subject};
+use arrowwood_rank::{ColumnSpec, TargetSpec};
 use arrowwood_table::{Column, Kind, Place, Progress, Request, Source, Survey};
 use arrowwood_tree::{Labels, Numbers};
 
@@ -72,18 +72,18 @@ pub(crate) fn specs(source: &mut Source, plan: &Plan) -> Result<(ColumnSpec, Vec
 
 /// What a plan's features are counted against. A `survey` is made only if the target's values must say whether
 /// they are classes.
-pub(crate) fn subject(
+pub(crate) fn target_spec(
     plan: &Plan,
     target: ColumnSpec,
     survey: impl FnOnce(&[Request], Option<&str>) -> Result<Survey, Error>,
-) -> Result<Subject, Error> {
+) -> Result<TargetSpec, Error> {
     let task = match plan.task {
         Some(task) => task,
         None if target.kind == Kind::Ordered => surveyed_task(plan, survey)?,
         None => Task::Classification,
     };
     let is_numeric = suits(task, &target.name, &target.data_type)? == Task::Regression;
-    Ok(Subject {
+    Ok(TargetSpec {
         target,
         is_numeric,
         weight: plan.weight.clone(),
@@ -103,7 +103,7 @@ pub(crate) fn read(source: Source, plan: &Plan, progress: &Progress) -> Result<R
 /// Reads some of the features that [`specs`] gave.
 pub(super) fn read_features(
     source: Source,
-    subject: &Subject,
+    target_spec: &TargetSpec,
     features: &[ColumnSpec],
     progress: &Progress,
 ) -> Result<Rows, Error> {
@@ -111,12 +111,12 @@ pub(super) fn read_features(
         Kind::Categorical => Request::Levels(column.name.clone()),
         _ => Request::Feature(column.name.clone()),
     };
-    let columns = [&subject.target].into_iter().chain(features).map(request);
-    let requests: Vec<_> = columns.chain(subject.weight.clone().map(Request::Numbers)).collect();
+    let columns = [&target_spec.target].into_iter().chain(features).map(request);
+    let requests: Vec<_> = columns.chain(target_spec.weight.clone().map(Request::Numbers)).collect();
     read_as(
         source,
         &requests,
-        Some(if subject.is_numeric { Task::Regression } else { Task::Classification }),
+        Some(if target_spec.is_numeric { Task::Regression } else { Task::Classification }),
         progress,
     )
 }

@@ -26,7 +26,7 @@ pub(crate) struct Plan {
     pub(crate) task: Option<Task>,
     pub(crate) notes: Vec<String>,
     /// The targets after the first.
-    pub(super) more_targets: Vec<Aim>,
+    pub(super) more_targets: Vec<PlannedTarget>,
     features: Vec<Request>,
     /// The paths of the features that are fields of structs, by name.
     pub(super) paths: HashMap<String, Vec<String>>,
@@ -34,8 +34,8 @@ pub(crate) struct Plan {
     known_levels: HashSet<String>,
 }
 
-/// One of several targets.
-pub(super) struct Aim {
+/// One of several targets, as the options and the schema settle it.
+pub(super) struct PlannedTarget {
     pub name: String,
     pub is_derived: bool,
     pub task: Option<Task>,
@@ -112,12 +112,12 @@ impl Plan {
                 brief(unsupported.into_iter(), ", ")
             ));
         }
-        let aim = |field: &Field| Aim {
+        let planned = |field: &Field| PlannedTarget {
             name: field.name().clone(),
             is_derived: !source.origins(field.name()).is_empty(),
             task: options.task.or(categorical.contains(field.name()).then_some(Task::Classification)),
         };
-        let Aim { name: target, is_derived, task } = aim(targets[0]);
+        let PlannedTarget { name: target, is_derived, task } = planned(targets[0]);
         let is_known = |name: &String| {
             categorical.contains(name) || *name == target && task.is_some() || source.note_on(name).is_some()
         };
@@ -134,7 +134,7 @@ impl Plan {
                 .collect(),
             target,
             is_derived,
-            more_targets: targets[1..].iter().map(|field| aim(field)).collect(),
+            more_targets: targets[1..].iter().map(|field| planned(field)).collect(),
             weight: weight.cloned(),
             is_frequency: weighting.is_some_and(|by| by.is_frequency),
             task,
@@ -191,7 +191,7 @@ impl Plan {
             Some(Task::Classification) => Request::Levels(name.clone()),
             _ => Request::Feature(name.clone()),
         };
-        let more = self.more_targets.iter().map(|aim| target(&aim.name, aim.task));
+        let more = self.more_targets.iter().map(|planned| target(&planned.name, planned.task));
         let weight = self.weight.clone().map(Request::Numbers);
         [target(&self.target, self.task)]
             .into_iter()

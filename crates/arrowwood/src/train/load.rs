@@ -114,8 +114,9 @@ fn read(source: Source, plan: &Plan, progress: &Progress) -> Result<TrainingSet,
     let weights = plan.weight.clone().zip(table.numbers.pop()).map(|(name, values)| Numbers { name, values });
     let first = labels(table.columns.remove(0), plan.task, weights.as_ref())?;
     let more = table.columns.drain(table.columns.len() - plan.more_targets.len()..).zip(&plan.more_targets);
-    let more =
-        more.map(|(column, aim)| labels(column, aim.task, weights.as_ref())).collect::<Result<_, _>>()?;
+    let more = more
+        .map(|(column, planned)| labels(column, planned.task, weights.as_ref()))
+        .collect::<Result<_, _>>()?;
     Ok(TrainingSet::from(Dataset { features: table.columns, labels: first, weights, held_out: None })
         .with_more_labels(more))
 }

@@ -150,7 +150,8 @@ pub fn train(
     let plan = Plan::new(&source, &options)?;
     if let Some(test) = options.test_table().and_then(Data::try_clone) {
         let test = test.open_labelled(&plan.target, plan.is_derived, streaming([]))?;
-        let more = plan.more_targets.iter().filter(|aim| !aim.is_derived).map(|aim| &aim.name);
+        let more =
+            plan.more_targets.iter().filter(|planned| !planned.is_derived).map(|planned| &planned.name);
         [&plan.target].into_iter().chain(more).try_for_each(|name| needed(&test, name).map(drop))?;
     }
     let source = plan.settle(source, progress)?;
@@ -240,7 +241,7 @@ impl Job {
         let grow = start.elapsed().as_secs_f64() - read;
         let targets = [(&plan.target, plan.is_derived)]
             .into_iter()
-            .chain(plan.more_targets.iter().map(|aim| (&aim.name, aim.is_derived)));
+            .chain(plan.more_targets.iter().map(|planned| (&planned.name, planned.is_derived)));
         let derived = targets.clone().enumerate().filter(|(_, (_, is_derived))| *is_derived);
         let model = derived.fold(fit.model, |model, (target, _)| model.with_derived(target));
         let model = model.with_paths(|name| plan.paths.get(name).cloned().unwrap_or_default());

@@ -69,7 +69,7 @@ pub struct Seconds {
     pub read: f64,
     /// From then until the tree is finished.
     pub grow: f64,
-    /// Those, with scoring out of bag, saving and testing.
+    /// The whole job, with scoring out of bag, saving and testing.
     pub total: f64,
 }
 

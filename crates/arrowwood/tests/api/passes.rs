@@ -182,8 +182,8 @@ type Given = Vec<(usize, Vec<u8>)>;
 
 fn items(order: &[u8], share: usize, input: Input) -> io::Result<Given> {
     let given = Mutex::new(Vec::new());
-    let give = |pile, item| {
-        given.lock().unwrap().push((pile, item));
+    let give = |partition, item| {
+        given.lock().unwrap().push((partition, item));
         Ok(())
     };
     cluster::work(order, share, input, give, &Progress::default()).map_err(io::Error::other)?;
@@ -229,14 +229,14 @@ impl Scheduler for InTurn {
                     .into_iter()
                     .collect());
             }
-            Step::Shuffle { scatter, grow, piles } => {
-                let mut piles = vec![Vec::new(); piles];
+            Step::Shuffle { scatter, grow, partitions } => {
+                let mut partitions = vec![Vec::new(); partitions];
                 map(&scatter, &kept)?
                     .into_iter()
                     .flatten()
                     .rev()
-                    .for_each(|(pile, item)| piles[pile].push(item));
-                return Ok(unkeyed(map(&grow, &piles)?).concat());
+                    .for_each(|(partition, item)| partitions[partition].push(item));
+                return Ok(unkeyed(map(&grow, &partitions)?).concat());
             }
             other => panic!("an unknown step: {other:?}"),
         }

@@ -5,9 +5,9 @@
 //!
 //! ```text
 //! for each group:
-//!     one_hot = permute(codes, table[group])   code 8 * group + i becomes 1 << i
-//!     sums    = carry_save_add(one_hot, ...)   long inputs only: 16 vectors become one
-//!     tally  += popcount(transpose(sums))      byte i of each 8 now counts bit i
+//!     one_hot  = permute(codes, table[group])   code 8 * group + i becomes 1 << i
+//!     sums     = carry_save_add(one_hot, ...)   long inputs only: 16 vectors become one
+//!     counter += popcount(transpose(sums))       byte i of each 8 now counts bit i
 //! ```
 //!
 //! The cost grows with the groups, so codes with many slots are first dealt into buckets of 64.
@@ -28,8 +28,8 @@ const BUCKET: usize = 64;
 /// The bytes that one round of carry-save adders takes in.
 const BLOCK: usize = 16 * VECTOR;
 
-/// A block adds up to 8 to each byte of a tally, so this many can't overflow it.
-const BLOCKS_PER_TALLY: usize = 31;
+/// A block adds up to 8 to each byte of a counter, so this many can't overflow it.
+const BLOCKS_PER_COUNTER: usize = 31;
 
 /// A plain loop counts this many rows in the time that each group after the first takes to set up.
 const MIN_ROWS_PER_GROUP: usize = 4;
@@ -124,12 +124,12 @@ fn count_short(codes: &[u8], counts: &mut [u32], ceiling: __m512i) {
     let (rest, present) = load_partial(rest);
     let rest = _mm512_min_epu8(rest, ceiling);
     for (counts, table) in counts.chunks_mut(GROUP).zip(&ONE_HOT) {
-        let mut tally = tally_bits(_mm512_maskz_permutexvar_epi8(present, rest, *table));
+        let mut counter = count_bit_positions(_mm512_maskz_permutexvar_epi8(present, rest, *table));
         for vector in vectors {
             let one_hot = _mm512_permutexvar_epi8(_mm512_min_epu8(load(vector), ceiling), *table);
-            tally = _mm512_add_epi8(tally, tally_bits(one_hot));
+            counter = _mm512_add_epi8(counter, count_bit_positions(one_hot));
         }
-        add_counts(counts, totals(tally));
+        add_counts(counts, totals(counter));
     }
 }
 
@@ -138,7 +138,7 @@ fn count_short(codes: &[u8], counts: &mut [u32], ceiling: __m512i) {
 fn count_long(codes: &[u8], counts: &mut [u32], ceiling: __m512i) {
     let (blocks, rest) = codes.as_chunks::<BLOCK>();
     let groups = counts.len().div_ceil(GROUP);
-    for blocks in blocks.chunks(BLOCKS_PER_TALLY) {
+    for blocks in blocks.chunks(BLOCKS_PER_COUNTER) {
         let mut counters = [Counter::new(); BUCKET / GROUP];
         for block in blocks {
             let mut vectors = [ceiling; BLOCK / VECTOR];
@@ -173,7 +173,7 @@ static ONE_HOT: [__m512i; BUCKET / GROUP] = {
 struct Counter {
     /// The low four binary digits of each bit's count.
     digits: [__m512i; 4],
-    /// A tally of the carries out of the last digit.
+    /// A counter of the carries out of the last digit.
     sixteens: __m512i,
 }
 
@@ -191,17 +191,17 @@ impl Counter {
         let fours: [_; 4] = carry_save(&mut self.digits[1], &twos);
         let eights: [_; 2] = carry_save(&mut self.digits[2], &fours);
         let [sixteens] = carry_save(&mut self.digits[3], &eights);
-        self.sixteens = _mm512_add_epi8(self.sixteens, tally_bits(sixteens));
+        self.sixteens = _mm512_add_epi8(self.sixteens, count_bit_positions(sixteens));
     }
 
     #[inline]
     #[target_feature(enable = "avx512vbmi,avx512bitalg,gfni")]
     fn totals(&self) -> __m512i {
-        let mut tally = _mm512_setzero_si512();
+        let mut counter = _mm512_setzero_si512();
         for &digit in self.digits.iter().rev() {
-            tally = _mm512_add_epi8(_mm512_add_epi8(tally, tally), tally_bits(digit));
+            counter = _mm512_add_epi8(_mm512_add_epi8(counter, counter), count_bit_positions(digit));
         }
-        _mm512_add_epi64(totals(tally), _mm512_slli_epi64::<4>(totals(self.sixteens)))
+        _mm512_add_epi64(totals(counter), _mm512_slli_epi64::<4>(totals(self.sixteens)))
     }
 }
 
@@ -224,16 +224,16 @@ fn carry_save<const N: usize>(digit: &mut __m512i, inputs: &[__m512i]) -> [__m51
 /// In each run of eight bytes, makes byte `i` the number of them that have bit `i` set.
 #[inline]
 #[target_feature(enable = "avx512bitalg,gfni")]
-fn tally_bits(bytes: __m512i) -> __m512i {
+fn count_bit_positions(bytes: __m512i) -> __m512i {
     _mm512_popcnt_epi8(_mm512_gf2p8affine_epi64_epi8::<0>(_mm512_set1_epi64(DIAGONAL), bytes))
 }
 
-/// Adds up a tally's eight runs, giving a 64-bit total for each bit position.
+/// Adds up a counter's eight runs, giving a 64-bit total for each bit position.
 #[inline]
 #[target_feature(enable = "avx512vbmi")]
-fn totals(tally: __m512i) -> __m512i {
+fn totals(counter: __m512i) -> __m512i {
     let transpose = load(&array::from_fn(|byte| (byte % 8 * 8 + byte / 8) as u8));
-    _mm512_sad_epu8(_mm512_permutexvar_epi8(transpose, tally), _mm512_setzero_si512())
+    _mm512_sad_epu8(_mm512_permutexvar_epi8(transpose, counter), _mm512_setzero_si512())
 }
 
 /// Adds a group's totals to its counts, of which there may be fewer than eight.

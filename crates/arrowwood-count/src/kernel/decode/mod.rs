@@ -1,4 +1,4 @@
-//! Turning stored columns into codes: unpacking, making room for missing rows, and recoding.
+//! Turning stored columns into codes: unpacking, leaving gaps for missing rows, and recoding.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;

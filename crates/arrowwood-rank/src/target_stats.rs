@@ -1,4 +1,8 @@
-//! The target over all the rows that count.
+//! The target's statistics over all the rows that count, which every feature's score is measured against.
+//!
+//! They are gathered in the pass that counts the features, and merge across shares of a table. Weights are
+//! kept in a power-of-two unit, and numeric targets as scaled offsets, so that no sum of squares overflows or
+//! cancels.
 
 use std::sync::OnceLock;
 
@@ -6,8 +10,8 @@ use arrowwood_tree::Error::WeightOverflow;
 use arrowwood_tree::{Outliers, Tails};
 use serde::{Deserialize, Serialize};
 
-use crate::shuffles::Shuffles;
-use crate::sketch::Sketch;
+use crate::permutation::PermutationNull;
+use crate::sketch::WeightSketch;
 use crate::table::Table;
 use crate::{Binning, Error};
 
@@ -18,36 +22,37 @@ pub(crate) const MAX_EXPONENT: i32 = 7 * UNIT_STEP;
 /// A share numbers its rows from its own number, shifted by this many bits.
 pub(crate) const SHARE_BITS: u32 = 40;
 
-/// The target over the rows that have one, and some weight.
+/// The target's statistics, over the rows that have a target and some weight.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Population {
-    /// Whether any weights are numbers of copies, rather than marks of influence.
+pub(crate) struct TargetStats {
+    /// Whether any weights are numbers of copies, rather than measures of influence.
     pub is_frequency: bool,
-    /// Both of these count copies.
+    /// The rows that are scored, with the copies that any frequencies stand for.
     pub rows: u64,
+    /// The rows that have no target, with their copies.
     pub unlabelled_rows: u64,
     /// Weights are counted in units of 2 to this power, in which their squares neither overflow nor vanish.
     pub exponent: Option<i32>,
-    /// A numeric target is a single class.
+    /// Each class's weight, in units. A numeric target is a single class.
     pub class_weights: Vec<f64>,
     /// For weights that are not frequencies, the sum of their squares and their distribution.
     pub squares: f64,
-    pub sketch: Sketch,
-    /// `None` for classes.
-    pub spread: Option<Spread>,
-    /// The same with outliers as they are, if they were capped.
-    pub uncapped: Option<Spread>,
+    pub sketch: WeightSketch,
+    /// A numeric target's moments, with any outliers capped; `None` for classes.
+    pub moments: Option<Moments>,
+    /// The moments with outliers as they are, if they were capped.
+    pub uncapped: Option<Moments>,
     pub tails: Tails,
     /// The number and the length of each share of the table that was counted.
     pub shares: Vec<(u64, u64)>,
     /// Made when the first table is scored, by when every row has been added.
     #[serde(skip)]
-    pub shuffles: OnceLock<Shuffles>,
+    pub permutation_null: OnceLock<PermutationNull>,
 }
 
 /// The weighted sums of a numeric target, as offsets from its first value so that few digits cancel.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Spread {
+pub(crate) struct Moments {
     origin: Option<f64>,
     sum: f64,
     /// The largest offset, in units of which no square overflows or vanishes.
@@ -63,14 +68,14 @@ pub(crate) fn unit_exponent(weights: &[f64]) -> Option<i32> {
     (greatest > 0.0).then(|| (steps() * UNIT_STEP).clamp(-MAX_EXPONENT, MAX_EXPONENT))
 }
 
-impl Population {
+impl TargetStats {
     /// No rows yet, whose unit will suit these weights.
     pub fn new(weights: Option<&[f64]>, is_frequency: bool) -> Self {
         let exponent = weights.filter(|_| !is_frequency).and_then(unit_exponent);
         Self { is_frequency, exponent, ..Self::default() }
     }
 
-    /// In units.
+    /// The total weight, in [units](Self::unit).
     pub fn weight(&self) -> f64 {
         self.class_weights.iter().sum()
     }
@@ -86,8 +91,8 @@ impl Population {
         let factor = libm::scalbn(1.0, self.exponent.replace(new)? - new);
         self.class_weights.iter_mut().for_each(|weight| *weight *= factor);
         self.squares *= factor * factor;
-        for spread in self.spread.iter_mut().chain(&mut self.uncapped) {
-            (spread.sum, spread.squares) = (spread.sum * factor, spread.squares * factor);
+        for moments in self.moments.iter_mut().chain(&mut self.uncapped) {
+            (moments.sum, moments.squares) = (moments.sum * factor, moments.squares * factor);
         }
         Some(factor)
     }
@@ -98,14 +103,14 @@ impl Population {
     }
 
     /// What chance gives, if the weights differ. Otherwise it is as for unweighted rows.
-    pub fn shuffles(&self) -> Option<&Shuffles> {
+    pub fn permutation_null(&self) -> Option<&PermutationNull> {
         let make = || {
-            let (mean, deviation) = self.spread.map_or((0.0, 1.0), |spread| {
-                (spread.sum / self.weight(), spread.scaled_variance(self.weight()).sqrt() * spread.scale)
+            let (mean, deviation) = self.moments.map_or((0.0, 1.0), |moments| {
+                (moments.sum / self.weight(), moments.scaled_variance(self.weight()).sqrt() * moments.scale)
             });
-            Shuffles::new(self.rows, self.sketch.points(mean, deviation), self.spread.is_some())
+            PermutationNull::new(self.rows, self.sketch.points(mean, deviation), self.moments.is_some())
         };
-        self.sketch.is_uneven().then(|| self.shuffles.get_or_init(make))
+        self.sketch.is_uneven().then(|| self.permutation_null.get_or_init(make))
     }
 
     /// The least and the greatest of a numeric target's usual values, if it has outliers that are to be capped.
@@ -125,19 +130,20 @@ impl Population {
         Some(outliers)
     }
 
-    /// The share of a numeric target's variance that lies between a table's levels, with any outliers capped or not.
+    /// The share of a numeric target's variance that lies between a table's levels, with any outliers capped
+    /// or not.
     pub fn explained(&self, table: &Table, is_capped: bool) -> f64 {
-        let Some(capped) = self.spread else { return 0.0 };
-        let (spread, excess) = match self.uncapped.filter(|_| !is_capped) {
+        let Some(capped) = self.moments else { return 0.0 };
+        let (moments, excess) = match self.uncapped.filter(|_| !is_capped) {
             Some(uncapped) => (uncapped, &table.totals.excess[..]),
             None => (capped, &[][..]),
         };
         let weight = self.weight();
         let (mean, variance) =
-            ((capped.sum + excess.iter().sum::<f64>()) / weight, spread.scaled_variance(weight));
+            ((capped.sum + excess.iter().sum::<f64>()) / weight, moments.scaled_variance(weight));
         let between = table.levels().map(|(level, own)| {
             let sum = table.totals.sums[level as usize] + excess.get(level as usize).unwrap_or(&0.0);
-            own / weight * square((sum / own - mean) / spread.scale)
+            own / weight * square((sum / own - mean) / moments.scale)
         });
         if variance > 0.0 && table.cells.len() > 1 { (between.sum::<f64>() / variance).min(1.0) } else { 0.0 }
     }
@@ -150,8 +156,8 @@ impl Population {
             Err(WeightOverflow.into())
         } else if self
             .uncapped
-            .or(self.spread)
-            .is_some_and(|spread| !(spread.scale * self.weight()).is_finite())
+            .or(self.moments)
+            .is_some_and(|moments| !(moments.scale * self.weight()).is_finite())
         {
             Err(Error::TargetOverflow { target: target.to_owned() })
         } else {
@@ -160,7 +166,7 @@ impl Population {
     }
 }
 
-impl Spread {
+impl Moments {
     /// No values yet, which will be offsets from this one.
     pub fn about(origin: f64) -> Self {
         Self { origin: Some(origin), ..Self::default() }
@@ -201,7 +207,7 @@ impl Spread {
     }
 
     /// The mean and the variance of values of this total weight.
-    pub fn moments(&self, weight: f64) -> (f64, f64) {
+    pub fn mean_and_variance(&self, weight: f64) -> (f64, f64) {
         (
             self.origin.unwrap_or(0.0) + self.sum / weight,
             self.scaled_variance(weight) * self.scale * self.scale,

@@ -1,4 +1,4 @@
-//! A table whose shares a scheduler has spread over its workers.
+//! A table whose shares a scheduler has distributed among its workers.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use arrow::array::new_empty_array;
 use arrowwood_table::{ReadOptions, Request, Shipped, Source, Survey, value_type};
 use serde::de::DeserializeOwned;
 
-use super::order::{Order, Origin, Surveyed, Table, from_bytes};
+use super::order::{Order, ShareOrigin, Surveyed, Table, from_bytes};
 use super::{Scan, Scheduler, Step};
 use crate::train::Plan;
 use crate::{Data, Error};
@@ -14,13 +14,13 @@ use crate::{Data, Error};
 /// Files are divided into shares of about this many cells, which take a worker about a second to read.
 const SHARE_CELLS: u64 = 1 << 28;
 
-pub(crate) struct Spread {
+pub(crate) struct DistributedTable {
     pub(super) scheduler: Arc<dyn Scheduler>,
     pub(super) table: Table,
 }
 
-impl Spread {
-    /// Spreads the columns that a plan needs, which is made from the table's schema.
+impl DistributedTable {
+    /// Distributes the columns that a plan needs, which is made from the table's schema.
     pub fn new(
         data: Data,
         target: &str,
@@ -35,7 +35,7 @@ impl Spread {
         let columns: Vec<_> = plan.requests().iter().map(|request| request.name().to_owned()).collect();
         columns.iter().try_for_each(|name| source.check(name))?;
         let (name, target) = (source.name().to_owned(), plan.target.clone());
-        let mut table = Table { name, origin: Origin::Batches, conditions, target, memory };
+        let mut table = Table { name, origin: ShareOrigin::Batches, conditions, target, memory };
 
         let step = if paths.is_empty() {
             needed.extend(source.origins(&plan.target).iter().map(|field| field.name().clone()));
@@ -45,7 +45,7 @@ impl Spread {
             let typed = |name: &String| {
                 Ok((name.clone(), Shipped(new_empty_array(value_type(source.resolve(name)?.data_type())))))
             };
-            let packed = Origin::Packed(columns.iter().map(typed).collect::<Result<_, Error>>()?);
+            let packed = ShareOrigin::Packed(columns.iter().map(typed).collect::<Result<_, Error>>()?);
             let order = Order::Pack { table: table.clone(), columns }.to_bytes()?;
             // The items hold only the rows that passed, and any derived target as a column.
             (table.origin, table.conditions) = (packed, Vec::new());
@@ -54,7 +54,7 @@ impl Spread {
             let cells = source.most_rows().unwrap_or(0).saturating_mul(columns.len() as u64);
             let shares =
                 (cells.div_ceil(SHARE_CELLS) as usize).max(1).next_multiple_of(scheduler.slots().max(1));
-            table.origin = Origin::Files { paths, shares };
+            table.origin = ShareOrigin::Files { paths, shares };
             Step::Divide { shares }
         };
         scheduler.run(step).map_err(Error::cluster)?;

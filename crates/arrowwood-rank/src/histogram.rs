@@ -1,4 +1,7 @@
-//! A table that is still being counted, and may gain levels and classes.
+//! A feature's weights by level and class, while they are being counted and may gain levels and classes.
+//!
+//! Most rows fall in the first few classes or levels, whose cells are arrays. The other cells go in a hash
+//! map, so that many levels times many classes take memory only where rows occur.
 
 use hashbrown::HashMap;
 
@@ -11,13 +14,13 @@ const DENSE_CORNER: usize = 1 << 16;
 
 /// Weights by level and class, in memory that grows with the cells that occur.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct Histogram {
     by_class: Vec<Vec<f64>>,
     scattered: HashMap<(u32, u32), f64>,
     pub totals: Totals,
 }
 
-impl Tally {
+impl Histogram {
     #[inline]
     pub fn add(&mut self, level: u32, class: u32, weight: f64) {
         match self.by_class.get_mut(class as usize).and_then(|weights| weights.get_mut(level as usize)) {
@@ -29,17 +32,17 @@ impl Tally {
     fn add_new(&mut self, level: u32, class: u32, weight: f64) {
         let (row, column) = (class as usize, level as usize);
         if row < DENSE_CLASSES || row.saturating_mul(column + 1) < DENSE_CORNER {
-            *slot(slot(&mut self.by_class, row), column) += weight;
+            *grow_to(grow_to(&mut self.by_class, row), column) += weight;
         } else {
             *self.scattered.entry((level, class)).or_default() += weight;
         }
     }
 
     /// The weight and the sum of each level up to `last`, for a numeric target.
-    pub fn moments(&mut self, last: u32) -> (&mut [f64], &mut [f64]) {
-        let weights = slot(&mut self.by_class, 0);
-        slot(weights, last as usize);
-        slot(&mut self.totals.sums, last as usize);
+    pub fn weights_and_sums(&mut self, last: u32) -> (&mut [f64], &mut [f64]) {
+        let weights = grow_to(&mut self.by_class, 0);
+        grow_to(weights, last as usize);
+        grow_to(&mut self.totals.sums, last as usize);
         (weights, &mut self.totals.sums)
     }
 
@@ -78,7 +81,7 @@ impl Tally {
 
 /// An element of a list that grows to have it.
 #[inline]
-pub(crate) fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+pub(crate) fn grow_to<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
     if index >= list.len() {
         list.resize_with(index + 1, T::default);
     }

@@ -1,13 +1,16 @@
 //! The targets and weights of some rows, prepared once for counting every feature against.
+//!
+//! Unweighted classes are counted in integers by the count kernel. Weights and numeric targets are added as
+//! floats in row order, which keeps their sums the same on any number of threads.
 
 use arrowwood_count::{ClassCounter, Kernel};
 use arrowwood_table::Codes;
 use arrowwood_tree::{Tails, check_frequencies, check_weights};
 
 use crate::Error;
-use crate::population::{Population, Spread, square};
+use crate::histogram::{Histogram, grow_to};
 use crate::table::{MISSING, Table, Totals};
-use crate::tally::{Tally, slot};
+use crate::target_stats::{Moments, TargetStats, square};
 
 /// Codes, and the level that each stands for. The last code is that of missing rows.
 #[derive(Clone, Copy)]
@@ -21,7 +24,7 @@ pub(crate) fn in_order(known: usize) -> Vec<u32> {
     (1..=known as u32).chain([MISSING]).collect()
 }
 
-/// Refuses a bad weight or frequency, where so many rows come before these.
+/// Refuses a bad weight or frequency. The error numbers its row from `rows_before`.
 pub fn check_weighting(
     column: &str,
     values: &[f64],
@@ -32,9 +35,9 @@ pub fn check_weighting(
     Ok(check(column, values, rows_before)?)
 }
 
-/// The targets of some rows. A target's level 1 is class 0, and a row that is left out has weight 0. Weights are in
-/// the population's units.
-pub(crate) enum Outcomes<'a> {
+/// The targets of some rows. A target's level 1 is class 0, and a row that is left out has weight 0. Weights
+/// are in the units of [`TargetStats`].
+pub(crate) enum Targets<'a> {
     Counted {
         labels: &'a Codes,
         levels: Vec<u32>,
@@ -57,82 +60,88 @@ pub(crate) enum Outcomes<'a> {
 /// A row whose target was capped, and the amount taken off.
 type Capped = (usize, f64);
 
-impl<'a> Outcomes<'a> {
-    /// Prepares rows of classes, and adds them to the population.
-    pub fn classes(labels: &'a Codes, levels: &[u32], weights: Option<&[f64]>, all: &mut Population) -> Self {
-        let Some(weights) = weights else { return Self::counted(labels, levels, all) };
-        let per_unit = 1.0 / all.unit();
+impl<'a> Targets<'a> {
+    /// Prepares rows of classes, and adds them to the target's statistics.
+    pub fn classes(
+        labels: &'a Codes,
+        levels: &[u32],
+        weights: Option<&[f64]>,
+        stats: &mut TargetStats,
+    ) -> Self {
+        let Some(weights) = weights else { return Self::counted(labels, levels, stats) };
+        let per_unit = 1.0 / stats.unit();
         let admit = |(code, &weight): (u32, &f64)| {
             let class = levels[code as usize].checked_sub(1);
-            let units = admit(class, weight * per_unit, all);
-            if units > 0.0 && !all.is_frequency {
-                all.squares += square(units);
-                all.sketch.add(class.unwrap_or(0), weight, None);
+            let units = admit(class, weight * per_unit, stats);
+            if units > 0.0 && !stats.is_frequency {
+                stats.squares += square(units);
+                stats.sketch.add(class.unwrap_or(0), weight, None);
             }
             (class.unwrap_or(0), units)
         };
         let (classes, weights) = labels.iter().zip(weights).map(admit).unzip();
-        Self::Weighted { classes, weights, is_frequency: all.is_frequency }
+        Self::Weighted { classes, weights, is_frequency: stats.is_frequency }
     }
 
-    fn counted(labels: &'a Codes, levels: &[u32], all: &mut Population) -> Self {
+    fn counted(labels: &'a Codes, levels: &[u32], stats: &mut TargetStats) -> Self {
         let counter = ClassCounter::new(Kernel::detect(), labels.as_slice(), levels.len() - 1);
         let mut labelled = 0;
         for (code, rows) in counter.class_sizes() {
             if let Some(class) = levels[code as usize].checked_sub(1) {
-                *slot(&mut all.class_weights, class as usize) += rows as f64;
+                *grow_to(&mut stats.class_weights, class as usize) += rows as f64;
                 labelled += rows;
             }
         }
-        all.rows += labelled;
-        all.unlabelled_rows += labels.len() as u64 - labelled;
+        stats.rows += labelled;
+        stats.unlabelled_rows += labels.len() as u64 - labelled;
         Self::Counted { labels, levels: levels.to_vec(), counter }
     }
 
-    /// Prepares rows of numbers, where NaN is missing, and adds them to the population. Values beyond any `caps`
-    /// are brought back to them.
+    /// Prepares rows of numbers, where NaN is missing, and adds them to the target's statistics. Values
+    /// beyond any `caps` are brought back to them.
     pub fn numbers(
         values: &[f64],
         weights: Option<&[f64]>,
         caps: Option<[f64; 2]>,
         first_row: u64,
-        all: &mut Population,
+        stats: &mut TargetStats,
     ) -> Self {
-        let (mut tails, is_frequency) = (std::mem::take(&mut all.tails), all.is_frequency);
+        let (mut tails, is_frequency) = (std::mem::take(&mut stats.tails), stats.is_frequency);
         let find_tails = || add_tails(&mut tails, values, weights, is_frequency, first_row);
         let prepare = || match caps {
-            None => Self::of_values(values, weights, all),
-            Some(caps) => Self::of_capped_values(values, weights, caps, all),
+            None => Self::of_values(values, weights, stats),
+            Some(caps) => Self::of_capped_values(values, weights, caps, stats),
         };
-        let (outcomes, ()) = rayon::join(prepare, find_tails);
-        all.tails = tails;
-        outcomes
+        let (targets, ()) = rayon::join(prepare, find_tails);
+        stats.tails = tails;
+        targets
     }
 
-    fn of_values(values: &[f64], weights: Option<&[f64]>, all: &mut Population) -> Self {
-        let (mut spread, per_unit) = (all.spread.unwrap_or_default(), 1.0 / all.unit());
+    fn of_values(values: &[f64], weights: Option<&[f64]>, stats: &mut TargetStats) -> Self {
+        let (mut moments, per_unit) = (stats.moments.unwrap_or_default(), 1.0 / stats.unit());
         let kept: Vec<_> = if let Some(weights) = weights {
-            let admit =
-                |(value, weight): (&f64, &f64)| admit((!value.is_nan()).then_some(0), weight * per_unit, all);
+            let admit = |(value, weight): (&f64, &f64)| {
+                admit((!value.is_nan()).then_some(0), weight * per_unit, stats)
+            };
             values.iter().zip(weights).map(admit).collect()
         } else {
             let missing = values.iter().filter(|value| value.is_nan()).count();
-            all.unlabelled_rows += missing as u64;
-            all.rows += (values.len() - missing) as u64;
-            *slot(&mut all.class_weights, 0) += (values.len() - missing) as f64;
+            stats.unlabelled_rows += missing as u64;
+            stats.rows += (values.len() - missing) as u64;
+            *grow_to(&mut stats.class_weights, 0) += (values.len() - missing) as f64;
             values.iter().map(|value| f64::from(!value.is_nan())).collect()
         };
         let offset =
-            |(&value, &weight): (&f64, &f64)| if weight > 0.0 { spread.add(value, weight) } else { 0.0 };
+            |(&value, &weight): (&f64, &f64)| if weight > 0.0 { moments.add(value, weight) } else { 0.0 };
         let offsets = values.iter().zip(&kept).map(offset).collect();
-        all.spread = Some(spread);
-        if let Some(weights) = weights.filter(|_| !all.is_frequency) {
+        stats.moments = Some(moments);
+        if let Some(weights) = weights.filter(|_| !stats.is_frequency) {
             for row in (0..values.len()).filter(|&row| kept[row] > 0.0) {
-                all.squares += square(kept[row]);
-                all.sketch.add(0, weights[row], Some(spread.offset(values[row])));
+                stats.squares += square(kept[row]);
+                stats.sketch.add(0, weights[row], Some(moments.offset(values[row])));
             }
         }
-        let (is_weighted, is_frequency) = (weights.is_some(), all.is_frequency);
+        let (is_weighted, is_frequency) = (weights.is_some(), stats.is_frequency);
         Self::Numbers { weights: kept, offsets, capped: Vec::new(), is_weighted, is_frequency }
     }
 
@@ -140,18 +149,18 @@ impl<'a> Outcomes<'a> {
         values: &[f64],
         weights: Option<&[f64]>,
         caps: [f64; 2],
-        all: &mut Population,
+        stats: &mut TargetStats,
     ) -> Self {
         let usual: Vec<_> = values.iter().map(|value| value.clamp(caps[0], caps[1])).collect();
-        let mut outcomes = Self::of_values(&usual, weights, all);
-        if let Self::Numbers { weights, capped, .. } = &mut outcomes {
-            let uncapped = all.uncapped.get_or_insert(Spread::about(caps[0].midpoint(caps[1])));
+        let mut targets = Self::of_values(&usual, weights, stats);
+        if let Self::Numbers { weights, capped, .. } = &mut targets {
+            let uncapped = stats.uncapped.get_or_insert(Moments::about(caps[0].midpoint(caps[1])));
             for row in (0..values.len()).filter(|&row| weights[row] > 0.0) {
                 uncapped.add(values[row], weights[row]);
                 capped.extend((values[row] != usual[row]).then(|| (row, values[row] - usual[row])));
             }
         }
-        outcomes
+        targets
     }
 
     #[inline]
@@ -166,24 +175,25 @@ impl<'a> Outcomes<'a> {
         matches!(self, Self::Weighted { .. } | Self::Numbers { is_weighted: true, .. })
     }
 
-    /// Adds a feature's rows to its tally.
-    pub fn count(&self, Coded { codes, levels }: Coded, tally: &mut Tally) {
+    /// Adds a feature's rows to its histogram.
+    pub fn count(&self, Coded { codes, levels }: Coded, histogram: &mut Histogram) {
         match self {
             Self::Counted { levels: targets, counter, .. } => {
                 for (code, label, rows) in counter.count(codes.as_slice(), levels.len()).cells() {
                     if let Some(class) = targets[label as usize].checked_sub(1) {
-                        tally.add(levels[code as usize], class, rows as f64);
+                        histogram.add(levels[code as usize], class, rows as f64);
                     }
                 }
             }
             Self::Weighted { classes, weights, is_frequency } => {
-                codes.for_each(|row, code| tally.add(levels[code], classes[row], weights[row]));
+                codes.for_each(|row, code| histogram.add(levels[code], classes[row], weights[row]));
                 if !is_frequency {
-                    count_rows(Coded { codes, levels }, weights, &mut tally.totals);
+                    count_rows(Coded { codes, levels }, weights, &mut histogram.totals);
                 }
             }
             Self::Numbers { weights, offsets, capped, is_weighted, is_frequency } => {
-                let (totals, sums) = tally.moments(levels.iter().copied().max().unwrap_or(MISSING));
+                let (totals, sums) =
+                    histogram.weights_and_sums(levels.iter().copied().max().unwrap_or(MISSING));
                 codes.for_each(
                     #[inline(always)]
                     |row, code| {
@@ -192,13 +202,13 @@ impl<'a> Outcomes<'a> {
                     },
                 );
                 if *is_weighted && !is_frequency {
-                    count_rows(Coded { codes, levels }, weights, &mut tally.totals);
+                    count_rows(Coded { codes, levels }, weights, &mut histogram.totals);
                 }
                 for &(row, excess) in capped {
                     let level = levels[codes.get(row) as usize] as usize;
-                    *slot(&mut tally.totals.outliers, level) +=
+                    *grow_to(&mut histogram.totals.outliers, level) +=
                         if *is_frequency { weights[row] } else { 1.0 };
-                    *slot(&mut tally.totals.excess, level) += weights[row] * excess;
+                    *grow_to(&mut histogram.totals.excess, level) += weights[row] * excess;
                 }
             }
         }
@@ -206,17 +216,17 @@ impl<'a> Outcomes<'a> {
 
     /// The table of a feature that has no other rows.
     pub fn table(&self, feature: Coded) -> Table {
-        let mut tally = Tally::default();
-        self.count(feature, &mut tally);
-        tally.table()
+        let mut histogram = Histogram::default();
+        self.count(feature, &mut histogram);
+        histogram.table()
     }
 }
 
 /// Adds up each level's rows that have weight, and the squares of their weights.
 fn count_rows(Coded { codes, levels }: Coded, weights: &[f64], Totals { rows, squares, .. }: &mut Totals) {
     let last = levels.iter().copied().max().unwrap_or(MISSING) as usize;
-    slot(rows, last);
-    slot(squares, last);
+    grow_to(rows, last);
+    grow_to(squares, last);
     codes.for_each(|row, code| {
         rows[levels[code] as usize] += f64::from(weights[row] > 0.0);
         squares[levels[code] as usize] += square(weights[row]);
@@ -236,15 +246,15 @@ fn add_tails(tails: &mut Tails, values: &[f64], weights: Option<&[f64]>, is_freq
     }
 }
 
-/// Adds a row to the population if it counts, and returns the weight that it counts with.
+/// Adds a row to the target's statistics if it counts, and returns the weight that it counts with.
 #[inline]
-pub(crate) fn admit(class: Option<u32>, weight: f64, all: &mut Population) -> f64 {
-    let copies = if all.is_frequency { weight as u64 } else { 1 };
+pub(crate) fn admit(class: Option<u32>, weight: f64, stats: &mut TargetStats) -> f64 {
+    let copies = if stats.is_frequency { weight as u64 } else { 1 };
     let Some(class) = class else {
-        all.unlabelled_rows = all.unlabelled_rows.saturating_add(copies);
+        stats.unlabelled_rows = stats.unlabelled_rows.saturating_add(copies);
         return 0.0;
     };
-    all.rows = all.rows.saturating_add(if weight > 0.0 { copies } else { 0 });
-    *slot(&mut all.class_weights, class as usize) += weight;
+    stats.rows = stats.rows.saturating_add(if weight > 0.0 { copies } else { 0 });
+    *grow_to(&mut stats.class_weights, class as usize) += weight;
     weight
 }

@@ -4,16 +4,17 @@
 //! effective number of rows alone doesn't fix the mean score: small levels depend on the weights' whole
 //! distribution, and so does any level if weights go with the target.
 //!
-//! With S the weight that a level draws, S·ln S and 1/S are integrals over t of e^(−tS), whose mean is a product
-//! over the rows. So each mean here is one integral over the points of a [`Sketch`](crate::sketch::Sketch).
+//! With S the weight that a level draws, S·ln S and 1/S are integrals over t of e^(−tS), whose mean is a
+//! product over the rows. So each mean here is one integral over the points of a
+//! [`WeightSketch`](crate::sketch::WeightSketch).
 
 use std::f64::consts::LOG2_E;
 use std::sync::OnceLock;
 
 use libm::{exp, expm1, log, log1p};
 
-use crate::population::square;
 use crate::sketch::Point;
+use crate::target_stats::square;
 
 /// Means are worked out for sizes of level whose log-odds are this far apart, and interpolated between those.
 const SIZE_STEP: f64 = 0.25;
@@ -26,9 +27,9 @@ const LAST_T: f64 = 1e10;
 /// Nor is there once the mean of e^(−tS) is this small.
 const NEGLIGIBLE: f64 = 1e-13;
 
-/// The shuffles of one population.
+/// The mean scores under the null hypothesis, in which a feature is shuffled among one table's rows.
 #[derive(Clone, Debug)]
-pub(crate) struct Shuffles {
+pub(crate) struct PermutationNull {
     rows: f64,
     /// Each class's share of the weight and its points, if the target is classes.
     classes: Option<Vec<(f64, Vec<Point>)>>,
@@ -36,7 +37,7 @@ pub(crate) struct Shuffles {
     rates: Vec<OnceLock<f64>>,
 }
 
-impl Shuffles {
+impl PermutationNull {
     /// The shuffles of at least two rows, given each class's points.
     pub fn new(rows: u64, classes: Vec<Vec<Point>>, is_numeric: bool) -> Self {
         let normalised = |mut points: Vec<Point>| {
@@ -52,8 +53,8 @@ impl Shuffles {
         Self { rows, classes, all, rates }
     }
 
-    /// A level's mean part in the gain in bits, or in the share of the variance explained. `draw` is the share of
-    /// all the weight that one of its effective rows has, which is Σw² / Σw over the total.
+    /// A level's mean part in the gain in bits, or in the share of the variance explained. `draw` is the
+    /// share of all the weight that one of its effective rows has, which is Σw² / Σw over the total.
     ///
     /// Going by `draw` leaves the mean over shuffles as it is, and keeps the result right for a feature that
     /// goes with the weights, as a survey's strata do.
@@ -106,8 +107,9 @@ impl Level {
     /// The logarithm of the mean of e^(−tS), unless that is negligible, and the means of Σw² and of (Σwz)² over
     /// shuffles that are weighted by it.
     ///
-    /// Each row is first taken to be drawn independently. A factor then holds the number of rows fixed, which is
-    /// exact for a small level, for equal weights and for a few huge ones, and gives any level the right variance.
+    /// Each row is first taken to be drawn independently. A factor then holds the number of rows fixed, which
+    /// is exact for a small level, for equal weights and for a few huge ones, and gives any level the right
+    /// variance.
     fn transforms(&self, points: &[Point], t: f64) -> Option<[f64; 3]> {
         let Self { share, all_rows } = *self;
         let (mut transform, mut lost) = (0.0, 0.0);

@@ -1,18 +1,18 @@
 //! What measuring takes in memory, and what to say when that is too much.
 
-use arrowwood_rank::{Binning, ColumnSpec, Subject};
+use arrowwood_rank::{Binning, ColumnSpec, TargetSpec};
 use arrowwood_table::Kind;
 
 use crate::memory::{holds, value_bytes};
 use crate::{Error, Size};
 
 /// The memory limit of a job on a table.
-pub(crate) struct Room {
+pub(crate) struct MemoryBudget {
     pub file: String,
     pub limit: u64,
 }
 
-impl Room {
+impl MemoryBudget {
     pub const RANKING_CURE: &str = "--exclude the column, or if it is ordered use the default --bins";
 
     /// The bytes that counts may take, beside what reading holds.
@@ -29,7 +29,7 @@ impl Room {
     pub fn runs<'a>(
         &self,
         rows: u64,
-        subject: &Subject,
+        target_spec: &TargetSpec,
         features: &'a [ColumnSpec],
         binning: Binning,
     ) -> Option<Vec<&'a [ColumnSpec]>> {
@@ -38,7 +38,7 @@ impl Room {
             let mut cells = 0;
             let fits = |(column, count): &(&ColumnSpec, usize)| {
                 cells += cell_bytes(column);
-                self.holds(rows, cells + work_bytes(subject, *count, binning))
+                self.holds(rows, cells + work_bytes(target_spec, *count, binning))
             };
             let (_, count) = rest.iter().zip(1..).take_while(fits).last()?;
             runs.push(rest.split_off(..count)?);
@@ -46,17 +46,17 @@ impl Room {
         Some(runs)
     }
 
-    /// The error of something that takes so many bytes.
+    /// The error of a job in which `what` takes more `bytes` than the limit.
     pub fn refusal(&self, what: String, bytes: u64, cure: &'static str) -> Error {
         Error::OverLimit { file: self.file.clone(), what, needed: Size(bytes), limit: Size(self.limit), cure }
     }
 
-    /// The error of counts that would take so many bytes, which names the limit that leaves them room.
+    /// The error of counts that would take so many bytes, which names the least limit that they would fit.
     pub fn overflow(&self, what: String, bytes: u64, cure: &'static str) -> Error {
         self.refusal(what, bytes.saturating_mul(3) / 2, cure)
     }
 
-    /// An error of counting, with a cure for any that ran out of room.
+    /// An error of counting, with a cure for any that outgrew the budget.
     pub fn failure(&self, cause: arrowwood_rank::Error, cure: &'static str) -> Error {
         match cause {
             arrowwood_rank::Error::Overflow(overflow) => {
@@ -82,12 +82,13 @@ pub(super) fn cell_bytes(column: &ColumnSpec) -> u64 {
 
 /// What a row takes besides its features, of which there are so many: its target and weight, and the space in
 /// which each thread works on a column.
-pub(super) fn work_bytes(subject: &Subject, features: usize, binning: Binning) -> u64 {
-    let target = if subject.is_numeric { 40 } else { 8 } + if subject.weight.is_some() { 24 } else { 0 };
+pub(super) fn work_bytes(target_spec: &TargetSpec, features: usize, binning: Binning) -> u64 {
+    let target =
+        if target_spec.is_numeric { 40 } else { 8 } + if target_spec.weight.is_some() { 24 } else { 0 };
     let scratch = match binning {
         _ if binning.works_in_passes() => 12,
         // Nearly every row of a column of noise is looked at again.
-        Binning::Threshold if subject.weight.is_none() || subject.is_frequency => 44,
+        Binning::Threshold if target_spec.weight.is_none() || target_spec.is_frequency => 44,
         // These come from a table of every value.
         _ => 120,
     };
