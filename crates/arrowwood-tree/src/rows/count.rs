@@ -60,8 +60,7 @@ impl Labels<'_> {
         let lanes = self.lanes();
         let columns = columns.map(|column| {
             if column.table.is_empty() {
-                // Classes drop out from node to node, and an allocator keeps pages for every size it is asked
-                // for.
+                // Classes drop out from node to node, and an allocator keeps pages for every size it is asked for.
                 let cells = column.slots as usize * lanes;
                 column.table = vec![
                     0;
