@@ -1,6 +1,5 @@
 //! The choice of instruction set, and the operations that dispatch on it.
 
-use std::cell::Cell;
 use std::sync::LazyLock;
 
 use crate::backend::scalar::{self, LaneColumn};
@@ -18,13 +17,10 @@ const CACHE_LINE: usize = 64;
 /// By the end of this many lines, the processor has begun to fetch ahead for itself.
 const PREFETCHED_LINES: usize = 16;
 
-thread_local! {
-    static PINNED: Cell<Option<Kernel>> = const { Cell::new(None) };
-}
-
 /// `ARROWWOOD_SIMD` names no instruction set.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{CAP_VARIABLE} is {value:?}; set it to scalar, avx2, avx512 or neon, or unset it")]
+#[non_exhaustive]
 pub struct UnknownInstructionSet {
     /// The variable's value.
     pub value: String,
@@ -69,7 +65,7 @@ macro_rules! dispatch {
             // SAFETY: only `available` makes this kernel, once it has found the processor's features.
             Backend::Avx2 => unsafe { avx2::$function($($argument),*) },
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: likewise.
+            // SAFETY: only `available` makes this kernel, once it has found the processor's features.
             Backend::Avx512 => unsafe { avx512::$function($($argument),*) },
         }
     };
@@ -86,13 +82,7 @@ impl Kernel {
     /// [`SCALAR`](Self::SCALAR); [`from_env`](Self::from_env) reports it.
     pub fn detect() -> Self {
         static DETECTED: LazyLock<Kernel> = LazyLock::new(|| Kernel::from_env().unwrap_or(Kernel::SCALAR));
-        PINNED.get().unwrap_or_else(|| *DETECTED)
-    }
-
-    /// Makes [`detect`](Self::detect) give this kernel on the calling thread, so that one process can time
-    /// several, each on a pool of its own.
-    pub fn pin_to_thread(self) {
-        PINNED.set(Some(self));
+        *DETECTED
     }
 
     /// The fastest kernel that `ARROWWOOD_SIMD` allows, or an error if its value is unknown.

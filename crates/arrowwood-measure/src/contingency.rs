@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::impurity::{entropy, gini, ratio, self_information};
 
-/// The weight of each pair of a feature's value and a class. Only pairs that occur take up room.
+/// The weight of each pair of a feature's value and a class. Only pairs that occur take up memory.
 #[derive(Clone, Debug, Default)]
 pub struct Contingency {
     cells: Vec<Cell>,
@@ -30,6 +30,13 @@ impl Contingency {
         Self::from_cells(rows.into_iter().enumerate().flat_map(|(value, row)| {
             row.into_iter().enumerate().map(move |(class, weight)| (value, class, weight))
         }))
+    }
+
+    /// A table from `(value, class, rows)` cells, as the count kernel gives them.
+    pub fn from_counts(cells: impl IntoIterator<Item = (u32, u32, u64)>) -> Self {
+        Self::from_cells(
+            cells.into_iter().map(|(value, class, rows)| (value as usize, class as usize, rows as f64)),
+        )
     }
 
     /// A table from `(value, class, weight)` cells, each pair given at most once.

@@ -1,8 +1,10 @@
 //! The public API, used as a program would use it.
 
+mod bench;
 mod cases;
 mod common;
 mod determinism;
+mod dictionaries;
 mod evaluation;
 mod exports;
 mod figures;
