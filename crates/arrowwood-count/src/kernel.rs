@@ -1,5 +1,6 @@
 //! The choice of instruction set, and the operations that dispatch on it.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use crate::backend::scalar::{self, LaneColumn};
@@ -16,6 +17,10 @@ const DISPATCH_MIN_ROWS: usize = 8;
 const CACHE_LINE: usize = 64;
 /// By the end of this many lines, the processor has begun to fetch ahead for itself.
 const PREFETCHED_LINES: usize = 16;
+
+thread_local! {
+    static PINNED: Cell<Option<Kernel>> = const { Cell::new(None) };
+}
 
 /// `ARROWWOOD_SIMD` names no instruction set.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -82,7 +87,13 @@ impl Kernel {
     /// [`SCALAR`](Self::SCALAR); [`from_env`](Self::from_env) reports it.
     pub fn detect() -> Self {
         static DETECTED: LazyLock<Kernel> = LazyLock::new(|| Kernel::from_env().unwrap_or(Kernel::SCALAR));
-        *DETECTED
+        PINNED.get().unwrap_or_else(|| *DETECTED)
+    }
+
+    /// Makes [`detect`](Self::detect) give this kernel on the calling thread, so that one process can time
+    /// several, each on a pool of its own.
+    pub fn pin_to_thread(self) {
+        PINNED.set(Some(self));
     }
 
     /// The fastest kernel that `ARROWWOOD_SIMD` allows, or an error if its value is unknown.

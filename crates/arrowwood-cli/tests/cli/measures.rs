@@ -97,9 +97,7 @@ fn bench_counts_alike_on_every_instruction_set() {
     assert_eq!((&runs[0]["instruction_set"], &runs[1]["threads"]), (&"scalar".into(), &2.into()));
     for run in runs {
         let stages = run["stages"].as_array().unwrap().iter().map(|stage| stage["name"].as_str().unwrap());
-        let all = ["read", "count", "score gini", "score entropy", "score gain-ratio", "grow"];
-        let is_in_use = run["instruction_set"] == runs[runs.len() - 1]["instruction_set"];
-        assert_eq!(stages.collect::<Vec<_>>(), if is_in_use { &all[..] } else { &all[1..5] });
+        assert!(stages.eq(["read", "count", "score gini", "score entropy", "score gain-ratio", "grow"]));
         // Two columns have three values, and two have two.
         let search = &run["stages"][2];
         assert_eq!(search["splits"], 6);

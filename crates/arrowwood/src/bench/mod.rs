@@ -1,7 +1,6 @@
 //! Timing each stage of training on this machine.
 //!
-//! Counting and searching are timed at the root of a tree, through the builder's own calls, and so with any
-//! kernel. Reading and growing are whole jobs, which always use the kernel that was detected.
+//! Counting and searching are timed at the root of a tree, through the builder's own calls.
 
 mod machine;
 mod report;
@@ -14,11 +13,12 @@ use std::time::Instant;
 use arrowwood_count::Kernel;
 use arrowwood_table::Progress;
 use arrowwood_tree::{Algorithm, BenchRoot, BenchRows, Dataset, Labels, Options, check_frequencies};
+use rayon::ThreadPoolBuilder;
 
 use self::machine::{Memory, processor};
 pub use self::report::{Benchmark, Rate, Run, Stage};
 use crate::rank::read;
-use crate::{Data, Error, RankOptions, Roles, Task, with_threads};
+use crate::{Data, Error, RankOptions, Roles, Task};
 
 /// The tree that is grown, which is that of the comparisons with other libraries.
 const DEPTH: usize = 10;
@@ -38,8 +38,8 @@ pub struct BenchTable<'a> {
 
 /// Times reading, counting, scoring and growing, `repeat` times each, on a table or else a built-in one.
 ///
-/// It does so on 1, 2, 4 and so on threads up to those of the current pool. Counting and scoring are also timed
-/// for each instruction set below the one in use.
+/// It does so for each instruction set up to the one in use, on 1, 2, 4 and so on threads up to those of
+/// the current pool.
 pub fn bench(
     table: Option<BenchTable>,
     repeat: NonZeroUsize,
@@ -67,9 +67,10 @@ pub fn bench(
     for kernel in kernels {
         for &threads in &threads {
             progress.check()?;
-            runs.push(with_threads(NonZeroUsize::new(threads), || {
-                work.run(kernel, &mut rows, splits, &memory)
-            })?);
+            let pool =
+                ThreadPoolBuilder::new().num_threads(threads).start_handler(move |_| kernel.pin_to_thread());
+            let pool = pool.build().map_err(|cause| Error::Threads { cause: cause.to_string() })?;
+            runs.push(pool.install(|| work.run(kernel, &mut rows, splits, &memory))?);
             progress.advance(1);
         }
     }
@@ -129,16 +130,9 @@ impl<'a> Work<'a> {
         splits: usize,
         memory: &Memory,
     ) -> Result<Run, Error> {
-        let (cells, is_in_use) = (self.rows() * self.data.features.len(), kernel == Kernel::detect());
-        let mut stages = Vec::new();
-        if is_in_use {
-            stages.push(Stage::new(
-                "read",
-                cells,
-                None,
-                self.time(|| Self::read(self.table, &Progress::default()))?,
-            ));
-        }
+        let cells = self.rows() * self.data.features.len();
+        let times = self.time(|| Self::read(self.table, &Progress::default()))?;
+        let mut stages = vec![Stage::new("read", cells, None, times)];
         let mut root = rows.root(kernel);
         let times = self.time(|| {
             root.count();
@@ -151,9 +145,7 @@ impl<'a> Work<'a> {
             let times = self.time(|| Ok(root.search(criterion)))?;
             stages.push(Stage::new(&format!("score {criterion}"), sums, Some(splits), times));
         }
-        if is_in_use {
-            stages.push(Stage::new("grow", cells, None, self.time(|| self.grow())?));
-        }
+        stages.push(Stage::new("grow", cells, None, self.time(|| self.grow())?));
         Ok(Run {
             instruction_set: kernel.name(),
             threads: rayon::current_num_threads(),
