@@ -46,8 +46,8 @@ test-remote *options: (install "pytest" "deltalake" "numpy" "pyarrow")
 
 # Damage each kind of input this many times, within 1 GiB and ten minutes.
 fuzz rounds="10000":
-    cargo test --workspace --test table --test api --no-run
-    ulimit -d 1048576 && ARROWWOOD_FUZZ_ROUNDS={{ rounds }} timeout 600 cargo test --workspace --test table --test api damaged_
+    cargo test --workspace --test io --test api --no-run
+    ulimit -d 1048576 && ARROWWOOD_FUZZ_ROUNDS={{ rounds }} timeout 600 cargo test --workspace --test io --test api damaged_
 
 # Check formatting, lints, types and the API reference.
 lint: (install "ruff==0.17.8" "mypy==2.5.0" "numpy")

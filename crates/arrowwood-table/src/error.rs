@@ -260,7 +260,7 @@ pub enum Error {
         /// The type.
         data_type: DataType,
     },
-    /// A column that was to be [converted](crate::Source::convert) has a value that can't be.
+    /// A column that was to be [converted](crate::conversion) has a value that can't be.
     #[error(
         "{} has a value in column {column:?} that is not of the type wanted; convert the column",
         Printable(file)
@@ -273,7 +273,8 @@ pub enum Error {
     },
 }
 
-pub(crate) fn temporary(cause: std::io::Error) -> Error {
+/// The error of a temporary file that could not be written or read back.
+pub fn temporary(cause: std::io::Error) -> Error {
     Error::Temporary { cause }
 }
 
@@ -288,7 +289,8 @@ impl Error {
         Self::TooMany { place, things: "levels", limit: limits::LEVELS, cure: "leave the column out" }
     }
 
-    pub(crate) fn too_many_columns(file: &str) -> Self {
+    /// The error of a table that passes [`limits::COLUMNS`].
+    pub fn too_many_columns(file: &str) -> Self {
         Self::TooMany {
             place: Place::file(file),
             things: "columns",
@@ -297,12 +299,14 @@ impl Error {
         }
     }
 
-    pub(crate) fn too_deep(file: &str) -> Self {
+    /// The error of a column that passes [`limits::NESTING`].
+    pub fn too_deep(file: &str) -> Self {
         let (things, cure) = ("levels of nesting", "flatten the column or remove it");
         Self::TooMany { place: Place::file(file), things, limit: limits::NESTING, cure }
     }
 
-    pub(crate) fn bad_cell(place: Place, text: &str, problem: &str, cure: &'static str) -> Self {
+    /// The error of a cell of a text file. A long cell is abridged.
+    pub fn bad_cell(place: Place, text: &str, problem: &str, cure: &'static str) -> Self {
         Self::BadCell { place, text: abridged(text), problem: problem.into(), cure }
     }
 }
@@ -336,11 +340,13 @@ pub struct Place {
 }
 
 impl Place {
-    pub(crate) fn file(file: &str) -> Self {
+    /// A whole file.
+    pub fn file(file: &str) -> Self {
         Self { file: file.to_owned(), column: None, row: None }
     }
 
-    pub(crate) fn column(file: &str, column: &str) -> Self {
+    /// One column of a file.
+    pub fn column(file: &str, column: &str) -> Self {
         Self { column: Some(column.to_owned()), ..Self::file(file) }
     }
 }
@@ -360,7 +366,7 @@ fn suggest(nearest: Option<&str>) -> String {
 }
 
 /// As much of a user's text as a message has room for.
-pub(crate) fn abridged(text: &str) -> String {
+pub fn abridged(text: &str) -> String {
     const SHOWN_CHARS: usize = 80;
     text.char_indices()
         .nth(SHOWN_CHARS)
@@ -368,7 +374,7 @@ pub(crate) fn abridged(text: &str) -> String {
 }
 
 /// Text with whatever could steer a terminal escaped.
-pub(crate) struct Printable<T>(pub(crate) T);
+pub struct Printable<T>(pub T);
 
 impl<T: Display> Display for Printable<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -1,67 +1,54 @@
-//! Files and Arrow streams as dictionary-encoded columns.
+//! Columns of small integer codes, in the order of their values. It reads no files: `arrowwood-io` does that.
 //!
-//! A [`Source`] decodes its rows into [`Piece`]s, which keep whatever dictionary the data came
-//! with. [`Source::scan`] streams those pieces. [`Source::read`] merges them into [`Column`]s,
-//! whose [`Codes`] are in value order and so are the same however the source was laid out. An
-//! ordered column with too many values for a byte is coded by [`Bins`] instead.
+//! Decoded rows arrive as [`Piece`]s, which keep whatever dictionary the data came with, and a [`Block`] has one
+//! for each column. [`Column::from_pieces`] merges a column's dictionaries, so that its [`Codes`] are in value
+//! order and are the same however the data was laid out. An ordered column with too many values for a byte is
+//! coded by [`Bins`] instead.
 //!
-//! Everything runs on the current rayon pool.
+//! | Folder | What it holds |
+//! |---|---|
+//! | `value/` | Single values, the families of types, and order keys |
+//! | `array/` | Codes, decoded rows, and dictionary encoding |
+//! | `bins/` | Quantile bins, and equal-width bins |
+//! | `column/` | Whole columns |
+//!
+//! Each folder uses only those above it. Everything runs on the current rayon pool.
 //!
 //! ```
 //! use std::sync::Arc;
-//! use arrow::array::{ArrayRef, RecordBatch, RecordBatchIterator, StringArray};
-//! use arrowwood_table::{Progress, Request, Source};
+//! use arrow::array::StringArray;
+//! use arrow::datatypes::DataType;
+//! use arrowwood_table::{Column, Kind, Piece};
 //!
-//! let sky: ArrayRef = Arc::new(StringArray::from(vec![Some("sun"), None, Some("rain")]));
-//! let batch = RecordBatch::try_from_iter([("sky", sky)])?;
-//! let reader = RecordBatchIterator::new([Ok(batch.clone())], batch.schema());
-//!
-//! let source = Source::from_reader(Box::new(reader))?;
-//! let table = source.read(&[Request::Feature("sky".into())], &Progress::default())?;
-//! let codes = table.columns[0].codes();
-//! assert_eq!([codes.get(0), codes.get(1), codes.get(2)], [1, 2, 0]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! let rows = Piece::Plain(Arc::new(StringArray::from(vec![Some("sun"), None, Some("rain")])));
+//! let column = Column::from_pieces("weather", "sky", &DataType::Utf8, Kind::Categorical, vec![rows])?;
+//! assert!(column.codes().iter().eq([1, 2, 0]));
+//! # Ok::<(), arrowwood_table::Error>(())
 //! ```
 
-mod chunk;
-mod codes;
+mod array;
+mod bins;
 mod column;
-mod condition;
-mod convert;
 mod error;
-mod formula;
-mod hash;
-mod intern;
-mod key;
 pub mod limits;
-mod matcher;
-mod piece;
+mod message;
 mod progress;
-mod ruler;
-mod source;
-mod table;
-mod types;
 mod value;
-mod widen;
-mod words;
 
-pub use chunk::{Chunk, Need, Scheme, Shipped, Spill, Strips, Survey, from_ipc, to_ipc};
-pub use codes::Codes;
-pub use column::{Bins, Column};
-pub use condition::Condition;
-pub use convert::conversion;
-pub use error::{Clash, Error, Place};
-pub use formula::is_formula;
-pub use key::{float_key, floor_key, has_order_keys};
-pub use matcher::{LevelMatcher, Memo};
-pub use piece::{Piece, longest_value};
+pub use array::block::Block;
+pub use array::codes::{Code, Codes, largest};
+pub use array::convert::conversion;
+pub use array::hash;
+pub use array::intern::Interner;
+pub use array::matcher::{LevelMatcher, Memo};
+pub use array::slice::{Piece, bytes_of, fill_nulls, longest_value};
+pub use array::widen::{common_type, widen_piece};
+pub use bins::{Bins, Cut, Grid, MAX_ORDERED_CODES, Ruler, choose_cuts, scrambled};
+pub use column::{Column, Fault, distinct, held_values, numbers, share_dictionary};
+pub use error::{Clash, Error, Place, Printable, abridged, temporary};
+pub use message::{first_few, with_commas};
 pub use progress::{Cancellation, Progress};
-pub use ruler::Ruler;
-pub use source::{
-    Block, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Expected, ReadOptions, STANDARD_INPUT,
-    Source, files_of, is_url, local_path, number_among, same_name, shown_path,
-};
-pub use table::{Request, Table};
-pub use types::{Kind, comparable, is_numeric, is_zoned, value_type};
+pub use value::key::{Storage, fixed_width_array, float_key, floor_key, has_order_keys, stored};
+pub use value::temporal::{has_offset, parse_duration, parse_instant, parse_time};
+pub use value::types::{Family, Kind, NANOS_PER_DAY, comparable, is_numeric, is_zoned, scale_of, value_type};
 pub use value::{Value, array_of};
-pub use words::{first_few, with_commas};

@@ -1,7 +1,7 @@
 //! What the targets and weights of a training set amount to.
 
 use arrow::buffer::BooleanBuffer;
-use arrowwood_table::Need;
+use arrowwood_io::Need;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::{ClassFactors, MAX_CLASSES, check_classes};

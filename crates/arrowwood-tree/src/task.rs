@@ -48,7 +48,7 @@ impl<'a> Shard<'a> {
     /// Visits every part, with what `need` says of each feature, and merges what the threads made of them.
     pub fn fold<A: Merge>(
         self,
-        need: impl Fn(usize) -> arrowwood_table::Need,
+        need: impl Fn(usize) -> arrowwood_io::Need,
         visit: impl Fn(Part, &mut A) -> Result<(), Error> + Sync,
     ) -> Result<A, Error> {
         match self {

@@ -1,7 +1,8 @@
 //! A model, matched with a table's columns.
 
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Source, conversion, value_type};
+use arrowwood_io::Source;
+use arrowwood_table::{Block, conversion, value_type};
 use arrowwood_tree::{Model, Router, Routes, TypeMismatch};
 
 use crate::Error;

@@ -1,7 +1,8 @@
 //! Finding the columns that options and models name.
 
 use arrow::datatypes::{DataType, Field};
-use arrowwood_table::{Expected, Place, Source, array_of, is_numeric, value_type};
+use arrowwood_io::{Expected, Source};
+use arrowwood_table::{Place, array_of, is_numeric, value_type};
 use arrowwood_tree::{Model, Target};
 use hashbrown::HashSet;
 

@@ -6,10 +6,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
-use arrowwood_table::{
-    Cancellation, Condition, CsvOptions, Expected, Progress, ReadOptions, STANDARD_INPUT, Source, files_of,
-    is_url, local_path, same_name, shown_path,
+use arrowwood_io::{
+    Condition, CsvOptions, Expected, ReadOptions, STANDARD_INPUT, Source, files_of, is_url, local_path,
+    same_name, shown_path,
 };
+use arrowwood_table::{Cancellation, Progress};
 use same_file::Handle;
 
 use crate::{Error, memory};

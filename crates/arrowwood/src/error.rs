@@ -175,7 +175,7 @@ fn shown(file: &str) -> String {
 }
 
 fn shown_path(path: &Path) -> String {
-    shown(&arrowwood_table::shown_path(path))
+    shown(&arrowwood_io::shown_path(path))
 }
 
 fn listed(surprises: &[Surprise]) -> String {

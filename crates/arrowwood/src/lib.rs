@@ -49,15 +49,13 @@ pub use arrowwood_count as count;
 pub use arrowwood_export::{
     Dialect, ExportError, ExportFormat, Figures, Rule, RuleKind, Rules, SqlOutput, outline, words,
 };
+pub use arrowwood_io::{Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, shown_path};
 pub use arrowwood_measure as measure;
 pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
     Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
 };
-pub use arrowwood_table::{
-    Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value, limits,
-    shown_path,
-};
+pub use arrowwood_table::{Kind, Progress, Value, limits};
 pub use arrowwood_tree::{
     Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Estimates, Feature,
     FileError, MaxFeatures, Missing, Model, ModelSize, Node, Number, Options, OutOfBag, Outcome, PathStep,

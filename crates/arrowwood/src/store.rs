@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use arrowwood_table::{is_url, local_path, shown_path};
+use arrowwood_io::{is_url, local_path, shown_path};
 use arrowwood_tree::{Model, Node};
 
 use crate::rank::Room;

@@ -1,6 +1,7 @@
 //! Reading the tables that pruning and tuning validate on.
 
-use arrowwood_table::{Expected, Progress, ReadOptions, Request, same_name};
+use arrowwood_io::{Expected, ReadOptions, Request, same_name};
+use arrowwood_table::Progress;
 use arrowwood_tree::{TrainingSet, TypeMismatch};
 
 use crate::binding::{Misfit, match_classes};

@@ -1,6 +1,7 @@
 //! Counting the distinct values of a column that has too many to hold.
 
-use arrowwood_table::{Progress, Source};
+use arrowwood_io::Source;
+use arrowwood_table::Progress;
 use rayon::prelude::*;
 
 use super::pass::{Pass, Rows};

@@ -7,7 +7,8 @@ mod long;
 
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Column, Kind, Place, Shipped, Value, limits, value_type};
+use arrowwood_io::Shipped;
+use arrowwood_table::{Block, Column, Kind, Place, Value, limits, value_type};
 use arrowwood_tree::check_targets;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -8,12 +8,10 @@ use arrow::datatypes::{ArrowNativeType, DataType};
 use arrowwood_count::Kernel;
 use rayon::prelude::*;
 
-use crate::codes::{Code, largest, with_codes, with_width};
-use crate::piece::{count_rows, split_like};
-use crate::{Codes, Error, Piece, Place, hash};
-
-/// Rows are recoded in runs that are still in the cache when their largest code is sought.
-const RUN_ROWS: usize = 16 * 1024;
+use crate::array::codes::{Code, translate};
+use crate::array::hash;
+use crate::array::slice::{count_rows, split_like};
+use crate::{Codes, Error, Piece, Place, with_codes, with_width};
 
 /// How levels are ordered.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,14 +23,18 @@ pub(super) enum Order {
 
 /// Why dictionaries could not be merged.
 #[derive(Debug)]
-pub(crate) enum Fault {
+pub enum Fault {
+    /// The distinct values take more than the 2 GiB that an array holds.
     TooMuchText,
+    /// There are more levels than the limit.
     TooManyLevels,
+    /// Two dictionaries declare different orders.
     ConflictingOrder,
 }
 
 impl Fault {
-    pub(crate) fn at(self, place: Place) -> Error {
+    /// The error for a column.
+    pub fn at(self, place: Place) -> Error {
         match self {
             Self::TooMuchText => Error::TooMuchText { place },
             Self::TooManyLevels => Error::too_many_levels(place),
@@ -148,7 +150,7 @@ impl Merger {
 }
 
 /// The known values of one or more arrays, once each.
-pub(crate) fn distinct(arrays: &[ArrayRef]) -> Result<ArrayRef, Fault> {
+pub fn distinct(arrays: &[ArrayRef]) -> Result<ArrayRef, Fault> {
     encode_entries(arrays).map(|(_, values)| values)
 }
 
@@ -158,7 +160,7 @@ fn encode_entries(dictionaries: &[ArrayRef]) -> Result<(Codes, ArrayRef), Fault>
 }
 
 /// Gives coded pieces one dictionary, if they have so many that it would save their reader work.
-pub(crate) fn share_dictionary(pieces: &mut [&mut Piece]) {
+pub fn share_dictionary(pieces: &mut [&mut Piece]) {
     let own = dictionaries(pieces.iter().map(|piece| &**piece));
     if own.len() > 2
         && pieces.iter().all(|piece| matches!(piece, Piece::Coded { .. }))
@@ -202,15 +204,4 @@ fn recode<C: Code>(pieces: &[Piece], tables: &[Vec<u32>], missing: usize) -> (Ve
     });
     let has_missing = has_missing.reduce(|| false, |a, b| a | b);
     (codes, has_missing)
-}
-
-/// Looks each code up in `table`, and returns the largest result.
-pub(super) fn translate<C: Code>(codes: &Codes, table: &[C], out: &mut [C]) -> usize {
-    with_codes!(codes, codes => {
-        let runs = codes.chunks(RUN_ROWS).zip(out.chunks_mut(RUN_ROWS));
-        runs.fold(0, |so_far, (codes, out)| {
-            Kernel::detect().translate(codes, table, out);
-            largest(out).max(so_far)
-        })
-    })
 }

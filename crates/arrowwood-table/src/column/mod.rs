@@ -1,12 +1,9 @@
 //! Whole columns, coded in value order.
 
-mod bins;
-mod cuts;
-mod grid;
+mod blocks;
+mod chunked;
 mod levels;
-mod parts;
 mod ranks;
-mod rows;
 
 use std::sync::Arc;
 
@@ -17,20 +14,13 @@ use arrow::datatypes::DataType;
 use arrowwood_count::Kernel;
 use rayon::prelude::*;
 
-pub use bins::Bins;
-pub(crate) use bins::scrambled;
-pub(crate) use cuts::{Cut, choose as choose_cuts};
-pub(crate) use grid::Grid;
-use levels::{Fault, Levels, Order};
-pub(crate) use levels::{distinct, share_dictionary};
-
-use crate::codes::with_codes;
-use crate::key::Storage;
-use crate::piece::{count_rows, split_like};
-use crate::{Codes, Kind, Piece, Value, hash, is_numeric};
-
-/// The most codes of an ordered column's known rows, which leaves a byte's last for missing rows.
-pub(crate) const MAX_ORDERED_CODES: usize = 255;
+pub use self::levels::{Fault, distinct, share_dictionary};
+use self::levels::{Levels, Order};
+use crate::array::hash;
+use crate::array::slice::{count_rows, split_like};
+use crate::bins::{Bins, MAX_ORDERED_CODES};
+use crate::value::key::Storage;
+use crate::{Codes, Kind, Piece, Value, is_numeric, with_codes};
 
 /// A column whose rows are small integer codes, in the order of their values.
 #[derive(Clone, Debug)]
@@ -186,7 +176,7 @@ impl Column {
         is_numeric(&self.data_type).then(|| numbers(&self.pieces()))
     }
 
-    /// The column as [`Request::Levels`](crate::Request::Levels) would have read it.
+    /// The column as a categorical one, with a level for each distinct value.
     pub fn into_levels(self) -> Self {
         if self.kind != Kind::Ordinal && self.bins().is_none() {
             return Self { kind: Kind::Categorical, ..self };
@@ -218,7 +208,7 @@ impl Column {
 }
 
 /// The `f64` nearest to each row of a numeric column's pieces.
-pub(crate) fn numbers(pieces: &[Piece]) -> Vec<f64> {
+pub fn numbers(pieces: &[Piece]) -> Vec<f64> {
     let mut numbers = vec![0.0; count_rows(pieces)];
     split_like(pieces, &mut numbers).into_par_iter().for_each(|(piece, out)| piece.write_numbers(out));
     numbers
@@ -276,7 +266,7 @@ fn by_key(mut pieces: Vec<Piece>, data_type: &DataType, storage: Storage) -> Res
 
 /// The values that an ordered piece's rows hold, unless they are too many for each to have a code.
 /// Some may be repeated or missing.
-pub(crate) fn held_values(piece: &Piece, storage: Storage) -> Option<ArrayRef> {
+pub fn held_values(piece: &Piece, storage: Storage) -> Option<ArrayRef> {
     match piece {
         Piece::Coded { codes, values } if values.len() <= MAX_ORDERED_CODES => {
             let mut counts = vec![0; values.len() + 1];

@@ -3,9 +3,9 @@
 use arrow::datatypes::{DataType, i256};
 use half::f16;
 
+use super::key::{Keyed, Storage};
+use super::types::{NANOS_PER_DAY, tick_of};
 use crate::Value;
-use crate::key::{Keyed, Storage};
-use crate::types::{NANOS_PER_DAY, tick_of};
 
 impl Value {
     /// The value `t` of the type with `self <= t < above` that is nearest to their midpoint.

@@ -1,8 +1,10 @@
 //! Single values, at their own precision.
 
+pub(crate) mod key;
 mod midpoint;
 pub(crate) mod temporal;
 mod text;
+pub(crate) mod types;
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -13,8 +15,8 @@ use arrow::datatypes::{ArrowNativeType, DataType, i256};
 use arrow::downcast_dictionary_array;
 use serde::{Deserialize, Serialize};
 
-use crate::key::{Keyed, Storage, fixed_width_array, stored, with_storage};
-use crate::types::{scale_of, tick_of};
+use self::key::{Keyed, Storage, fixed_width_array, stored, with_storage};
+use self::types::{scale_of, tick_of};
 use crate::{Error, value_type};
 
 /// One known value of any supported column.

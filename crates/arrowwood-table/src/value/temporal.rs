@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, i256};
 use chrono::{DateTime, Datelike, TimeDelta};
 
 use super::text::{display_decimal, parse_decimal};
-use crate::types::{NANOS_PER_DAY, NANOS_PER_SECOND};
+use super::types::{NANOS_PER_DAY, NANOS_PER_SECOND};
 
 const SECOND: i128 = NANOS_PER_SECOND as i128;
 const MINUTE: i128 = 60 * SECOND;
@@ -33,7 +33,7 @@ pub(super) fn display_instant(nanos: i128, data_type: &DataType) -> String {
 }
 
 /// Text that gives no offset is in the type's zone.
-pub(crate) fn parse_instant(text: &str, data_type: &DataType) -> Option<i128> {
+pub fn parse_instant(text: &str, data_type: &DataType) -> Option<i128> {
     let zone: Tz = match data_type {
         DataType::Timestamp(_, Some(zone)) if !text.ends_with('Z') => zone.parse().ok()?,
         _ => "+00:00".parse().ok()?,
@@ -51,7 +51,7 @@ pub(crate) fn parse_instant(text: &str, data_type: &DataType) -> Option<i128> {
 }
 
 /// Whether a timestamp ends with a zone or an offset from UTC.
-pub(crate) fn has_offset(text: &str) -> bool {
+pub fn has_offset(text: &str) -> bool {
     text.split_once(':').is_some_and(|(_, time)| time.contains(['+', '-', 'Z']) || time.ends_with("UTC"))
 }
 
@@ -62,7 +62,8 @@ pub(super) fn display_time(nanos: i128) -> String {
     format!("{sign}{:02}:{:02}:{padding}{}", minutes / 60, minutes % 60, display_seconds(rest))
 }
 
-pub(crate) fn parse_time(text: &str) -> Option<i128> {
+/// The nanoseconds since midnight of a time such as `09:30:00`.
+pub fn parse_time(text: &str) -> Option<i128> {
     let (sign, text) = split_sign(text);
     let mut parts = text.splitn(3, ':');
     let hours: u32 = parts.next()?.parse().ok()?;
@@ -76,7 +77,8 @@ pub(super) fn display_duration(nanos: i128) -> String {
     format!("{sign}PT{}S", display_seconds(nanos).trim_start_matches('-'))
 }
 
-pub(crate) fn parse_duration(text: &str) -> Option<i128> {
+/// The nanoseconds in a duration such as `PT90S`.
+pub fn parse_duration(text: &str) -> Option<i128> {
     let (sign, text) = split_sign(text);
     parse_seconds(text.strip_prefix("PT")?.strip_suffix('S')?)?.checked_mul(sign)
 }

@@ -3,9 +3,9 @@
 use arrow::datatypes::{DataType, i256};
 use half::f16;
 
+use super::key::Storage;
 use super::temporal;
-use crate::key::Storage;
-use crate::types::{Family, scale_of};
+use super::types::{Family, scale_of};
 use crate::{Value, value_type};
 
 impl Value {

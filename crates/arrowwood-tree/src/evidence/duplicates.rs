@@ -4,7 +4,8 @@
 //! small columns, separate cases often look alike, and so will new ones. Rows are taken for copies when those
 //! with the same features also have the same target, and the columns' variety makes such matches improbable.
 
-use arrowwood_table::{Column, Kind, Need, Progress};
+use arrowwood_io::Need;
+use arrowwood_table::{Column, Kind, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

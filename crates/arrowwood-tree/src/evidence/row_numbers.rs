@@ -1,7 +1,8 @@
 //! Finds the columns that number the rows. In a sorted table such a column seems to predict, though it means
 //! nothing for new rows.
 
-use arrowwood_table::{Block, Column, Kind, Need, Progress};
+use arrowwood_io::Need;
+use arrowwood_table::{Block, Column, Kind, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

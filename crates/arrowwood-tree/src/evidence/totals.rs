@@ -1,6 +1,7 @@
 //! The rows and the weight of each class.
 
-use arrowwood_table::{Need, Progress};
+use arrowwood_io::Need;
+use arrowwood_table::Progress;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::ClassFactors;

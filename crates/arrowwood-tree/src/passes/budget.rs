@@ -1,6 +1,6 @@
 //! Shares out the memory that training in passes may use.
 
-use arrowwood_table::Scheme;
+use arrowwood_io::Scheme;
 use serde::{Deserialize, Serialize};
 
 use crate::rows::moments::Moments;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use arrowwood_table::{Chunk, Need, Progress, Scheme, Source, Strips};
+use arrowwood_io::{Chunk, Need, Scheme, Source, Strips};
+use arrowwood_table::Progress;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::io;
 
-use arrowwood_table::{Chunk, Progress};
+use arrowwood_io::Chunk;
+use arrowwood_table::Progress;
 use serde::{Deserialize, Serialize};
 
 use super::Chunks;

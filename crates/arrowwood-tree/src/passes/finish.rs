@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use arrowwood_table::Need;
+use arrowwood_io::Need;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

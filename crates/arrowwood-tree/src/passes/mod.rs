@@ -17,7 +17,8 @@ mod weighing;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrowwood_table::{Progress, Scheme, Source, Spill};
+use arrowwood_io::{Scheme, Source, Spill};
+use arrowwood_table::Progress;
 use hashbrown::HashMap;
 
 use self::budget::Budget;

@@ -1,7 +1,8 @@
 //! The passes that sum up the rows of some nodes.
 
 use arrowwood_count::{CodeSet, Kernel};
-use arrowwood_table::{Column, Need, Ruler};
+use arrowwood_io::Need;
+use arrowwood_table::{Column, Ruler};
 use serde::{Deserialize, Serialize};
 
 use super::sorter::Sorter;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use arrowwood_count::{CodeSet, Kernel};
-use arrowwood_table::{Column, Need};
+use arrowwood_io::Need;
+use arrowwood_table::Column;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! Which rows count and for how much, settled over the whole table so that every chunk agrees.
 
-use arrowwood_table::Need;
+use arrowwood_io::Need;
 use serde::{Deserialize, Serialize};
 
 use super::View;

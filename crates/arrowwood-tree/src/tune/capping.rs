@@ -1,6 +1,7 @@
 //! Keeps a few wild values of a numeric target from deciding a whole model.
 
-use arrowwood_table::{Need, Progress, first_few};
+use arrowwood_io::Need;
+use arrowwood_table::{Progress, first_few};
 use serde::{Deserialize, Serialize};
 
 use super::Significance;

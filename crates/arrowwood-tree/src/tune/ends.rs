@@ -6,7 +6,8 @@ use std::cmp::Ordering;
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Need, Progress, Value};
+use arrowwood_io::Need;
+use arrowwood_table::{Block, Progress, Value};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,7 @@
 //! Which rows to validate on, and which to hold out.
 
-use arrowwood_table::{Need, Progress};
+use arrowwood_io::Need;
+use arrowwood_table::Progress;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

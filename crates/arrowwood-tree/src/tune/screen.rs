@@ -3,7 +3,8 @@
 //! Deep in a tree, nodes are small and a useless column often wins by luck. So `auto` first tests each
 //! column alone on all the rows, and those that fail must then prove themselves on validation rows.
 
-use arrowwood_table::{Kind, Need, Progress};
+use arrowwood_io::Need;
+use arrowwood_table::{Kind, Progress};
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 

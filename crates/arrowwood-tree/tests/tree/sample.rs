@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, RecordBatch, RecordBatchIterator, StringArray};
-use arrowwood_table::{Progress, Request, Source};
+use arrowwood_io::{Request, Source};
+use arrowwood_table::Progress;
 use arrowwood_tree::{Dataset, Labels, Model, Numbers, Options, TrainingSet, train};
 use fastrand::Rng;
 

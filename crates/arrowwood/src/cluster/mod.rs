@@ -14,7 +14,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use arrowwood_table::{Progress, Scheme};
+use arrowwood_io::Scheme;
+use arrowwood_table::Progress;
 use arrowwood_tree::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
 
 use self::order::{Order, Scan};

@@ -3,8 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
+use arrowwood_io::{Request, Scheme, Shipped, Source, Survey};
 use arrowwood_rank::Pass;
-use arrowwood_table::{Progress, Request, Scheme, Shipped, Source, Survey};
+use arrowwood_table::Progress;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::new_empty_array;
-use arrowwood_table::{ReadOptions, Request, Shipped, Source, Survey, value_type};
+use arrowwood_io::{ReadOptions, Request, Shipped, Source, Survey};
+use arrowwood_table::value_type;
 use serde::de::DeserializeOwned;
 
 use super::order::{Order, Origin, Surveyed, Table, from_bytes};

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::{Field, Schema};
 use arrow::error::ArrowError;
+use arrowwood_io::{ReadOptions, Source, from_ipc, to_ipc};
 use arrowwood_rank::count_keys;
-use arrowwood_table::{Block, Piece, Progress, ReadOptions, Source, from_ipc, to_ipc};
+use arrowwood_table::{Block, Piece, Progress};
 use arrowwood_tree::{Worker, encode};
 
 use super::order::{Order, Origin, Table, from_bytes, to_bytes};

@@ -8,7 +8,8 @@ mod scorer;
 
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
-use arrowwood_table::{Condition, Progress, Source};
+use arrowwood_io::{Condition, Source};
+use arrowwood_table::Progress;
 use arrowwood_tree::{Model, Pick, TypeMismatch};
 use serde::{Serialize, Serializer};
 

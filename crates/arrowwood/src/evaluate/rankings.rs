@@ -1,6 +1,6 @@
 //! The area under the ROC curve, which needs every different probability. A forest has nearly one a row.
 
-use arrowwood_table::Spill;
+use arrowwood_io::Spill;
 use hashbrown::HashMap;
 
 use crate::Error;

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, AsArray, LargeStringArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
-use arrowwood_table::is_formula;
+use arrowwood_io::is_formula;
 
 /// Counts the cells that it defuses, which it does by putting an apostrophe first.
 #[derive(Debug, Default)]

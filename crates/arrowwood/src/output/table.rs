@@ -46,7 +46,7 @@ impl TableFormat {
             Some("csv") => Ok(Self::Csv),
             Some("parquet" | "pq") => Ok(Self::Parquet),
             Some("arrow" | "feather" | "ipc") => Ok(Self::Arrow),
-            _ => Err(Error::UnknownExtension { path: arrowwood_table::shown_path(path).into() }),
+            _ => Err(Error::UnknownExtension { path: arrowwood_io::shown_path(path).into() }),
         }
     }
 

@@ -7,7 +7,8 @@ use std::io::{self, Seek, Write};
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use arrowwood_export::words::count;
-use arrowwood_table::{Block, Expected, Progress, ReadOptions, Source};
+use arrowwood_io::{Expected, ReadOptions, Source};
+use arrowwood_table::{Block, Progress};
 use arrowwood_tree::{Model, Surprise, Tally};
 
 use columns::Columns;

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
+use arrowwood_io::{Expected, ReadOptions, Source};
 use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, Subject, binned};
-use arrowwood_table::{Block, Column, Expected, Kind, Progress, ReadOptions, Source, value_type};
+use arrowwood_table::{Block, Column, Kind, Progress, value_type};
 use arrowwood_tree::Labels;
 
 use super::local::count;

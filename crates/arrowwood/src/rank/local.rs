@@ -1,10 +1,11 @@
 //! Ranking on this machine: in memory as far as that goes, and otherwise in passes.
 
+use arrowwood_io::{Source, Spill};
 use arrowwood_rank::{
     Answer, ColumnSpec, Counter, Overflow, Pass, Ranking, Scoring, Shares, Subject, count_keys,
     rank_in_passes,
 };
-use arrowwood_table::{Kind, Progress, Source, Spill};
+use arrowwood_table::{Kind, Progress};
 
 use super::roles::{read, read_features, specs, subject};
 use super::room::{Room, cell_bytes, work_bytes};

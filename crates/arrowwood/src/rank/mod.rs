@@ -7,8 +7,9 @@ mod roles;
 mod room;
 mod screen;
 
+use arrowwood_io::ReadOptions;
 use arrowwood_rank::{Ranking, Scoring};
-use arrowwood_table::{Progress, ReadOptions};
+use arrowwood_table::Progress;
 use arrowwood_tree::{Outlier, Outliers};
 
 pub use self::counts::{Counts, counts, counts_in_bins};

@@ -1,7 +1,8 @@
 //! Which columns are counted against which.
 
+use arrowwood_io::{Request, Source, Survey};
 use arrowwood_rank::{ColumnSpec, Subject};
-use arrowwood_table::{Column, Kind, Place, Progress, Request, Source, Survey};
+use arrowwood_table::{Column, Kind, Place, Progress};
 use arrowwood_tree::{Labels, Numbers};
 
 use crate::columns::require_numbers;

@@ -2,7 +2,8 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::Field;
-use arrowwood_table::{Column, Kind, Progress, Request, Source, Value, number_among};
+use arrowwood_io::{Request, Source, number_among};
+use arrowwood_table::{Column, Kind, Progress, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Task, TrainOptions};

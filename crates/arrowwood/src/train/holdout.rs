@@ -1,6 +1,7 @@
 //! Keeping a share of the training table for testing.
 
-use arrowwood_table::{Progress, Source};
+use arrowwood_io::Source;
+use arrowwood_table::Progress;
 use arrowwood_tree::{Model, Pick, TrainingSet};
 
 use crate::evaluate::evaluate_some;

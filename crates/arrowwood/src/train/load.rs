@@ -1,7 +1,8 @@
 //! Getting a table's rows ready for training: in memory if they fit, and otherwise as chunks on disk.
 
 use arrow::datatypes::{DataType, FieldRef};
-use arrowwood_table::{Condition, Kind, Progress, Request, Scheme, Source, Survey, value_type};
+use arrowwood_io::{Condition, Request, Scheme, Source, Survey};
+use arrowwood_table::{Kind, Progress, value_type};
 use arrowwood_tree::{Algorithm, Chunked, Dataset, MemoryLimit, Numbers, Options, TrainingSet};
 
 use super::target::{guess, suits};

@@ -11,7 +11,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow::datatypes::DataType;
-use arrowwood_table::{Column, Expected, Progress, ReadOptions};
+use arrowwood_io::{Expected, ReadOptions};
+use arrowwood_table::{Column, Progress};
 use arrowwood_tree::{Algorithm, Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
 
 pub(crate) use columns::Plan;

@@ -1,0 +1,8 @@
+//! Finding a table's files, and leaving out those that its log disowns.
+
+mod commits;
+mod disk;
+pub(crate) mod hive;
+pub(crate) mod logs;
+pub(crate) mod paths;
+pub(crate) mod select;
