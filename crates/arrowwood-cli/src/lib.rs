@@ -23,6 +23,17 @@ use args::{Cli, Command};
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
+/// Keeps off standard error the panics that a damaged file causes in a decoder, which are reported as errors.
+/// It wraps the process's panic hook, and so is for a program's entry point.
+pub fn hide_decoder_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !arrowwood_io::is_decoding() {
+            report(panic);
+        }
+    }));
+}
+
 /// Runs one command, whose first argument is the program's name, and returns its exit status. `--help` and
 /// arguments that don't parse end the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {

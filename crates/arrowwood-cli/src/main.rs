@@ -6,5 +6,6 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    arrowwood_cli::hide_decoder_panics();
     ExitCode::from(arrowwood_cli::run(std::env::args_os()))
 }

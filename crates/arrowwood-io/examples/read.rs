@@ -1,6 +1,6 @@
 //! Reads every column of a file, and prints what it became and how long that took.
 //!
-//! `cargo run --release -p arrowwood-table --example read -- FILE`
+//! `cargo run --release -p arrowwood-io --example read -- FILE`
 
 use std::error::Error;
 use std::time::Instant;

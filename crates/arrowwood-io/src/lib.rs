@@ -49,6 +49,7 @@ mod spill;
 mod storage;
 
 pub use csv::{is_formula, number_among};
+pub use decode::guard::is_decoding;
 pub use decode::names::same_name;
 pub use files::paths::files_of;
 pub use filter::Condition;

@@ -32,6 +32,12 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_init]
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+        arrowwood_cli::hide_decoder_panics();
+        Ok(())
+    }
+
     /// Runs the command line, and returns its exit status.
     #[pyfunction]
     fn command(py: Python, arguments: Vec<OsString>) -> u8 {

@@ -3,11 +3,12 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
-};
+use object_store::client::{HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService};
 use object_store::{ClientConfigKey, ClientOptions, HeaderValue};
 use reqwest::{ClientBuilder, Proxy, StatusCode};
+
+use super::settings::{self, Outcome, USER_AGENT};
+use super::tls::{self, Trust};
 
 /// How long a server may be silent. A whole download may take any time.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -15,10 +16,11 @@ const SILENCE: Duration = Duration::from_secs(30);
 pub(super) const ODD_NAME: char = '\u{fffd}';
 
 /// A client for URLs whose query may be a secret, which `Referer` would take along a redirect.
-pub(super) fn discreet() -> ClientBuilder {
+pub(super) fn discreet() -> Result<ClientBuilder, rustls::Error> {
     let builder = ClientBuilder::new().referer(false).read_timeout(SILENCE).connect_timeout(SILENCE);
     // HTTP/2 would put all the requests on one connection, which is slower.
-    builder.http1_only().user_agent(concat!("arrowwood/", env!("CARGO_PKG_VERSION")))
+    let tls = tls::config(Trust::System(Vec::new()), &["http/1.1"])?;
+    Ok(builder.http1_only().user_agent(USER_AGENT).tls_backend_preconfigured(tls))
 }
 
 /// Makes the clients of a store.
@@ -31,23 +33,27 @@ pub(super) enum Connector {
     },
 }
 
-impl HttpConnector for Connector {
-    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let client = match self {
-            Self::Web(client) => client.clone(),
-            Self::Bucket { signs_in_query: false } => ReqwestConnector::default().connect(options)?,
-            // object_store has no setting that turns `Referer` off.
+impl Connector {
+    fn client(&self, options: &ClientOptions) -> Outcome<HttpClient> {
+        let builder = match self {
+            Self::Web(client) => return Ok(client.clone()),
+            Self::Bucket { signs_in_query: false } => settings::builder(options)?,
             Self::Bucket { signs_in_query: true } => {
-                let failed = |error| object_store::Error::Generic { store: "HTTP", source: Box::new(error) };
                 let is_plain =
                     options.get_config_value(&ClientConfigKey::AllowHttp).is_some_and(|on| on == "true");
-                let mut builder = discreet().https_only(!is_plain);
-                if let Some(proxy) = options.get_config_value(&ClientConfigKey::ProxyUrl) {
-                    builder = builder.proxy(Proxy::all(proxy).map_err(failed)?);
-                }
-                HttpClient::new(builder.build().map_err(failed)?)
+                let proxy =
+                    options.get_config_value(&ClientConfigKey::ProxyUrl).map(Proxy::all).transpose()?;
+                proxy.into_iter().fold(discreet()?.https_only(!is_plain), ClientBuilder::proxy)
             }
         };
+        Ok(HttpClient::new(builder.build()?))
+    }
+}
+
+impl HttpConnector for Connector {
+    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+        let client =
+            self.client(options).map_err(|source| object_store::Error::Generic { store: "HTTP", source })?;
         Ok(HttpClient::new(Mending { client, is_bucket: matches!(self, Self::Bucket { .. }) }))
     }
 }

@@ -8,6 +8,8 @@ mod cloud;
 mod failure;
 mod fetch;
 mod runtime;
+mod settings;
+mod tls;
 mod web;
 
 use std::sync::Arc;
@@ -31,12 +33,6 @@ pub(crate) struct Stores {
 impl Stores {
     /// Starts to find the files of a URL whose scheme is known.
     pub(crate) fn list(&mut self, address: &Address) -> Result<Listing, Error> {
-        // If the program has chosen a provider already, that one stays.
-        #[allow(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but is far quicker to build than aws-lc"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let (root, user) = (address.root(), address.user.unwrap_or_default());
         let listing = match address.service() {
             Some("http" | "https") => {

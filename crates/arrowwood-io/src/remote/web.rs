@@ -35,7 +35,8 @@ pub(super) fn client(address: &Address) -> io::Result<HttpClient> {
         value.set_sensitive(true);
         headers.insert("authorization", value);
     }
-    let builder = discreet().https_only(address.service() == Some("https")).default_headers(headers);
+    let builder =
+        discreet().map_err(failure)?.https_only(address.service() == Some("https")).default_headers(headers);
     builder.build().map(HttpClient::new).map_err(failure)
 }
 
