@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::compute::{is_null, nullif};
+use arrow::compute::nullif;
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrowwood_table::{Error, limits};
@@ -90,7 +90,8 @@ pub(crate) fn descend(
         let child = parent.as_struct_opt().and_then(|parent| parent.columns().get(position));
         let child =
             child.ok_or_else(|| ArrowError::SchemaError("a struct is not as its schema says".to_owned()))?;
-        if parent.null_count() == 0 { Ok(child.clone()) } else { nullif(child, &is_null(&parent)?) }
+        let nulls = parent.nulls().filter(|nulls| nulls.null_count() > 0);
+        nulls.map_or_else(|| Ok(child.clone()), |nulls| nullif(child, &(!nulls.inner()).into()))
     })
 }
 

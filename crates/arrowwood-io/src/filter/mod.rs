@@ -1,15 +1,16 @@
 //! SQL conditions on a table's rows.
 
 mod compare;
+pub(crate) mod logic;
 mod parse;
 
 use std::fmt::Display;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
-use arrow::compute::{and_kleene, is_null, not, or_kleene};
 use arrowwood_table::{Error, Piece, abridged};
 
 use self::compare::{Literal, Operator, canonical, with_column, with_literal};
+use self::logic::{and, is_null, not, or};
 
 /// A test of each row that is true, false or null, such as `origin = 'JFK' AND month < 7`.
 ///
@@ -106,7 +107,7 @@ impl Condition {
             Node::Constant(Some(truth)) => vec![*truth; rows].into(),
             Node::Compare(column, operator, literals) => by_value(pieces[*column], |values| {
                 join(
-                    or_kleene,
+                    or,
                     literals
                         .iter()
                         .map(|literal| with_literal(values, *operator, literal, &self.columns[*column])),
@@ -125,20 +126,17 @@ impl Condition {
             }
             Node::IsNull(column) => {
                 let known = by_value(pieces[*column], |values| {
-                    Ok(BooleanArray::new(
-                        is_null(values).map_err(message)?.into_parts().0,
-                        values.logical_nulls(),
-                    ))
+                    Ok(BooleanArray::new(is_null(values), values.logical_nulls()))
                 })?;
-                is_null(&known).map_err(message)?
+                is_null(&known).into()
             }
             Node::IsTrue(operand) => match test(operand)?.into_parts() {
                 (truths, Some(known)) => (&truths & known.inner()).into(),
                 (truths, None) => truths.into(),
             },
-            Node::Not(operand) => not(&test(operand)?).map_err(message)?,
-            Node::All(operands) => join(and_kleene, operands.iter().map(test))?,
-            Node::Any(operands) => join(or_kleene, operands.iter().map(test))?,
+            Node::Not(operand) => not(&test(operand)?),
+            Node::All(operands) => join(and, operands.iter().map(test))?,
+            Node::Any(operands) => join(or, operands.iter().map(test))?,
         })
     }
 }
@@ -170,14 +168,14 @@ fn by_value(
     })
 }
 
-type Connective = fn(&BooleanArray, &BooleanArray) -> Result<BooleanArray, arrow::error::ArrowError>;
+type Connective = fn(&BooleanArray, &BooleanArray) -> BooleanArray;
 
 fn join(
     connective: Connective,
     mut operands: impl Iterator<Item = Result<BooleanArray, Problem>>,
 ) -> Result<BooleanArray, Problem> {
     let first = operands.next().ok_or("a list is empty")??;
-    operands.try_fold(first, |so_far, next| connective(&so_far, &next?).map_err(message))
+    operands.try_fold(first, |so_far, next| Ok(connective(&so_far, &next?)))
 }
 
 fn message(error: impl Display) -> Problem {

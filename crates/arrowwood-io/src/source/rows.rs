@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::vec;
 
 use arrow::array::BooleanArray;
-use arrow::compute::{FilterBuilder, and_kleene};
+use arrow::compute::FilterBuilder;
 use arrow::datatypes::FieldRef;
 use arrowwood_table::{Block, Error, Piece, Progress};
 use hashbrown::HashMap;
@@ -16,6 +16,7 @@ use super::fragment::{Part, PartWaves};
 use super::{Bound, Source};
 use crate::decode::budget::Budget;
 use crate::decode::{Selected, Waves};
+use crate::filter::logic;
 
 /// A file costs about as much memory as this many rows, however few it has.
 const LEAST_PART_ROWS: u64 = 256;
@@ -187,7 +188,7 @@ impl Recipe {
         };
         let pieces = self.outputs.iter().map(output).collect::<Result<Vec<_>, Error>>()?;
         let verdicts = self.filters.iter().map(evaluate).collect::<Result<Vec<BooleanArray>, _>>()?;
-        let kept = verdicts.into_iter().reduce(|a, b| and_kleene(&a, &b).expect("their lengths are equal"));
+        let kept = verdicts.into_iter().reduce(|a, b| logic::and(&a, &b));
         let Some(kept) = kept.filter(|kept| kept.true_count() < kept.len()) else {
             return Ok(Block { pieces, ..block });
         };
