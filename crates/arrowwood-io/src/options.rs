@@ -14,8 +14,8 @@ pub struct ReadOptions {
     /// What some columns should be, if they have no types of their own: those of CSV files and of
     /// partitions. Names that the table lacks are ignored, and of two for one column the later counts.
     pub expected: Vec<Expected>,
-    /// CSV columns of codes, which keep their text unless it is plainly whole numbers, dates or booleans. An entry
-    /// is one name, or else several with commas between. Names that the table lacks are ignored.
+    /// CSV columns of codes, which keep their text unless it is plainly whole numbers, dates or booleans. An
+    /// entry is one name, or else several with commas between. Names that the table lacks are ignored.
     pub categorical: Vec<String>,
     /// The bytes that the job may use. Opening and scanning hold about a third of them at most.
     pub memory: usize,
@@ -97,6 +97,7 @@ impl FromStr for Delimiter {
 
 /// The mark before a fraction. The other of the two may separate thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[non_exhaustive]
 pub enum DecimalMark {
     /// 1,234.5
     #[strum(to_string = "point", serialize = ".")]
@@ -109,6 +110,7 @@ pub enum DecimalMark {
 /// The order of the day, the month and the year in a date that is all digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum DateOrder {
     /// 31/01/2024
     Dmy,

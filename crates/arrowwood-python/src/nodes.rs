@@ -7,7 +7,7 @@ use arrowwood::arrow::array::{
 };
 use arrowwood::arrow::datatypes::{DataType, Float64Type};
 use arrowwood::{Estimates, Kind, Model, Node, OutOfBag, Split, Target, Test};
-use arrowwood_table::{Block, Piece, array_of};
+use arrowwood_table::{Block, ColumnSlice, array_of};
 use arrowwood_tree::Router;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -118,8 +118,8 @@ impl RowRouter {
     /// `cells` holds the bytes of each feature's column in turn.
     pub fn route(&self, rows: usize, cells: &[u8]) -> Option<Vec<u32>> {
         let cells: &[[u8; 8]] = cells.as_chunks().0;
-        let piece = |column: &[[u8; 8]]| {
-            Piece::Plain(Arc::new(Float64Array::from_iter_values(
+        let slice = |column: &[[u8; 8]]| {
+            ColumnSlice::Plain(Arc::new(Float64Array::from_iter_values(
                 column.iter().map(|&cell| f64::from_ne_bytes(cell)),
             )))
         };
@@ -127,7 +127,7 @@ impl RowRouter {
         let router = self.borrow_dependent().as_ref().filter(|_| fits)?;
         Some(
             router
-                .route(&Block { first_row: 0, rows, pieces: cells.chunks(rows).map(piece).collect() })
+                .route(&Block { first_row: 0, rows, slices: cells.chunks(rows).map(slice).collect() })
                 .nodes,
         )
     }

@@ -1,7 +1,7 @@
 //! The entropy of some columns, alone and given others.
 
 use arrowwood_measure::{Unit, self_information};
-use arrowwood_table::{Block, Piece};
+use arrowwood_table::{Block, ColumnSlice};
 use arrowwood_tree::{Number, Scalar};
 use hashbrown::HashMap;
 use rayon::prelude::*;
@@ -97,9 +97,9 @@ impl EntropyCounter {
     /// Counts a block.
     ///
     /// # Panics
-    /// Unless it has a piece for each measured column, then each given one, and then any weight.
+    /// Unless it has a slice for each measured column, then each given one, and then any weight.
     pub fn update(&mut self, block: &Block) -> Result<(), Error> {
-        let (of, rest) = block.pieces.split_at(self.of.columns.len());
+        let (of, rest) = block.slices.split_at(self.of.columns.len());
         let (given, weight) = rest.split_at(self.given.columns.len());
         let weights = self.weight.as_ref().map(|name| {
             let weights = weight[0].numbers();
@@ -203,9 +203,9 @@ impl Joint {
     }
 
     /// Each row's outcome.
-    fn outcomes(&mut self, pieces: &[Piece]) -> Vec<u32> {
-        let mut columns = self.columns.iter_mut().zip(pieces).map(|(dictionary, piece)| {
-            let (codes, entries) = piece.clone().into_coded();
+    fn outcomes(&mut self, slices: &[ColumnSlice]) -> Vec<u32> {
+        let mut columns = self.columns.iter_mut().zip(slices).map(|(dictionary, slice)| {
+            let (codes, entries) = slice.clone().into_coded();
             let (levels, mut rows) = (dictionary.levels(&entries), vec![MISSING; codes.len()]);
             codes.for_each(|row, code| rows[row] = levels[code]);
             rows

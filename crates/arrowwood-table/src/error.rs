@@ -86,7 +86,7 @@ pub enum Error {
         /// A Python expression that reads it.
         cure: &'static str,
     },
-    /// Spark's records disown every file that was found.
+    /// Spark's commit records exclude every file that was found.
     #[error(
         "Spark has not committed {}, or has replaced it, and no other file is left; \
          give the table's folder once its job has finished",
@@ -112,7 +112,7 @@ pub enum Error {
     },
     /// No type holds a column's values in two of a table's files.
     #[error("{0}; save it with one type")]
-    TypesDiffer(Box<Clash>),
+    TypesDiffer(Box<TypeConflict>),
     /// A value would change if it took the type that its column needs in other files.
     #[error(
         "{place}: {value} would change as {}, which other files make the column; save it with one type",
@@ -231,7 +231,7 @@ pub enum Error {
         /// What the user can do.
         cure: &'static str,
     },
-    /// The parts of an ordered dictionary do not declare one order.
+    /// The dictionaries of an ordinal column do not declare one order.
     #[error(
         "{place}: its parts do not agree on the order of its levels; \
          give them all one dictionary, or treat the column as categorical"
@@ -313,14 +313,14 @@ impl Error {
 
 /// A column that has unlike types in two files.
 #[derive(Debug)]
-pub struct Clash {
+pub struct TypeConflict {
     /// The column's name.
     pub column: String,
     /// Each file's path, and the type there.
     pub sides: [(String, String); 2],
 }
 
-impl Display for Clash {
+impl Display for TypeConflict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let [first, second] =
             self.sides.each_ref().map(|(file, held)| Printable(format!("{held} in {file}")));

@@ -13,7 +13,7 @@ pub struct Progress {
     cancellation: Cancellation,
 }
 
-/// Hears when a [`Progress`] is cancelled, for work that reports no steps. By default it never is.
+/// The cancellation flag of a [`Progress`], for work that reports no steps. The default is never cancelled.
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<AtomicBool>);
 
@@ -53,7 +53,7 @@ impl Progress {
         self.cancellation.check()
     }
 
-    /// Something that can be kept, and hears of [`Self::cancel`].
+    /// A handle to the flag that [`Self::cancel`] sets, which can outlive this.
     pub fn cancellation(&self) -> Cancellation {
         self.cancellation.clone()
     }

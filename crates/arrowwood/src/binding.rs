@@ -64,11 +64,11 @@ impl<'m> Binding<'m> {
         (row_bytes, usize::try_from(limit / 4).unwrap_or(usize::MAX))
     }
 
-    /// Routes a block whose first pieces are the model's features.
+    /// Routes a block whose first slices are the model's features.
     pub fn route(&self, block: &mut Block) -> Result<Routes, Error> {
         for (position, Misfit { data_type, mismatch }) in &self.misfits {
-            let converted = block.pieces[*position].convert(data_type);
-            block.pieces[*position] =
+            let converted = block.slices[*position].convert(data_type);
+            block.slices[*position] =
                 converted.ok_or_else(|| Error::mismatch(&self.file, mismatch.clone()))?;
         }
         Ok(self.router.route(block))

@@ -1,4 +1,6 @@
 //! The rows of a stream, kept so that they can be read again.
+//!
+//! They stay in memory until they pass the memory budget, and from then on all go to a [`spill_file`].
 
 mod spill_file;
 
@@ -8,16 +10,16 @@ use std::vec;
 
 use arrow::array::{ArrayRef, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
-use arrowwood_table::{Block, Error, Kind, Piece, Progress, bytes_of};
+use arrowwood_table::{Block, ColumnSlice, Error, Kind, Progress, bytes_of};
 
-use self::spill_file::{Spool, SpoolWriter};
+use self::spill_file::{SpillFile, SpillWriter};
 use crate::decode::batches::{self, BatchStream};
 use crate::decode::budget::Budget;
-use crate::decode::nested::Flat;
-use crate::decode::{PIECE_ROWS, Selected, Waves};
+use crate::decode::nested::FlatSchema;
+use crate::decode::{BlockReader, SLICE_ROWS, Selected};
 
 #[derive(Clone)]
-pub(crate) struct Stash {
+pub(crate) struct Cache {
     pub(crate) schema: SchemaRef,
     /// The columns that were kept, in order.
     positions: Arc<[usize]>,
@@ -29,14 +31,14 @@ pub(crate) struct Stash {
 #[derive(Clone)]
 enum Store {
     Memory(Vec<Arc<Block>>),
-    File(Arc<Spool>),
+    File(Arc<SpillFile>),
 }
 
-impl Stash {
+impl Cache {
     /// Reads some columns of a stream, which are in order of position, to its end.
     pub(crate) fn fill(
         reader: Box<dyn RecordBatchReader + Send>,
-        flat: Flat,
+        flat: FlatSchema,
         name: &str,
         columns: &[Selected],
         budget: Budget,
@@ -45,31 +47,31 @@ impl Stash {
         let (schema, positions) = (flat.schema.clone(), columns.iter().map(|column| column.position));
         let pulled = Arc::new(AtomicUsize::new(0));
         let batches = batches::project(metered(reader, pulled.clone()), flat, positions.clone().collect());
-        let mut waves = BatchStream::new(batches, name, columns, PIECE_ROWS, budget);
+        let mut block_reader = BatchStream::new(batches, name, columns, SLICE_ROWS, budget);
         // Text is hashed and let go, but any other column keeps the whole of its batch alive.
         let borrows = columns
             .iter()
             .any(|column| column.kind != Kind::Categorical || column.field.dict_is_ordered().is_some());
 
-        let (mut held, mut own_bytes, mut spool, mut rows) = (Vec::<Block>::new(), 0, None, 0);
-        while let Some(wave) = waves.next_wave()? {
+        let (mut held, mut own_bytes, mut spill, mut rows) = (Vec::<Block>::new(), 0, None, 0);
+        while let Some(block_group) = block_reader.next_block_group()? {
             progress.check()?;
-            for block in wave {
+            for block in block_group {
                 rows += block.rows as u64;
                 progress.advance(block.rows as u64);
                 own_bytes += fresh_bytes(&block, held.last());
                 held.push(block);
             }
             let bytes = if borrows { own_bytes.max(pulled.load(Relaxed)) } else { own_bytes };
-            if spool.is_none() && bytes > budget.kept() + budget.wave() {
-                spool = Some(SpoolWriter::new(columns.len())?);
+            if spill.is_none() && bytes > budget.kept() + budget.block_group() {
+                spill = Some(SpillWriter::new(columns.len())?);
             }
-            if let Some(spool) = &mut spool {
-                held.drain(..).try_for_each(|block| spool.push(block))?;
+            if let Some(spill) = &mut spill {
+                held.drain(..).try_for_each(|block| spill.push(block))?;
             }
         }
-        let store = match spool {
-            Some(spool) => Store::File(Arc::new(spool.finish()?)),
+        let store = match spill {
+            Some(spill) => Store::File(Arc::new(spill.finish()?)),
             None => Store::Memory(held.into_iter().map(Arc::new).collect()),
         };
         Ok(Self { schema, positions: positions.collect(), rows, bytes: own_bytes, store })
@@ -82,20 +84,27 @@ impl Stash {
         })
     }
 
-    pub(crate) fn into_waves(
+    pub(crate) fn into_reader(
         self,
         columns: &[Selected],
         block_rows: usize,
         budget: Budget,
-    ) -> Result<Box<dyn Waves>, Error> {
+    ) -> Result<Box<dyn BlockReader>, Error> {
         let slots = columns.iter().map(|column| self.slot(column)).collect::<Result<Vec<_>, _>>()?;
-        let wave_rows = budget.wave_rows(columns.len(), size_of::<u64>() * columns.len(), block_rows);
+        let block_group_rows =
+            budget.block_group_rows(columns.len(), size_of::<u64>() * columns.len(), block_rows);
         let blocks: Vec<Load> = match self.store {
             Store::Memory(blocks) => blocks.into_iter().map(Load::Memory).collect(),
-            Store::File(spool) => (0..spool.blocks()).map(|index| Load::File(spool.clone(), index)).collect(),
+            Store::File(spill) => (0..spill.blocks()).map(|index| Load::File(spill.clone(), index)).collect(),
         };
         let dictionaries = vec![None; slots.len()];
-        Ok(Box::new(StashWaves { blocks: blocks.into_iter(), slots, dictionaries, block_rows, wave_rows }))
+        Ok(Box::new(CacheReader {
+            blocks: blocks.into_iter(),
+            slots,
+            dictionaries,
+            block_rows,
+            block_group_rows,
+        }))
     }
 }
 
@@ -114,61 +123,61 @@ fn metered(
 
 /// A block's bytes, less the dictionaries that it shares with the one before.
 fn fresh_bytes(block: &Block, before: Option<&Block>) -> usize {
-    let bytes = |(slot, piece): (usize, &Piece)| match piece {
-        Piece::Coded { values, .. }
-            if before.is_none_or(|before| !Arc::ptr_eq(before.pieces[slot].values(), values)) =>
+    let bytes = |(slot, slice): (usize, &ColumnSlice)| match slice {
+        ColumnSlice::Coded { values, .. }
+            if before.is_none_or(|before| !Arc::ptr_eq(before.slices[slot].values(), values)) =>
         {
-            piece.row_bytes() + bytes_of(values)
+            slice.row_bytes() + bytes_of(values)
         }
-        _ => piece.row_bytes(),
+        _ => slice.row_bytes(),
     };
-    block.pieces.iter().enumerate().map(bytes).sum()
+    block.slices.iter().enumerate().map(bytes).sum()
 }
 
 /// A block that is yet to be read.
 enum Load {
     Memory(Arc<Block>),
-    File(Arc<Spool>, usize),
+    File(Arc<SpillFile>, usize),
 }
 
-struct StashWaves {
+struct CacheReader {
     blocks: vec::IntoIter<Load>,
     slots: Vec<usize>,
     /// Each column's latest dictionary from the file, and its offset there.
     dictionaries: Vec<Option<(u64, ArrayRef)>>,
     block_rows: usize,
-    wave_rows: usize,
+    block_group_rows: usize,
 }
 
-impl Waves for StashWaves {
-    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let (mut wave, mut planned) = (Vec::new(), 0);
-        while planned < self.wave_rows
+impl BlockReader for CacheReader {
+    fn next_block_group(&mut self) -> Result<Option<Vec<Block>>, Error> {
+        let (mut block_group, mut planned) = (Vec::new(), 0);
+        while planned < self.block_group_rows
             && let Some(load) = self.blocks.next()
         {
-            let (rows, pieces) = match load {
+            let (rows, slices) = match load {
                 Load::Memory(block) => {
-                    (block.rows, self.slots.iter().map(|&slot| block.pieces[slot].clone()).collect())
+                    (block.rows, self.slots.iter().map(|&slot| block.slices[slot].clone()).collect())
                 }
-                Load::File(spool, index) => spool.read(index, &self.slots, &mut self.dictionaries)?,
+                Load::File(spill, index) => spill.read(index, &self.slots, &mut self.dictionaries)?,
             };
             planned += rows;
-            wave.extend((0..rows).step_by(self.block_rows).map(|start| {
+            block_group.extend((0..rows).step_by(self.block_rows).map(|start| {
                 let rows = self.block_rows.min(rows - start);
                 Block {
                     first_row: 0,
                     rows,
-                    pieces: pieces
+                    slices: slices
                         .iter()
                         .map(
-                            |piece: &Piece| {
-                                if rows == piece.len() { piece.clone() } else { piece.slice(start, rows) }
+                            |slice: &ColumnSlice| {
+                                if rows == slice.len() { slice.clone() } else { slice.slice(start, rows) }
                             },
                         )
                         .collect(),
                 }
             }));
         }
-        Ok((planned > 0).then_some(wave))
+        Ok((planned > 0).then_some(block_group))
     }
 }

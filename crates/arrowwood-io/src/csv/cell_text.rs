@@ -13,12 +13,12 @@ const MARKERS: [&str; 9] = ["NA", "?", "N/A", "n/a", "#N/A", "NULL", "null", "\\
 const FILLERS: [&str; 11] = ["-", "--", "–", "—", ".", "None", "none", "nan", "na", "<NA>", "NaT"];
 
 /// A cell without its quotes and the spaces outside them.
-pub(super) struct Word<'a> {
+pub(super) struct CellText<'a> {
     pub(super) text: Cow<'a, str>,
     pub(super) is_quoted: bool,
 }
 
-impl<'a> Word<'a> {
+impl<'a> CellText<'a> {
     pub(super) fn new(cell: &'a str) -> Self {
         let cell = cell.trim();
         match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
@@ -32,7 +32,7 @@ impl<'a> Word<'a> {
 }
 
 /// Whether a cell opened a quote, ran over a line end, and was closed by what is surely another cell's.
-pub(super) fn is_runaway(cell: &str) -> bool {
+pub(super) fn has_unclosed_quote(cell: &str) -> bool {
     let cell = cell.trim();
     cell.starts_with('"') && !cell.ends_with('"') && cell.contains(['\r', '\n'])
 }
@@ -48,7 +48,7 @@ impl CsvOptions {
     }
 
     /// Whether text stands for a missing value in a column that is not text.
-    pub(super) fn is_gap(&self, text: &str) -> bool {
+    pub(super) fn is_missing_value(&self, text: &str) -> bool {
         self.is_marker(text) || self.missing.is_none() && FILLERS.contains(&text)
     }
 

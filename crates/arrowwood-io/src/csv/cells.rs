@@ -22,23 +22,23 @@ pub(super) enum Cells {
     Floats {
         values: Float64Array,
         mark: DecimalMark,
-        /// A cell that shows why, if the mark could separate thousands in every one of them.
+        /// An example such as `1.234`, if in every cell the mark could instead separate thousands.
         grouped: Option<String>,
     },
     /// Microseconds since 1970.
     Timestamps(Int64Array),
     /// Positions among the distinct cells, which are as the file has them.
-    Words {
+    Text {
         codes: Codes,
         words: StringArray,
     },
 }
 
-/// The forms of [`Cells`] that may be used, besides words.
+/// The forms of [`Cells`] that may be used, besides text.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Forms {
     pub(super) numbers: bool,
-    /// Of numbers, only whole ones. The spelling of the others is needed.
+    /// Parse only whole numbers, and keep fractions as text, because their spelling matters.
     pub(super) integers_only: bool,
     /// The only decimal mark to try.
     pub(super) mark: Option<DecimalMark>,
@@ -52,7 +52,7 @@ impl Cells {
         match self {
             Self::Integers(values) | Self::Timestamps(values) => values.get_array_memory_size(),
             Self::Floats { values, .. } => values.get_array_memory_size(),
-            Self::Words { codes, words } => {
+            Self::Text { codes, words } => {
                 codes.as_array().get_array_memory_size() + words.get_array_memory_size()
             }
         }
@@ -76,7 +76,7 @@ enum State {
         grouped: Option<String>,
     },
     Timestamps(Vec<i64>),
-    Words {
+    Text {
         codes: Vec<u32>,
         words: Box<Interner>,
     },
@@ -124,7 +124,7 @@ impl CellsBuilder {
                 };
         }
         let misfit = match &mut self.state {
-            State::Words { codes, words } => {
+            State::Text { codes, words } => {
                 codes.extend(spans.map(|span| words.intern(&text[span.start..], span.len())));
                 None
             }
@@ -151,7 +151,7 @@ impl CellsBuilder {
     }
 
     fn choose<'a>(&self, cells: impl Iterator<Item = &'a [u8]>, options: &CsvOptions) -> State {
-        let longest = cells.filter(|cell| !is_gap(cell, options)).max_by_key(|cell| cell.len());
+        let longest = cells.filter(|cell| !is_missing_value(cell, options)).max_by_key(|cell| cell.len());
         match longest.filter(|cell| cell.len() > SHORT_BYTES) {
             Some(cell) if self.forms.numbers && self.forms.mark_of(cell).is_some() => {
                 State::Integers(Vec::with_capacity(self.capacity))
@@ -159,11 +159,11 @@ impl CellsBuilder {
             Some(cell) if self.forms.timestamps && date::plain_timestamp(cell).is_some() => {
                 State::Timestamps(Vec::with_capacity(self.capacity))
             }
-            _ => State::Words { codes: Vec::with_capacity(self.capacity), words: Box::new(Interner::new()) },
+            _ => State::Text { codes: Vec::with_capacity(self.capacity), words: Box::new(Interner::new()) },
         }
     }
 
-    /// The cells, unless they must be read again as words. The text that they came from must be UTF-8.
+    /// The cells, unless they must be read again as text. The text that they came from must be UTF-8.
     pub(super) fn finish(mut self) -> Option<Cells> {
         let nulls = self.nulls.finish();
         Some(match self.state {
@@ -174,7 +174,7 @@ impl CellsBuilder {
             State::Floats { values, mark, grouped } => {
                 Cells::Floats { values: Float64Array::new(values.into(), nulls), mark, grouped }
             }
-            State::Words { codes, words } => Cells::Words {
+            State::Text { codes, words } => Cells::Text {
                 codes: Codes::collect(codes.iter().map(|&code| code as usize), words.len()),
                 words: StringArray::from_iter_values(
                     (0..words.len())
@@ -186,8 +186,8 @@ impl CellsBuilder {
 }
 
 impl Forms {
-    /// The same, unless some cells that parse, such as `-999`, are to be missing.
-    pub(super) fn sparing(self, options: &CsvOptions) -> Self {
+    /// These forms, or else text alone if a marker of missing values, such as `-999`, would parse as a value.
+    pub(super) fn unless_markers_parse(self, options: &CsvOptions) -> Self {
         let parses =
             |marker: &String| marker.contains(|c: char| c.is_ascii_digit()) || marker.parse::<f64>().is_ok();
         if options.missing.iter().flatten().any(parses) { Self::default() } else { self }
@@ -229,7 +229,7 @@ impl<'a, S: Iterator<Item = Range<usize>> + Clone> Parser<'a, '_, S> {
             let cell = bare(&text[span]);
             if let Some(value) = read(cell) {
                 values.push(value);
-            } else if is_gap(cell, options) {
+            } else if is_missing_value(cell, options) {
                 nulls.append_n_non_nulls(values.len() - nulls.len());
                 nulls.append_null();
                 values.push(T::default());
@@ -253,6 +253,6 @@ pub(super) fn bare(cell: &[u8]) -> &[u8] {
     }
 }
 
-fn is_gap(cell: &[u8], options: &CsvOptions) -> bool {
-    cell.is_empty() || str::from_utf8(cell).is_ok_and(|text| options.is_gap(text))
+fn is_missing_value(cell: &[u8], options: &CsvOptions) -> bool {
+    cell.is_empty() || str::from_utf8(cell).is_ok_and(|text| options.is_missing_value(text))
 }

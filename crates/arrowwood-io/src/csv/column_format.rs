@@ -9,10 +9,10 @@ use arrow::array::{
 };
 use arrow::compute::{cast, take};
 use arrow::datatypes::DataType;
-use arrowwood_table::{Error, Family, Piece, Place, Value, abridged, array_of};
+use arrowwood_table::{ColumnSlice, Error, Family, Place, Value, abridged, array_of};
 use hashbrown::HashSet;
 
-use super::cell_text::Word;
+use super::cell_text::CellText;
 use super::cells::{Cells, Forms};
 use super::evidence::TIMESTAMP;
 use super::{date, number};
@@ -20,22 +20,22 @@ use crate::{CsvOptions, DateOrder, DecimalMark};
 
 /// How a column is read.
 #[derive(Clone)]
-pub(super) struct Reading {
+pub(super) struct ColumnFormat {
     pub(super) data_type: DataType,
     pub(super) mark: DecimalMark,
     /// The first number that has a currency or a percent sign, which is then the only one allowed.
     pub(super) with_unit: Option<String>,
     pub(super) order: DateOrder,
     /// Why the column can't be read until the user says more. It matters only if the column is needed.
-    pub(super) doubt: Option<Doubt>,
+    pub(super) ambiguity: Option<Ambiguity>,
     /// Whether the type is a guess that some cell contradicts or leaves in doubt.
-    pub(super) is_strained: bool,
+    pub(super) is_doubtful: bool,
     pub(super) levels: Levels,
     pub(super) quotes_all: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Doubt {
+pub(super) struct Ambiguity {
     pub(super) text: String,
     pub(super) problem: &'static str,
     pub(super) cure: &'static str,
@@ -60,7 +60,7 @@ impl Levels {
     }
 }
 
-impl Reading {
+impl ColumnFormat {
     /// The forms of cells that [`Self::accepts`] may be true of.
     pub(super) fn forms(&self) -> Forms {
         Forms {
@@ -81,7 +81,7 @@ impl Reading {
                 forms.numbers && !forms.integers_only && self.data_type.is_floating() && *mark == self.mark
             }
             Cells::Timestamps(_) => forms.timestamps,
-            Cells::Words { .. } => true,
+            Cells::Text { .. } => true,
         }
     }
 
@@ -91,24 +91,26 @@ impl Reading {
         cells: &Cells,
         options: &CsvOptions,
         place: impl Fn(usize) -> Place,
-    ) -> Result<Piece, Error> {
+    ) -> Result<ColumnSlice, Error> {
         let plain = |values: &dyn Array| {
-            Ok(Piece::Plain(cast(values, &self.data_type).expect("numbers cast to numbers")))
+            Ok(ColumnSlice::Plain(cast(values, &self.data_type).expect("numbers cast to numbers")))
         };
         let (codes, cells) = match cells {
             Cells::Integers(values) | Cells::Timestamps(values) => return plain(values),
             Cells::Floats { values, .. } => return plain(values),
-            Cells::Words { codes, words } => (codes, words),
+            Cells::Text { codes, words } => (codes, words),
         };
         if self.data_type == DataType::Utf8 {
             let levels: StringArray = cells.iter().flatten().map(|cell| self.level(cell, options)).collect();
-            return Ok(Piece::Coded { codes: codes.clone(), values: Arc::new(levels) });
+            return Ok(ColumnSlice::Coded { codes: codes.clone(), values: Arc::new(levels) });
         }
-        let words: Vec<_> = cells.iter().flatten().map(Word::new).collect();
-        let texts: Vec<_> =
-            words.iter().map(|word| Some(word.text.trim()).filter(|text| !options.is_gap(text))).collect();
+        let words: Vec<_> = cells.iter().flatten().map(CellText::new).collect();
+        let texts: Vec<_> = words
+            .iter()
+            .map(|word| Some(word.text.trim()).filter(|text| !options.is_missing_value(text)))
+            .collect();
         let values = self.values(&texts)?;
-        // Words are in order of first appearance, so the first bad one is in the first bad row.
+        // Distinct cells are in order of first appearance, so the first bad one is in the first bad row.
         let nulls = values.logical_nulls();
         let is_bad =
             |code: usize| texts[code].is_some() && nulls.as_ref().is_some_and(|nulls| nulls.is_null(code));
@@ -117,12 +119,12 @@ impl Reading {
                 let row = (0..codes.len()).position(|row| codes.get(row) as usize == code).unwrap_or(0);
                 Err(self.bad_cell(place(row), &words[code].text))
             }
-            None => Ok(Piece::Coded { codes: codes.clone(), values }),
+            None => Ok(ColumnSlice::Coded { codes: codes.clone(), values }),
         }
     }
 
     fn level<'a>(&self, cell: &'a str, options: &CsvOptions) -> Option<Cow<'a, str>> {
-        let Word { text, is_quoted } = Word::new(cell);
+        let CellText { text, is_quoted } = CellText::new(cell);
         if !self.levels.0.is_empty() && self.levels.0.contains(cell) {
             return Some(cell.into());
         } else if !self.levels.0.is_empty() && self.levels.0.contains(text.as_ref()) {
@@ -214,10 +216,10 @@ impl Reading {
             Some(Family::Duration) => "is not a duration such as PT90S",
             Some(Family::Bytes) => "is not hexadecimal such as 0x1f",
             _ if is_number(self.mark.other()) => "is not a number with the column's decimal mark",
-            _ if number::is_dressed(text) => "is not a plain number such as -12, -$12 or 12%",
+            _ if number::is_decorated(text) => "is not a plain number such as -12, -$12 or 12%",
             _ => "is not a number",
         };
-        let cure = match self.is_strained {
+        let cure = match self.is_doubtful {
             true => {
                 "correct the cell, name it with --missing, or read the column as levels with --categorical"
             }

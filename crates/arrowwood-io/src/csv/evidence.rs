@@ -1,11 +1,11 @@
-//! What a column's cells have looked like. Evidence adds, across blocks and across files.
+//! Counts of a column's cells by how they are spelled. The counts add, across blocks and across files.
 
 use arrow::array::Array;
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, TimeUnit};
 use arrowwood_count::Kernel;
 use arrowwood_table::{NANOS_PER_DAY, has_offset, with_codes};
 
-use super::cell_text::Word;
+use super::cell_text::CellText;
 use super::cells::Cells;
 use super::{date, number};
 use crate::{CsvOptions, DateOrder, DecimalMark};
@@ -15,13 +15,13 @@ pub(super) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond
 /// Counts of cells.
 #[derive(Clone, Default)]
 pub(super) struct Evidence {
-    /// Those that could not be missing.
+    /// Cells that are not any spelling of a missing value.
     pub(super) known: u64,
     /// Those that are missing unless the column is text, such as `-` or a quoted `NA`.
     pub(super) fillers: u64,
     pub(super) unquoted: u64,
     pub(super) booleans: u64,
-    /// Two capital letters.
+    /// Cells of two capital letters. In a column of such country codes, `NA` is Namibia.
     pub(super) countries: u64,
     /// Numbers under each [`DecimalMark`], and those of them that are not whole.
     pub(super) numbers: [u64; 2],
@@ -36,7 +36,7 @@ pub(super) struct Evidence {
     pub(super) with_nanoseconds: u64,
     pub(super) times: u64,
     /// Those that are [all but numbers](number::is_dressed).
-    pub(super) dressed: u64,
+    pub(super) decorated: u64,
     /// Those spelled as `12`, as `12.0` and as `2024-01-31`.
     plain_integers: u64,
     whole_floats: u64,
@@ -85,21 +85,21 @@ impl Evidence {
                 (evidence.instants, evidence.with_time) = ([evidence.known; 3], evidence.known);
                 evidence.iso_instants = evidence.known;
             }
-            Cells::Words { codes, words } => {
+            Cells::Text { codes, words } => {
                 let mut counts = vec![0; words.len()];
                 with_codes!(codes, codes => Kernel::detect().histogram(codes, &mut counts));
                 for (cell, count) in words.iter().flatten().zip(counts) {
-                    evidence.add(&Word::new(cell), count.into(), options);
+                    evidence.add(&CellText::new(cell), count.into(), options);
                 }
             }
         }
         evidence
     }
 
-    fn add(&mut self, word: &Word, count: u64, options: &CsvOptions) {
+    fn add(&mut self, word: &CellText, count: u64, options: &CsvOptions) {
         let text = word.text.trim();
         self.unquoted += count * u64::from(!word.is_quoted);
-        if options.is_gap(text) {
+        if options.is_missing_value(text) {
             let is_level = !word.text.is_empty() && (word.is_quoted || !options.is_marker(text));
             self.fillers += count * u64::from(is_level);
             return;
@@ -125,8 +125,8 @@ impl Evidence {
         if let Some(nanos) = date::time_of_day(text) {
             self.times += count;
             self.with_nanoseconds += u64::from(nanos % 1000 != 0);
-        } else if number::is_dressed(text) {
-            self.dressed += count;
+        } else if number::is_decorated(text) {
+            self.decorated += count;
         }
     }
 
@@ -194,7 +194,7 @@ impl Evidence {
         macro_rules! add {
             ($($count:ident),+) => { $(self.$count += later.$count;)+ };
         }
-        add!(known, fillers, unquoted, booleans, countries, padded, huge_integers, times, dressed);
+        add!(known, fillers, unquoted, booleans, countries, padded, huge_integers, times, decorated);
         add!(with_time, with_offset, with_nanoseconds, plain_integers, whole_floats, iso_instants);
         let sums = self.numbers.iter_mut().chain(&mut self.fractions).chain(&mut self.instants);
         sums.zip(later.numbers.iter().chain(&later.fractions).chain(&later.instants))

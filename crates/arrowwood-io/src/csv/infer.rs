@@ -1,18 +1,22 @@
-//! From the evidence of a table's columns to the way in which each is read.
+//! Choosing each column's type and format, from the counts of how its cells are spelled.
+//!
+//! A column takes the type that nearly all of its cells fit. Where its cells could be read in two ways, as
+//! `1.234` and `01/02/2024` can, the table's other columns decide; and if they can't, reading that column is
+//! an error.
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, TimeUnit};
 use arrowwood_table::{Family, is_zoned, value_type};
 
-use super::column_format::{Doubt, Levels, Reading};
+use super::column_format::{Ambiguity, ColumnFormat, Levels};
 use super::evidence::Evidence;
 use crate::options::Expected;
 use crate::{CsvOptions, DateOrder, DecimalMark};
 
 /// A word among this many times as many numbers or dates is taken for a mistake, not for a level.
-pub(super) const VALUES_PER_STRAY: u64 = 9;
+pub(super) const VALUES_PER_TYPO: u64 = 9;
 
-/// What a table's plainer columns say about those that could be read in two ways.
-pub(super) struct Habits<'a> {
+/// The decimal mark and date order on which a table's unambiguous columns agree, which decide for the others.
+pub(super) struct Conventions<'a> {
     options: &'a CsvOptions,
     delimiter: u8,
     mark: Option<DecimalMark>,
@@ -21,7 +25,7 @@ pub(super) struct Habits<'a> {
     quotes_all: bool,
 }
 
-impl<'a> Habits<'a> {
+impl<'a> Conventions<'a> {
     pub(super) fn new<'e>(
         columns: impl Iterator<Item = &'e Evidence> + Clone,
         delimiter: u8,
@@ -45,19 +49,19 @@ impl<'a> Habits<'a> {
         }
     }
 
-    pub(super) fn reading(&self, evidence: &Evidence, expected: Option<&Expected>) -> Reading {
+    pub(super) fn format(&self, evidence: &Evidence, expected: Option<&Expected>) -> ColumnFormat {
         let with_unit = evidence.examples.with_unit.clone();
-        let (mark, number_doubt) = self.mark(evidence, expected.is_some() || with_unit.is_some());
-        let (order, date_doubt) = self.order(evidence);
+        let (mark, number_ambiguity) = self.mark(evidence, expected.is_some() || with_unit.is_some());
+        let (order, date_ambiguity) = self.order(evidence);
         let like = expected.and_then(|expected| type_like(evidence, &expected.data_type, mark));
         let is_guessed = like.is_none();
         let data_type = like.unwrap_or_else(|| best_type(evidence, mark, order));
-        let doubt = match Family::of(&data_type) {
-            Some(Family::Number) => number_doubt,
-            Some(Family::Instant) => date_doubt.or_else(|| {
+        let ambiguity = match Family::of(&data_type) {
+            Some(Family::Number) => number_ambiguity,
+            Some(Family::Instant) => date_ambiguity.or_else(|| {
                 let text = evidence.examples.with_offset.clone().filter(|_| !is_zoned(&data_type))?;
                 let cure = "give all of them an offset, or none";
-                Some(Doubt { text, problem: "has an offset from UTC, which other cells lack", cure })
+                Some(Ambiguity { text, problem: "has an offset from UTC, which other cells lack", cure })
             }),
             _ => None,
         };
@@ -68,15 +72,24 @@ impl<'a> Habits<'a> {
             None => Levels::default(),
         };
         let fitting = [evidence.numbers[mark as usize], evidence.instants[order as usize]];
-        let is_strained = is_guessed
-            && (doubt.is_some()
+        let is_doubtful = is_guessed
+            && (ambiguity.is_some()
                 || is_ordered(&data_type)
                     && !fitting.contains(&evidence.known)
                     && evidence.times < evidence.known);
-        Reading { data_type, mark, with_unit, order, doubt, is_strained, levels, quotes_all: self.quotes_all }
+        ColumnFormat {
+            data_type,
+            mark,
+            with_unit,
+            order,
+            ambiguity,
+            is_doubtful,
+            levels,
+            quotes_all: self.quotes_all,
+        }
     }
 
-    fn mark(&self, evidence: &Evidence, must_be_numbers: bool) -> (DecimalMark, Option<Doubt>) {
+    fn mark(&self, evidence: &Evidence, must_be_numbers: bool) -> (DecimalMark, Option<Ambiguity>) {
         let examples = &evidence.examples;
         let (text, problem) = match (self.options.decimal, evidence.mark(), &examples.two_numbers) {
             (Some(given), ..) => return (given, None),
@@ -87,7 +100,7 @@ impl<'a> Habits<'a> {
             (_, None, None) => return (DecimalMark::Point, None),
             (_, None, Some(text)) => match (self.mark, self.delimiter) {
                 (_, b',') if text.contains('.') => return (DecimalMark::Point, None),
-                (Some(habit), _) => return (habit, None),
+                (Some(convention), _) => return (convention, None),
                 (None, b',') => return (DecimalMark::Point, None),
                 (None, delimiter) if delimiter != b';' && !text.contains(',') => {
                     return (DecimalMark::Point, None);
@@ -96,17 +109,17 @@ impl<'a> Habits<'a> {
             },
         };
         let cure = "choose with --decimal point or --decimal comma";
-        (DecimalMark::Comma, text.map(|text| Doubt { text: text.clone(), problem, cure }))
+        (DecimalMark::Comma, text.map(|text| Ambiguity { text: text.clone(), problem, cure }))
     }
 
-    fn order(&self, evidence: &Evidence) -> (DateOrder, Option<Doubt>) {
+    fn order(&self, evidence: &Evidence) -> (DateOrder, Option<Ambiguity>) {
         let orders = evidence.orders();
-        let settled = self.options.date_order.or(self.order.filter(|habit| orders.contains(habit)));
+        let settled = self.options.date_order.or(self.order.filter(|convention| orders.contains(convention)));
         let text = evidence.examples.two_dates.clone().filter(|_| settled.is_none() && orders.len() > 1);
         let cure = "choose with --date-order dmy, mdy or ymd";
         (
             settled.unwrap_or(orders[0]),
-            text.map(|text| Doubt { text, problem: "could be more than one date", cure }),
+            text.map(|text| Ambiguity { text, problem: "could be more than one date", cure }),
         )
     }
 }
@@ -127,8 +140,8 @@ fn is_ordered(data_type: &DataType) -> bool {
 
 fn best_type(evidence: &Evidence, mark: DecimalMark, order: DateOrder) -> DataType {
     let known = evidence.known;
-    let nearly_all = |values: u64| values >= VALUES_PER_STRAY * (known - values);
-    let numbers = evidence.numbers[mark as usize] + evidence.dressed;
+    let nearly_all = |values: u64| values >= VALUES_PER_TYPO * (known - values);
+    let numbers = evidence.numbers[mark as usize] + evidence.decorated;
     // Levels are often small whole numbers and a word, such as 2, 4 and "more", but seldom fractions.
     let are_measurements = evidence.fractions[mark as usize] > 0 && 2 * numbers > known;
     match known {

@@ -1,4 +1,7 @@
 //! Finding a file's delimiter and its header, from its first lines.
+//!
+//! The lines are split by each likely delimiter, and the one that gives the most records the same width wins. The
+//! header is the first record that isn't a title, which is a record much narrower than the rest.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -6,7 +9,7 @@ use std::collections::HashSet;
 use arrowwood_table::limits;
 use memchr::memchr2_iter;
 
-use super::cell_text::Word;
+use super::cell_text::CellText;
 use super::fault::Fault;
 use super::number;
 use super::records::Records;
@@ -139,8 +142,10 @@ impl<'a> Sample<'a> {
         let mut records: Vec<Record> = Vec::new();
         for cells in split.iter(head) {
             let (start, end) = (split.start(cells.start), split.start(cells.end));
-            let cells =
-                cells.take(limits::COLUMNS + 1).map(|cell| Word::new(&text[split.span(cell)]).text).collect();
+            let cells = cells
+                .take(limits::COLUMNS + 1)
+                .map(|cell| CellText::new(&text[split.span(cell)]).text)
+                .collect();
             let record = Record { cells, start, end, is_set_apart: false };
             if record.extent() == 0 {
                 records.last_mut().into_iter().for_each(|last| last.is_set_apart = true);

@@ -2,7 +2,7 @@
 
 use arrowwood_table::{Value, abridged};
 
-use super::infer::VALUES_PER_STRAY;
+use super::infer::VALUES_PER_TYPO;
 use super::number;
 use crate::CsvOptions;
 
@@ -18,18 +18,18 @@ pub fn number_among(count: usize, level: impl Fn(usize) -> Option<Value>) -> Opt
     // Leading zeros sort near the start, where an even sample could step over them.
     let head = count.min(SAMPLE_LEVELS / 10);
     let sample = (0..head).chain((head..count).step_by(count / SAMPLE_LEVELS + 1));
-    let most_strays = sample.clone().count() / VALUES_PER_STRAY as usize;
-    let (mut numbers, mut strays, options) = (Vec::new(), 0, CsvOptions::default());
+    let most_typos = sample.clone().count() / VALUES_PER_TYPO as usize;
+    let (mut numbers, mut typos, options) = (Vec::new(), 0, CsvOptions::default());
     for position in sample {
         let Value::Text(text) = level(position)? else { return None };
         let cell = text.trim();
-        if options.is_gap(cell) {
+        if options.is_missing_value(cell) {
             continue;
         }
         let (unit, bare) = number::split_unit(cell);
-        if !number::is_number(&bare) && !number::is_dressed(cell) {
-            strays += 1;
-            if strays > most_strays {
+        if !number::is_number(&bare) && !number::is_decorated(cell) {
+            typos += 1;
+            if typos > most_typos {
                 return None;
             }
         } else if unit.is_none() && number::is_padded(cell.as_bytes()) {
@@ -38,6 +38,6 @@ pub fn number_among(count: usize, level: impl Fn(usize) -> Option<Value>) -> Opt
             numbers.push(text);
         }
     }
-    (numbers.len() >= MIN_NUMBERS.max(strays * VALUES_PER_STRAY as usize))
+    (numbers.len() >= MIN_NUMBERS.max(typos * VALUES_PER_TYPO as usize))
         .then(|| abridged(&numbers[numbers.len() / 2]))
 }

@@ -29,14 +29,14 @@ use arrowwood_table::{Error, Printable, abridged, is_numeric, limits, value_type
 use rayon::prelude::*;
 
 use self::cells::{Cells, Forms};
-use self::column_format::Reading;
+use self::column_format::ColumnFormat;
 use self::evidence::{Evidence, TIMESTAMP};
 use self::fault::Fault;
 pub use self::formula::is_formula;
-use self::infer::{Habits, word_among_numbers};
+use self::infer::{Conventions, word_among_numbers};
 use self::layout::Layout;
 pub use self::lookalike::number_among;
-use self::pass::{Grammar, MIN_BLOCK_BYTES, Pass, Run, unreadable};
+use self::pass::{Dialect, MIN_BLOCK_BYTES, Pass, Run, unreadable};
 pub(crate) use self::text::Codec;
 use self::text::{Text, count_lines};
 use crate::decode::budget::Budget;
@@ -46,14 +46,14 @@ use crate::storage::object::Object;
 use crate::{CsvOptions, ReadOptions};
 
 /// What the CSV files of one table share while they are opened.
-pub(crate) struct Survey<'a> {
+pub(crate) struct Inference<'a> {
     options: &'a ReadOptions,
     csv: Arc<CsvOptions>,
     pub(crate) budget: Budget,
     /// What each of the files that are parsed side by side may hold.
     pub(crate) each: Budget,
     /// The bytes that parsed cells may yet take.
-    room: AtomicUsize,
+    free_bytes: AtomicUsize,
 }
 
 #[derive(Clone)]
@@ -61,21 +61,21 @@ pub(crate) struct CsvFile {
     pub(crate) object: Arc<Object>,
     codec: Option<Codec>,
     layout: Arc<Layout>,
-    grammar: Arc<Grammar>,
+    dialect: Arc<Dialect>,
     rows: u64,
     empty_rows: u64,
     evidence: Vec<Evidence>,
-    /// Every row, if there was room.
+    /// The parsed cells of every row, if they fit in the memory budget.
     runs: Option<Vec<Arc<Run>>>,
-    /// How each column is read, once [`Survey::settle`] has said.
-    readings: Vec<Arc<Reading>>,
+    /// How each column is read, once [`Inference::assign_types`] has said.
+    formats: Vec<Arc<ColumnFormat>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Inference<'a> {
     pub(crate) fn new(options: &'a ReadOptions, files: usize) -> Self {
         let budget = Budget::of(options.memory);
-        let (each, room) = (budget.split(files.min(budget.lanes())), AtomicUsize::new(budget.kept()));
-        Self { options, csv: Arc::new(options.csv.clone()), budget, each, room }
+        let (each, free_bytes) = (budget.split(files.min(budget.threads())), AtomicUsize::new(budget.kept()));
+        Self { options, csv: Arc::new(options.csv.clone()), budget, each, free_bytes }
     }
 
     /// Parses a file, but leaves its types open.
@@ -93,7 +93,7 @@ impl<'a> Survey<'a> {
         let layout = Layout::find(valid, &self.csv).map_err(|fault| fault.at(name, None))?;
         text.unread(&head[layout.offset..]);
 
-        let grammar = Arc::new(Grammar {
+        let dialect = Arc::new(Dialect {
             options: self.csv.clone(),
             delimiter: layout.delimiter,
             width: layout.names.len(),
@@ -103,8 +103,8 @@ impl<'a> Survey<'a> {
         let roles = self.expected(&names).into_iter().zip(self.categorical(&names));
         let forms = roles.map(|(expected, is_categorical)| self.forms(expected, is_categorical));
         let mut pass =
-            Pass::new(name, text, layout.lines, grammar.clone(), forms.enumerate().collect(), self.each);
-        let mut evidence = vec![Evidence::default(); grammar.width];
+            Pass::new(name, text, layout.lines, dialect.clone(), forms.enumerate().collect(), self.each);
+        let mut evidence = vec![Evidence::default(); dialect.width];
         let (mut rows, mut kept) = (0, Some(Vec::new()));
         while let Some(runs) = pass.next_runs()? {
             self.options.cancellation.check()?;
@@ -113,8 +113,11 @@ impl<'a> Survey<'a> {
             });
             rows += runs.iter().map(|run| run.rows as u64).sum::<u64>();
             let bytes = runs.iter().flat_map(|run| &run.cells).map(Cells::bytes).sum();
-            kept = kept
-                .filter(|_| self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok());
+            kept = kept.filter(|_| {
+                self.free_bytes
+                    .fetch_update(Relaxed, Relaxed, |free_bytes| free_bytes.checked_sub(bytes))
+                    .is_ok()
+            });
             if let Some(kept) = &mut kept {
                 kept.extend(runs.into_iter().map(Arc::new));
             }
@@ -124,12 +127,12 @@ impl<'a> Survey<'a> {
             object,
             codec,
             layout: Arc::new(layout),
-            grammar,
+            dialect,
             rows,
             empty_rows,
             evidence,
             runs: kept,
-            readings: Vec::new(),
+            formats: Vec::new(),
         })
     }
 
@@ -169,14 +172,14 @@ impl<'a> Survey<'a> {
             singles: data_type == Some(&DataType::Float32),
             timestamps: data_type.is_none_or(|data_type| *data_type == TIMESTAMP),
         }
-        .sparing(&self.csv)
+        .unless_markers_parse(&self.csv)
     }
 
     /// Gives the columns of some files their types, and returns notes on some of those columns.
     ///
     /// Each file comes with the position in it of each of the table's columns, of which `typed` has any
     /// type that the table's other files give it.
-    pub(crate) fn settle(
+    pub(crate) fn assign_types(
         &self,
         files: &mut [(&mut CsvFile, &[usize])],
         names: &Names,
@@ -190,9 +193,9 @@ impl<'a> Survey<'a> {
                 .zip(*positions)
                 .for_each(|(sum, &position)| sum.merge(&file.evidence[position]));
         }
-        let habits = Habits::new(evidence.iter(), first.layout.delimiter, &self.csv);
+        let conventions = Conventions::new(evidence.iter(), first.layout.delimiter, &self.csv);
         let mut notes = Vec::new();
-        let (mut readings, categorical) = (Vec::new(), self.categorical(names));
+        let (mut formats, categorical) = (Vec::new(), self.categorical(names));
         for (column, expected) in self.expected(names).into_iter().enumerate() {
             let (name, evidence) = (names.get(column), &evidence[column]);
             let is_codes = categorical[column] && !evidence.is_plainly_spelled();
@@ -200,9 +203,9 @@ impl<'a> Survey<'a> {
             let typed =
                 typed.or(is_codes.then_some(DataType::Utf8)).map(|family| Expected::new(name, family));
             let expected = expected.or(typed.as_ref());
-            let reading = habits.reading(evidence, expected);
+            let format = conventions.format(evidence, expected);
             if let (None, DataType::Utf8, Some(word)) =
-                (expected, &reading.data_type, word_among_numbers(evidence))
+                (expected, &format.data_type, word_among_numbers(evidence))
             {
                 notes.push((
                     column,
@@ -219,12 +222,12 @@ impl<'a> Survey<'a> {
                     format!("{name:?} has no name in the header; if it only numbers the rows, --exclude it"),
                 ));
             }
-            readings.push(Arc::new(reading));
+            formats.push(Arc::new(format));
         }
         for (file, positions) in files {
-            let mut own: Vec<_> = positions.iter().zip(&readings).collect();
+            let mut own: Vec<_> = positions.iter().zip(&formats).collect();
             own.sort_by_key(|&(position, _)| position);
-            file.readings = own.into_iter().map(|(_, reading)| reading.clone()).collect();
+            file.formats = own.into_iter().map(|(_, format)| format.clone()).collect();
             file.evidence = Vec::new();
         }
         notes
@@ -232,12 +235,12 @@ impl<'a> Survey<'a> {
 }
 
 impl CsvFile {
-    /// The columns, which are of the null type until they are settled.
+    /// The columns, which are of the null type until [`Inference::assign_types`] has run.
     pub(crate) fn schema(&self) -> SchemaRef {
         let field = |(position, name): (usize, String)| {
             Field::new(
                 name,
-                self.readings.get(position).map_or(DataType::Null, |reading| reading.data_type.clone()),
+                self.formats.get(position).map_or(DataType::Null, |format| format.data_type.clone()),
                 true,
             )
         };
@@ -265,18 +268,18 @@ impl CsvFile {
         title.into_iter().chain(empty).chain(spare)
     }
 
-    /// Makes a column text if its type was a strained guess, and says whether it was.
+    /// Makes a column text if some cell contradicts its guessed type or is ambiguous, and says whether it did.
     pub(crate) fn admit_text(&mut self, position: usize) -> bool {
-        let reading = &mut self.readings[position];
-        let is_strained = reading.is_strained;
-        if is_strained {
-            *reading = Arc::new(Reading {
+        let format = &mut self.formats[position];
+        let is_doubtful = format.is_doubtful;
+        if is_doubtful {
+            *format = Arc::new(ColumnFormat {
                 data_type: DataType::Utf8,
-                doubt: None,
-                is_strained: false,
-                ..Reading::clone(reading)
+                ambiguity: None,
+                is_doubtful: false,
+                ..ColumnFormat::clone(format)
             });
         }
-        is_strained
+        is_doubtful
     }
 }

@@ -97,11 +97,11 @@ pub(super) fn split_unit(text: &str) -> (Option<&str>, Cow<'_, str>) {
 }
 
 /// Whether the text is a number but for signs and brackets that leave its value in doubt, as in `(12)` or `$5+`.
-pub(super) fn is_dressed(text: &str) -> bool {
-    let is_dress = |c: char| is_sign(c) || "()+-".contains(c) || c == MINUS || c.is_whitespace();
-    let bare = text.trim_matches(is_dress);
-    let has_dress = text.contains(|c| is_sign(c) || c == '(') || text.ends_with('-');
-    has_dress && is_number(bare)
+pub(super) fn is_decorated(text: &str) -> bool {
+    let is_decoration = |c: char| is_sign(c) || "()+-".contains(c) || c == MINUS || c.is_whitespace();
+    let bare = text.trim_matches(is_decoration);
+    let has_decoration = text.contains(|c| is_sign(c) || c == '(') || text.ends_with('-');
+    has_decoration && is_number(bare)
 }
 
 /// Whether a number starts with a zero that it would lose, as `007` does.

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrowwood_table::{Error, Place, limits};
 use rayon::prelude::*;
 
-use super::cell_text::is_runaway;
+use super::cell_text::has_unclosed_quote;
 use super::cells::{Cells, CellsBuilder, Forms, bare};
 use super::fault::Fault;
 use super::records::Records;
@@ -30,7 +30,7 @@ const BLOCKS_PER_THREAD: usize = 4;
 const LEAST_BLOCK_BYTES: usize = 64 * 1024;
 
 /// How a file's records become rows.
-pub(super) struct Grammar {
+pub(super) struct Dialect {
     pub(super) options: Arc<CsvOptions>,
     pub(super) delimiter: u8,
     pub(super) width: usize,
@@ -46,7 +46,7 @@ pub(super) struct Run {
 pub(super) struct Pass {
     file: String,
     text: Text,
-    grammar: Arc<Grammar>,
+    dialect: Arc<Dialect>,
     /// The position of each column to read, and the forms that it may take.
     columns: Vec<(usize, Forms)>,
     blocks: Vec<Vec<u8>>,
@@ -59,7 +59,7 @@ pub(super) struct Pass {
     pub(super) empty_rows: u64,
 }
 
-/// What came of a block.
+/// The result of parsing a block of lines.
 struct Parsed {
     run: Run,
     /// The bytes and the lines of its complete records.
@@ -77,19 +77,19 @@ impl Pass {
         file: &str,
         text: Text,
         lines: u64,
-        grammar: Arc<Grammar>,
+        dialect: Arc<Dialect>,
         columns: Vec<(usize, Forms)>,
         budget: Budget,
     ) -> Self {
         // Cells can take twice the room of their text.
-        let room = budget.wave() / 2;
-        let block_bytes = grammar.block_bytes().min(room / budget.lanes()).max(LEAST_BLOCK_BYTES);
-        let most = rayon::current_num_threads() * if grammar.is_wide() { 1 } else { BLOCKS_PER_THREAD };
-        let blocks = vec![Vec::new(); (room / block_bytes).clamp(1, most)];
+        let max_bytes = budget.block_group() / 2;
+        let block_bytes = dialect.block_bytes().min(max_bytes / budget.threads()).max(LEAST_BLOCK_BYTES);
+        let most = rayon::current_num_threads() * if dialect.is_wide() { 1 } else { BLOCKS_PER_THREAD };
+        let blocks = vec![Vec::new(); (max_bytes / block_bytes).clamp(1, most)];
         Self {
             file: file.to_owned(),
             text,
-            grammar,
+            dialect,
             columns,
             blocks,
             block_bytes,
@@ -101,7 +101,7 @@ impl Pass {
 
     /// The next few runs, which may be none; or `None` at the end.
     pub(super) fn next_runs(&mut self) -> Result<Option<Vec<Run>>, Error> {
-        let Self { file, text, grammar, columns, blocks, block_bytes, unfinished, lines, empty_rows } = self;
+        let Self { file, text, dialect, columns, blocks, block_bytes, unfinished, lines, empty_rows } = self;
         let reader = Mutex::new((text, 0));
         let read = |block: &mut Vec<u8>| {
             let (text, turn) = &mut *reader.lock().unwrap_or_else(PoisonError::into_inner);
@@ -110,7 +110,7 @@ impl Pass {
         };
         let tasks = blocks.par_iter_mut().with_max_len(1).map(|block| {
             let (turn, outcome) = read(block);
-            (turn, outcome.map(|()| (!block.is_empty()).then(|| grammar.parse(block, columns))), &*block)
+            (turn, outcome.map(|()| (!block.is_empty()).then(|| dialect.parse(block, columns))), &*block)
         });
         let mut outcomes: Vec<_> = tasks.collect();
         outcomes.sort_by_key(|(turn, ..)| *turn);
@@ -128,7 +128,7 @@ impl Pass {
             if !joined.is_empty() {
                 joined.extend_from_slice(block);
                 block = &joined;
-                parsed = grammar.parse(block, columns);
+                parsed = dialect.parse(block, columns);
             }
             let parsed =
                 parsed.map_err(|(fault, at)| fault.at(file, Some(*lines + count_lines(&block[..at]) + 1)))?;
@@ -144,7 +144,7 @@ impl Pass {
     }
 }
 
-impl Grammar {
+impl Dialect {
     fn block_bytes(&self) -> usize {
         (self.width * BLOCK_BYTES_PER_COLUMN).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES)
     }
@@ -160,9 +160,9 @@ impl Grammar {
         }
         let (mut parsed, mut cells) = self.read(block, columns)?;
         let failed = columns.iter().zip(&cells).filter(|(_, cells)| cells.is_none());
-        let as_words: Vec<_> = failed.map(|(&(position, _), _)| (position, Forms::default())).collect();
-        if !as_words.is_empty() {
-            let (_, words) = self.read(block, &as_words)?;
+        let as_text: Vec<_> = failed.map(|(&(position, _), _)| (position, Forms::default())).collect();
+        if !as_text.is_empty() {
+            let (_, words) = self.read(block, &as_text)?;
             cells
                 .iter_mut()
                 .filter(|cells| cells.is_none())
@@ -171,11 +171,14 @@ impl Grammar {
         }
         parsed.run.cells = cells.into_iter().flatten().collect();
         for cells in &parsed.run.cells {
-            if let Cells::Words { words, .. } = cells
+            if let Cells::Text { words, .. } = cells
                 && memchr::memchr2(b'\r', b'\n', words.value_data()).is_some()
-                && let Some(runaway) = words.iter().flatten().find(|word| is_runaway(word))
+                && let Some(unclosed) = words.iter().flatten().find(|word| has_unclosed_quote(word))
             {
-                return Err((Fault::OpenQuote, memchr::memmem::find(block, runaway.as_bytes()).unwrap_or(0)));
+                return Err((
+                    Fault::OpenQuote,
+                    memchr::memmem::find(block, unclosed.as_bytes()).unwrap_or(0),
+                ));
             }
         }
         Ok(parsed)

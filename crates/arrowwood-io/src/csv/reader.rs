@@ -7,16 +7,16 @@ use arrowwood_table::{Block, Error, Place};
 use rayon::prelude::*;
 
 use super::CsvFile;
-use super::column_format::Reading;
+use super::column_format::ColumnFormat;
 use super::pass::{Pass, Run, unreadable};
 use super::text::Text;
 use crate::CsvOptions;
 use crate::decode::budget::Budget;
-use crate::decode::{Selected, Waves};
+use crate::decode::{BlockReader, Selected};
 
 const KEPT_RUNS_PER_THREAD: usize = 4;
 
-pub(crate) struct CsvWaves {
+pub(crate) struct CsvReader {
     file: String,
     options: Arc<CsvOptions>,
     runs: Runs,
@@ -29,7 +29,7 @@ struct Column {
     name: String,
     /// Its position among a run's cells.
     position: usize,
-    reading: Arc<Reading>,
+    format: Arc<ColumnFormat>,
 }
 
 enum Runs {
@@ -40,17 +40,17 @@ enum Runs {
 impl CsvFile {
     /// Refuses a column that could be read in more than one way.
     pub(crate) fn check(&self, column: &Selected) -> Result<(), Error> {
-        let Some(doubt) = &self.readings[column.position].doubt else { return Ok(()) };
+        let Some(ambiguity) = &self.formats[column.position].ambiguity else { return Ok(()) };
         let place = Place::column(self.object.name(), column.field.name());
-        Err(Error::bad_cell(place, &doubt.text, doubt.problem, doubt.cure))
+        Err(Error::bad_cell(place, &ambiguity.text, ambiguity.problem, ambiguity.cure))
     }
 
-    pub(crate) fn into_waves(self, selected: &[Selected], budget: Budget) -> Result<CsvWaves, Error> {
-        let (file, options) = (self.object.name().to_owned(), self.grammar.options.clone());
+    pub(crate) fn into_reader(self, selected: &[Selected], budget: Budget) -> Result<CsvReader, Error> {
+        let (file, options) = (self.object.name().to_owned(), self.dialect.options.clone());
         let column = |Selected { position, field, .. }: &Selected| Column {
             name: field.name().clone(),
             position: *position,
-            reading: self.readings[*position].clone(),
+            format: self.formats[*position].clone(),
         };
         let mut columns: Vec<_> = selected.iter().map(column).collect();
         let runs = match self.runs.filter(|runs| runs.iter().all(|run| accept(&columns, run))) {
@@ -60,28 +60,31 @@ impl CsvFile {
                     .and_then(|mut text| text.skip(self.layout.offset).map(|()| text))
                     .map_err(|cause| unreadable(&file, cause))?;
                 let forms = columns.iter_mut().enumerate().map(|(index, column)| {
-                    (std::mem::replace(&mut column.position, index), column.reading.forms().sparing(&options))
+                    (
+                        std::mem::replace(&mut column.position, index),
+                        column.format.forms().unless_markers_parse(&options),
+                    )
                 });
                 Runs::Parsed(Box::new(Pass::new(
                     &file,
                     text,
                     self.layout.lines,
-                    self.grammar,
+                    self.dialect,
                     forms.collect(),
                     budget,
                 )))
             }
         };
-        Ok(CsvWaves { file, options, runs, columns, next_row: 0, rows: self.rows })
+        Ok(CsvReader { file, options, runs, columns, next_row: 0, rows: self.rows })
     }
 }
 
 fn accept(columns: &[Column], run: &Run) -> bool {
-    columns.iter().all(|column| column.reading.accepts(&run.cells[column.position]))
+    columns.iter().all(|column| column.format.accepts(&run.cells[column.position]))
 }
 
-impl Waves for CsvWaves {
-    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
+impl BlockReader for CsvReader {
+    fn next_block_group(&mut self) -> Result<Option<Vec<Block>>, Error> {
         let runs = match &mut self.runs {
             Runs::Kept(runs) => {
                 let count = KEPT_RUNS_PER_THREAD * rayon::current_num_threads();
@@ -104,17 +107,17 @@ impl Waves for CsvWaves {
 
         let (file, options, columns) = (&self.file, &self.options, &self.columns);
         let convert = |(first_row, run): (u64, Arc<Run>)| {
-            let piece = |column: &Column| {
+            let slice = |column: &Column| {
                 let place = |row| Place {
                     row: Some(first_row + row as u64 + 1),
                     ..Place::column(file, &column.name)
                 };
-                column.reading.convert(&run.cells[column.position], options, place)
+                column.format.convert(&run.cells[column.position], options, place)
             };
             Ok(Block {
                 first_row,
                 rows: run.rows,
-                pieces: columns.iter().map(piece).collect::<Result<_, _>>()?,
+                slices: columns.iter().map(slice).collect::<Result<_, _>>()?,
             })
         };
         let blocks: Vec<Result<_, Error>> = runs.into_par_iter().map(convert).collect();

@@ -32,7 +32,7 @@ impl Text {
         encoding: Option<Encoding>,
         budget: Budget,
     ) -> io::Result<Self> {
-        let file = object.reader(budget.wave())?;
+        let file = object.reader(budget.block_group())?;
         let bytes: Box<dyn Read + Send> = match codec {
             None => Box::new(file),
             Some(Codec::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(file)),

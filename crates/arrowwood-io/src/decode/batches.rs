@@ -1,4 +1,4 @@
-//! Record batches as blocks of pieces.
+//! Record batches as blocks of slices.
 
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, RecordBatch, RecordBatchReader};
 use arrow::compute::cast;
@@ -6,13 +6,13 @@ use arrow::datatypes::{ArrowNativeType, ArrowPrimitiveType};
 use arrow::downcast_dictionary_array;
 use arrow::error::ArrowError;
 use arrowwood_table::{
-    Block, Code, Codes, Error, Kind, Piece, Place, bytes_of, fill_nulls, hash, value_type, with_width,
+    Block, Code, Codes, ColumnSlice, Error, Kind, Place, bytes_of, fill_nulls, hash, value_type, with_width,
 };
 use rayon::prelude::*;
 
 use super::budget::Budget;
-use super::nested::Flat;
-use super::{Selected, Waves};
+use super::nested::FlatSchema;
+use super::{BlockReader, Selected};
 
 /// Batches of the selected columns, in the order selected.
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, Error>> + Send>;
@@ -20,7 +20,7 @@ pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, Error>> + 
 /// Selects columns from a caller's stream, whose batches must keep to its schema.
 pub(crate) fn project(
     reader: Box<dyn RecordBatchReader + Send>,
-    flat: Flat,
+    flat: FlatSchema,
     positions: Vec<usize>,
 ) -> Batches {
     let schema = reader.schema();
@@ -51,11 +51,11 @@ pub(crate) struct BatchStream {
     rest: Option<RecordBatch>,
     file: String,
     columns: Vec<Selected>,
-    /// Each column's latest dictionary, as it came and as pieces share it.
+    /// Each column's latest dictionary, as it came and as slices share it.
     dictionaries: Vec<Option<(ArrayRef, ArrayRef)>>,
     block_rows: usize,
-    wave_rows: usize,
-    wave_bytes: usize,
+    block_group_rows: usize,
+    block_group_bytes: usize,
     next_row: u64,
 }
 
@@ -74,9 +74,9 @@ impl BatchStream {
             file: file.to_owned(),
             columns: columns.to_vec(),
             dictionaries: vec![None; columns.len()],
-            block_rows: block_rows.min(budget.rows_within_wave(row_bytes)),
-            wave_rows: budget.wave_rows(columns.len(), row_bytes, block_rows),
-            wave_bytes: budget.wave(),
+            block_rows: block_rows.min(budget.rows_within_block_group(row_bytes)),
+            block_group_rows: budget.block_group_rows(columns.len(), row_bytes, block_rows),
+            block_group_bytes: budget.block_group(),
             next_row: 0,
         }
     }
@@ -109,15 +109,15 @@ impl BatchStream {
     }
 }
 
-impl Waves for BatchStream {
-    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let end = self.next_row + self.wave_rows as u64;
-        let (mut wave, mut arrays, mut bytes) = (Vec::new(), Vec::new(), 0);
+impl BlockReader for BatchStream {
+    fn next_block_group(&mut self) -> Result<Option<Vec<Block>>, Error> {
+        let end = self.next_row + self.block_group_rows as u64;
+        let (mut block_group, mut arrays, mut bytes) = (Vec::new(), Vec::new(), 0);
         while self.next_row < end
-            && bytes <= self.wave_bytes
+            && bytes <= self.block_group_bytes
             && let Some(batch) = self.next_batch(self.block_rows)?
         {
-            wave.push(Block { first_row: self.next_row, rows: batch.num_rows(), pieces: Vec::new() });
+            block_group.push(Block { first_row: self.next_row, rows: batch.num_rows(), slices: Vec::new() });
             self.next_row += batch.num_rows() as u64;
             for (column, array) in batch.columns().iter().enumerate() {
                 bytes += row_bytes(array);
@@ -125,27 +125,29 @@ impl Waves for BatchStream {
             }
         }
         let (file, columns) = (&self.file, &self.columns);
-        let pieces = arrays.into_par_iter().map(|(column, array, dictionary)| {
-            piece(&array, dictionary, columns[column].kind).map_err(|_| too_much_text(file, &columns[column]))
+        let slices = arrays.into_par_iter().map(|(column, array, dictionary)| {
+            slice(&array, dictionary, columns[column].kind).map_err(|_| too_much_text(file, &columns[column]))
         });
-        let mut pieces = pieces.collect::<Result<Vec<_>, _>>()?.into_iter();
-        wave.iter_mut().for_each(|block| block.pieces.extend(pieces.by_ref().take(self.columns.len())));
-        Ok((!wave.is_empty()).then_some(wave))
+        let mut slices = slices.collect::<Result<Vec<_>, _>>()?.into_iter();
+        block_group
+            .iter_mut()
+            .for_each(|block| block.slices.extend(slices.by_ref().take(self.columns.len())));
+        Ok((!block_group.is_empty()).then_some(block_group))
     }
 }
 
-fn piece(array: &ArrayRef, dictionary: Option<ArrayRef>, kind: Kind) -> Result<Piece, ArrowError> {
+fn slice(array: &ArrayRef, dictionary: Option<ArrayRef>, kind: Kind) -> Result<ColumnSlice, ArrowError> {
     if let Some(values) = dictionary {
         let codes = downcast_dictionary_array!(
             array => narrow(array.keys(), values.len()),
             _ => unreachable!("only dictionary arrays have a dictionary")
         );
-        Ok(Piece::Coded { codes, values })
+        Ok(ColumnSlice::Coded { codes, values })
     } else if kind == Kind::Categorical || array.data_type().is_null() {
         let (codes, values) = hash::encode(array);
-        Ok(Piece::Coded { codes, values: normalise(&values)? })
+        Ok(ColumnSlice::Coded { codes, values: normalise(&values)? })
     } else {
-        normalise(array).map(Piece::Plain)
+        normalise(array).map(ColumnSlice::Plain)
     }
 }
 

@@ -10,13 +10,14 @@ pub(crate) mod nested;
 use arrow::datatypes::{FieldRef, Schema};
 use arrowwood_table::{Block, Error, Kind};
 
-/// The most rows in a piece of a table. Larger columns are shared among threads.
-pub(crate) const PIECE_ROWS: usize = 1 << 20;
+/// The most rows in a slice of a table. Larger columns are shared among threads.
+pub(crate) const SLICE_ROWS: usize = 1 << 20;
 
-/// Decodes a source a few blocks at a time, using all threads for each such wave.
-pub(crate) trait Waves: Send {
+/// What a format implements: it decodes a *block group* at a time, which is as many blocks as keep all threads
+/// busy within the memory budget.
+pub(crate) trait BlockReader: Send {
     /// The next blocks in row order, of which there may be none; or `None` at the end.
-    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error>;
+    fn next_block_group(&mut self) -> Result<Option<Vec<Block>>, Error>;
 }
 
 /// A column that is to be read.
@@ -28,7 +29,7 @@ pub(crate) struct Selected {
 }
 
 impl Selected {
-    /// The column as a part has it, unless the part's path gives its value.
+    /// The column as a fragment has it, unless the fragment's path gives its value.
     pub(crate) fn within(&self, schema: &Schema, positions: &[usize]) -> Option<Self> {
         let position = *positions.get(self.position)?;
         Some(Self { position, field: schema.fields()[position].clone(), kind: self.kind })

@@ -10,9 +10,9 @@ use arrowwood_table::{Error, limits};
 
 use super::extension::{Decoder, is_plain, meaning};
 
-/// A schema with no structs, and the way to each of its columns in the schema that it came from.
+/// A schema with no structs, and where each of its columns is in the nested schema that it came from.
 #[derive(Clone)]
-pub(crate) struct Flat {
+pub(crate) struct FlatSchema {
     pub(crate) schema: SchemaRef,
     /// Each column's position among the top-level fields, and then within each struct.
     pub(crate) paths: Vec<Vec<usize>>,
@@ -21,7 +21,7 @@ pub(crate) struct Flat {
     roots: Fields,
 }
 
-impl Flat {
+impl FlatSchema {
     pub(crate) fn new(nested: &Schema, file: &str) -> Result<Self, Error> {
         if !nested.fields().iter().all(|field| nests_within(field.data_type(), limits::NESTING)) {
             return Err(Error::too_deep(file));

@@ -9,13 +9,13 @@ use hashbrown::HashMap;
 
 use super::hive::{Partition, partitions};
 use super::logs::{Names, Store};
-use crate::storage::handle::Later;
+use crate::storage::handle::Pending;
 use crate::storage::object::STANDARD_INPUT;
 
 pub(crate) struct Disk;
 
 impl Store for Disk {
-    fn names(&self, folder: &Path, _: Names) -> Later<Option<Vec<String>>> {
+    fn names(&self, folder: &Path, _: Names) -> Pending<Option<Vec<String>>> {
         let names = match fs::read_dir(folder) {
             Ok(entries) => {
                 Some(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect())
@@ -26,7 +26,7 @@ impl Store for Disk {
         Box::new(|| Ok(names))
     }
 
-    fn read(&self, file: &Path) -> Later<Vec<u8>> {
+    fn read(&self, file: &Path) -> Pending<Vec<u8>> {
         let file = file.to_owned();
         Box::new(|| fs::read(file))
     }

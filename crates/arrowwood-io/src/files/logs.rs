@@ -8,15 +8,15 @@ use arrowwood_table::Error;
 use hashbrown::{HashMap, HashSet};
 
 use super::commits::{JobMarkers, StreamLog};
-use crate::storage::handle::Later;
+use crate::storage::handle::Pending;
 use crate::storage::object::unreadable;
 
 /// A disk or a bucket.
 pub(crate) trait Store: Send + Sync {
     /// Starts to find some of a folder's names. There are none if it is absent, or a bucket won't list it.
-    fn names(&self, folder: &Path, which: Names) -> Later<Option<Vec<String>>>;
+    fn names(&self, folder: &Path, which: Names) -> Pending<Option<Vec<String>>>;
 
-    fn read(&self, file: &Path) -> Later<Vec<u8>>;
+    fn read(&self, file: &Path) -> Pending<Vec<u8>>;
 
     /// A path as messages give it.
     fn shown(&self, path: &Path) -> String;
@@ -222,7 +222,7 @@ fn format_of_file(name: &str, naming: Naming) -> Option<(&'static str, &'static 
     }
 }
 
-/// The same for the name of a folder, given the folders below it.
+/// The table format and the cure, where a folder's name and the folders below it give them away.
 fn format_of_folder(name: &str, below: &Path) -> Option<(&'static str, &'static str)> {
     // Hive pads a write's number to seven digits, which tells it from a date.
     let write = ["base_", "delta_", "delete_delta_"].iter().find_map(|kind| name.strip_prefix(kind));

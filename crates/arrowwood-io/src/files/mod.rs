@@ -1,4 +1,4 @@
-//! Finding a table's files, and leaving out those that its log disowns.
+//! Finding a table's files, and leaving out those that its transaction log has not committed.
 
 mod commits;
 mod disk;

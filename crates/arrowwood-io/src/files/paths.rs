@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 use super::logs::Log;
 use super::select::Origin;
 use crate::storage::address::{local_path, shown_path};
-use crate::storage::handle::Later;
+use crate::storage::handle::Pending;
 use crate::storage::object::{self, Object, STANDARD_INPUT};
 
 pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
@@ -25,7 +25,7 @@ pub(crate) struct Entry {
     pub(crate) origin: Origin,
 }
 
-pub(crate) type Opener = Box<dyn FnOnce() -> Later<Object> + Send>;
+pub(crate) type Opener = Box<dyn FnOnce() -> Pending<Object> + Send>;
 /// Waits for the files of a path.
 pub(crate) type Listing = Box<dyn FnOnce() -> Result<Vec<Entry>, Error>>;
 
@@ -122,8 +122,8 @@ fn add_matches(pattern: &str, files: &mut Vec<PathBuf>) -> Result<(), Error> {
     Ok(())
 }
 
-/// Whether a path has no marker among its names, but for any that a pattern spells out, or starts as a
-/// marker's name does.
+/// Whether a match of a pattern counts. One with a marker's name in its path, such as `_SUCCESS`, counts only
+/// if a component of the pattern matches that name and itself looks like a marker, as `_*` does.
 pub(crate) fn is_meant(path: &Path, pattern: &str) -> bool {
     let spells = |part: &OsStr, name: &OsStr| {
         let texts = part.to_str().zip(name.to_str());

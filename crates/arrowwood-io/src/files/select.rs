@@ -1,4 +1,4 @@
-//! Which of the files that were found are the table's: each one once, and none that a log disowns.
+//! Which of the files that were found are the table's: each one once, and none that a log marks as uncommitted.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ enum Identity<'a> {
     Unique(usize),
 }
 
-pub(crate) fn sift(entries: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+pub(crate) fn select_files(entries: Vec<Entry>) -> Result<Vec<Entry>, Error> {
     let mut locator = Locator::default();
     let locate = |entry: &Entry| matches!(entry.origin, Origin::Disk).then(|| locator.locate(&entry.path))?;
     let located: Vec<Option<Located>> = entries.iter().map(locate).collect();

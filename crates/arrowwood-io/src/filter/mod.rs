@@ -1,4 +1,7 @@
 //! SQL conditions on a table's rows.
+//!
+//! A condition is parsed once into a small tree. A comparison with a value tests only a slice's dictionary, if it
+//! has one, and each row then takes the verdict of its entry.
 
 mod compare;
 pub(crate) mod logic;
@@ -7,7 +10,7 @@ mod parse;
 use std::fmt::Display;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
-use arrowwood_table::{Error, Piece, abridged};
+use arrowwood_table::{ColumnSlice, Error, abridged};
 
 use self::compare::{Literal, Operator, canonical, with_column, with_literal};
 use self::logic::{and, is_null, not, or};
@@ -67,9 +70,9 @@ impl Condition {
         &self.columns
     }
 
-    /// Tests some rows, given as a piece for each of [`Self::columns`].
-    pub(crate) fn evaluate(&self, pieces: &[&Piece], rows: usize) -> Result<BooleanArray, Error> {
-        self.test(&self.root, pieces, rows).map_err(|problem| self.refuse(problem))
+    /// Tests some rows, given as a slice for each of [`Self::columns`].
+    pub(crate) fn evaluate(&self, slices: &[&ColumnSlice], rows: usize) -> Result<BooleanArray, Error> {
+        self.test(&self.root, slices, rows).map_err(|problem| self.refuse(problem))
     }
 
     /// Refuses to compare by their text the levels of a column that declares another order.
@@ -100,12 +103,12 @@ impl Condition {
         refusal(&self.text, problem.to_string())
     }
 
-    fn test(&self, node: &Node, pieces: &[&Piece], rows: usize) -> Result<BooleanArray, Problem> {
-        let test = |node| self.test(node, pieces, rows);
+    fn test(&self, node: &Node, slices: &[&ColumnSlice], rows: usize) -> Result<BooleanArray, Problem> {
+        let test = |node| self.test(node, slices, rows);
         Ok(match node {
             Node::Constant(None) => BooleanArray::new_null(rows),
             Node::Constant(Some(truth)) => vec![*truth; rows].into(),
-            Node::Compare(column, operator, literals) => by_value(pieces[*column], |values| {
+            Node::Compare(column, operator, literals) => by_value(slices[*column], |values| {
                 join(
                     or,
                     literals
@@ -114,10 +117,10 @@ impl Condition {
                 )
             })?,
             Node::CompareColumns(left, operator, right) => {
-                let [a, b] = [left, right].map(|&column| canonical(&pieces[column].to_arrow()));
+                let [a, b] = [left, right].map(|&column| canonical(&slices[column].to_arrow()));
                 with_column(&a, *operator, &b).ok_or_else(|| {
                     let [left, right] =
-                        [left, right].map(|&column| (&self.columns[column], pieces[column].data_type()));
+                        [left, right].map(|&column| (&self.columns[column], slices[column].data_type()));
                     format!(
                         "{:?} holds {} and {:?} holds {}, which can't be compared",
                         left.0, left.1, right.0, right.1
@@ -125,7 +128,7 @@ impl Condition {
                 })?
             }
             Node::IsNull(column) => {
-                let known = by_value(pieces[*column], |values| {
+                let known = by_value(slices[*column], |values| {
                     Ok(BooleanArray::new(is_null(values), values.logical_nulls()))
                 })?;
                 is_null(&known).into()
@@ -151,16 +154,16 @@ impl Node {
     }
 }
 
-/// Tests a piece's rows, by testing only its dictionary if it has one.
+/// Tests a slice's rows, by testing only its dictionary if it has one.
 fn by_value(
-    piece: &Piece,
+    slice: &ColumnSlice,
     test: impl Fn(&ArrayRef) -> Result<BooleanArray, Problem>,
 ) -> Result<BooleanArray, Problem> {
-    let verdicts = test(&canonical(piece.values()))?;
-    Ok(match piece {
-        Piece::Plain(_) => verdicts,
-        Piece::Coded { codes, .. } => {
-            Piece::Coded { codes: codes.clone(), values: std::sync::Arc::new(verdicts) }
+    let verdicts = test(&canonical(slice.values()))?;
+    Ok(match slice {
+        ColumnSlice::Plain(_) => verdicts,
+        ColumnSlice::Coded { codes, .. } => {
+            ColumnSlice::Coded { codes: codes.clone(), values: std::sync::Arc::new(verdicts) }
                 .to_arrow()
                 .as_boolean()
                 .clone()

@@ -20,9 +20,9 @@ pub fn from_ipc(mut bytes: Buffer) -> Result<RecordBatch, ArrowError> {
 
 /// An array that serialises, with its type.
 #[derive(Clone, Debug)]
-pub struct Shipped(pub ArrayRef);
+pub struct IpcArray(pub ArrayRef);
 
-impl Shipped {
+impl IpcArray {
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>, ArrowError> {
         to_ipc(&RecordBatch::try_from_iter_with_nullable([("", self.0.clone(), true)])?)
     }
@@ -32,13 +32,13 @@ impl Shipped {
     }
 }
 
-impl Serialize for Shipped {
+impl Serialize for IpcArray {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_bytes(&self.to_bytes().map_err(ser::Error::custom)?)
     }
 }
 
-impl<'de> Deserialize<'de> for Shipped {
+impl<'de> Deserialize<'de> for IpcArray {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::from_bytes(<&[u8]>::deserialize(deserializer)?.into()).map_err(de::Error::custom)
     }

@@ -21,11 +21,11 @@ use flatbuffers::{InvalidFlatbuffer, VerifierOptions};
 use rayon::prelude::*;
 
 use self::int128::read_schema;
-pub use self::message::{Shipped, from_ipc, to_ipc};
+pub use self::message::{IpcArray, from_ipc, to_ipc};
 use crate::decode::batches::Batches;
 use crate::decode::budget::Budget;
 use crate::decode::guard::guard;
-use crate::decode::nested::Flat;
+use crate::decode::nested::FlatSchema;
 use crate::storage::handle::Handle;
 use crate::storage::object::Object;
 
@@ -46,7 +46,7 @@ type Outcome<T> = Result<T, Box<dyn StdError>>;
 pub(crate) struct IpcFile {
     pub(crate) object: Arc<Object>,
     nested: SchemaRef,
-    pub(crate) flat: Arc<Flat>,
+    pub(crate) flat: Arc<FlatSchema>,
     /// Each dictionary comes before the batches that use it.
     messages: Arc<[Message]>,
     /// Whether it is a stream that stops with no mark of its end.
@@ -76,7 +76,7 @@ impl IpcFile {
         };
         let (nested, messages, is_unended) = found.map_err(fail)?;
         Ok(Self {
-            flat: Arc::new(Flat::new(&nested, object.name())?),
+            flat: Arc::new(FlatSchema::new(&nested, object.name())?),
             object,
             nested,
             messages: messages.into(),
@@ -103,7 +103,7 @@ impl IpcFile {
         let mut roots: Vec<_> = positions.iter().map(|&position| self.flat.paths[position][0]).collect();
         roots.sort_unstable();
         roots.dedup();
-        let group_bytes = budget.wave().min(BYTES_PER_THREAD * rayon::current_num_threads());
+        let group_bytes = budget.block_group().min(BYTES_PER_THREAD * rayon::current_num_threads());
         let mut decoder =
             Decoder { file: self, positions, roots, done: 0, group_bytes, dictionaries: HashMap::new() };
         Box::new(std::iter::from_fn(move || decoder.next_batches()).flatten())

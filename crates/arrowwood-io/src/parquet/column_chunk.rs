@@ -1,7 +1,7 @@
-//! One column of one row group, as a sequence of pieces.
+//! Reading a column chunk, which is Parquet's name for one column of one row group.
 
 use arrow::array::ArrayRef;
-use arrowwood_table::{Piece, value_type};
+use arrowwood_table::{ColumnSlice, value_type};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Compression;
@@ -21,7 +21,7 @@ const ARROW_READER_BYTES: usize = 2 << 20;
 const DECOMPRESSOR_BYTES: usize = 256 * 1024;
 
 /// Decodes with a [`PageDecoder`] for as long as that can, and from there with the Arrow reader.
-pub(super) struct Chunk {
+pub(super) struct ColumnChunkReader {
     group: usize,
     leaf: usize,
     /// The column's position in the flat schema.
@@ -30,12 +30,12 @@ pub(super) struct Chunk {
     own: Option<PageDecoder>,
     arrow: Option<ParquetRecordBatchReader>,
     /// Rows that were decoded but not taken.
-    surplus: Option<Piece>,
+    surplus: Option<ColumnSlice>,
     decoded: usize,
     rows: usize,
 }
 
-/// The little that is needed to take up a chunk where it was left. The default is its start.
+/// Where to resume a column chunk whose reader was closed to save memory. The default is its start.
 #[derive(Default)]
 pub(super) struct Bookmark {
     row: usize,
@@ -44,7 +44,7 @@ pub(super) struct Bookmark {
     dictionary: Option<ArrayRef>,
 }
 
-impl Chunk {
+impl ColumnChunkReader {
     pub(super) fn open(
         file: &ParquetFile,
         bytes: &FileRange,
@@ -77,7 +77,7 @@ impl Chunk {
             decoded: page.map_or(row, |page| page.row),
             rows: row_group.num_rows().try_into()?,
         };
-        chunk.next_pieces(file, row - chunk.decoded)?;
+        chunk.next_slices(file, row - chunk.decoded)?;
         Ok(chunk)
     }
 
@@ -90,9 +90,9 @@ impl Chunk {
             (None, Some(own)) => own.page_bytes(),
             _ => ARROW_READER_BYTES.min(metadata.uncompressed_size() as usize),
         };
-        let surplus = self.surplus.as_ref().map_or(0, |piece| match piece {
-            Piece::Plain(array) => array.get_buffer_memory_size(),
-            Piece::Coded { codes, .. } => codes.as_array().get_buffer_memory_size(),
+        let surplus = self.surplus.as_ref().map_or(0, |slice| match slice {
+            ColumnSlice::Plain(array) => array.get_buffer_memory_size(),
+            ColumnSlice::Coded { codes, .. } => codes.as_array().get_buffer_memory_size(),
         });
         self.range.window_bytes() + usize::from(has_decompressor) * DECOMPRESSOR_BYTES + decoder + surplus
     }
@@ -106,52 +106,57 @@ impl Chunk {
 
     /// Closes it, after the last row that was taken.
     pub(super) fn into_bookmark(self, keeps_dictionary: bool) -> Bookmark {
-        let row = self.decoded - self.surplus.map_or(0, |piece| piece.len());
+        let row = self.decoded - self.surplus.map_or(0, |slice| slice.len());
         let own = self.own.filter(|_| self.arrow.is_none());
         let page = own.as_ref().and_then(|own| own.page_of(row));
         Bookmark { row, page, dictionary: own.and_then(|own| own.dictionary).filter(|_| keeps_dictionary) }
     }
 
-    /// The next piece, of about `rows` rows; or `None` after the row group's last row.
-    pub(super) fn next_piece(&mut self, file: &ParquetFile, rows: usize) -> Result<Option<Piece>> {
+    /// The next slice, of about `rows` rows; or `None` after the row group's last row.
+    pub(super) fn next_slice(&mut self, file: &ParquetFile, rows: usize) -> Result<Option<ColumnSlice>> {
         if self.surplus.is_some() || self.decoded == self.rows {
             return Ok(self.surplus.take());
         }
-        let own = self.own.as_mut().map_or(Ok(None), |own| own.next_piece(rows))?;
-        let piece = own.map_or_else(|| self.next_from_arrow(file, rows), Ok)?;
-        self.decoded += piece.len();
+        let own = self.own.as_mut().map_or(Ok(None), |own| own.next_slice(rows))?;
+        let slice = own.map_or_else(|| self.next_from_arrow(file, rows), Ok)?;
+        self.decoded += slice.len();
         if self.decoded > self.rows {
             return Err(invalid("it has too many rows"));
         }
-        Ok(Some(piece))
+        Ok(Some(slice))
     }
 
-    /// The next `rows` rows, cut into pieces of `block_rows` and a last one of the rest.
-    pub(super) fn take(&mut self, file: &ParquetFile, rows: usize, block_rows: usize) -> Result<Vec<Piece>> {
-        let mut pieces = self.next_pieces(file, rows)?.into_iter();
+    /// The next `rows` rows, cut into slices of `block_rows` and a last one of the rest.
+    pub(super) fn take(
+        &mut self,
+        file: &ParquetFile,
+        rows: usize,
+        block_rows: usize,
+    ) -> Result<Vec<ColumnSlice>> {
+        let mut slices = self.next_slices(file, rows)?.into_iter();
         let mut rest = None;
         let block = |start: usize| {
-            let next = || Ok(rest.take().or_else(|| pieces.next()));
+            let next = || Ok(rest.take().or_else(|| slices.next()));
             let (parts, surplus) = gather(block_rows.min(rows - start), next)?;
             rest = surplus;
-            Ok(Piece::concat(&parts)?)
+            Ok(ColumnSlice::concat(&parts)?)
         };
         (0..rows).step_by(block_rows).map(block).collect()
     }
 
     /// Exactly the next `rows` rows.
-    fn next_pieces(&mut self, file: &ParquetFile, rows: usize) -> Result<Vec<Piece>> {
+    fn next_slices(&mut self, file: &ParquetFile, rows: usize) -> Result<Vec<ColumnSlice>> {
         let mut left = rows;
         let next = || {
-            self.next_piece(file, left)
-                .inspect(|piece| left = left.saturating_sub(piece.as_ref().map_or(0, Piece::len)))
+            self.next_slice(file, left)
+                .inspect(|slice| left = left.saturating_sub(slice.as_ref().map_or(0, ColumnSlice::len)))
         };
-        let (pieces, surplus) = gather(rows, next)?;
+        let (slices, surplus) = gather(rows, next)?;
         self.surplus = surplus;
-        Ok(pieces)
+        Ok(slices)
     }
 
-    fn next_from_arrow(&mut self, file: &ParquetFile, rows: usize) -> Result<Piece> {
+    fn next_from_arrow(&mut self, file: &ParquetFile, rows: usize) -> Result<ColumnSlice> {
         let reader = match &mut self.arrow {
             Some(reader) => reader,
             unopened => {
@@ -172,26 +177,26 @@ impl Chunk {
         let batch = reader.next().ok_or_else(|| invalid("it has too few rows"))??;
         let depth = file.flat().paths[self.position].len() - 1;
         let stored = descend(batch.column(0), std::iter::repeat_n(0, depth))?;
-        Ok(Piece::Plain(normalise(&file.flat().decode(self.position, stored)?)?))
+        Ok(ColumnSlice::Plain(normalise(&file.flat().decode(self.position, stored)?)?))
     }
 }
 
-/// The pieces that make up `rows` rows, and what is left of the last of them.
+/// The slices that make up `rows` rows, and what is left of the last of them.
 fn gather(
     mut rows: usize,
-    mut next: impl FnMut() -> Result<Option<Piece>>,
-) -> Result<(Vec<Piece>, Option<Piece>)> {
-    let mut pieces = Vec::new();
+    mut next: impl FnMut() -> Result<Option<ColumnSlice>>,
+) -> Result<(Vec<ColumnSlice>, Option<ColumnSlice>)> {
+    let mut slices = Vec::new();
     while rows > 0 {
-        let piece = next()?.ok_or_else(|| invalid("it has too few rows"))?;
-        if piece.len() > rows {
-            pieces.push(piece.slice(0, rows));
-            return Ok((pieces, Some(piece.slice(rows, piece.len() - rows))));
+        let slice = next()?.ok_or_else(|| invalid("it has too few rows"))?;
+        if slice.len() > rows {
+            slices.push(slice.slice(0, rows));
+            return Ok((slices, Some(slice.slice(rows, slice.len() - rows))));
         }
-        rows -= piece.len();
-        pieces.push(piece);
+        rows -= slice.len();
+        slices.push(slice);
     }
-    Ok((pieces, None))
+    Ok((slices, None))
 }
 
 pub(super) fn invalid(cause: &str) -> ParquetError {

@@ -32,7 +32,7 @@ impl FileRange {
         object.handle().map(|file| Self::within(file, object.len()))
     }
 
-    /// A file of `len` bytes, of which the handle need hold only the chunks that are read.
+    /// A file of `len` bytes, of which the handle need hold only the column chunks that are read.
     pub(super) fn within(file: Handle, len: u64) -> Self {
         Self { file, end: len, window: Arc::default(), page_end: Arc::default() }
     }

@@ -13,7 +13,7 @@ use super::column_chunk::invalid;
 use super::schema::{Types, hints, keeps_order};
 use super::{damaged, thrift};
 use crate::decode::guard::guard;
-use crate::decode::nested::Flat;
+use crate::decode::nested::FlatSchema;
 use crate::storage::object::Object;
 
 const TAIL_BYTES: usize = 8;
@@ -28,7 +28,7 @@ pub(super) struct Footer {
 pub(super) struct Shape {
     /// The footer up to the end of its schema.
     prefix: Vec<u8>,
-    pub(super) flat: Flat,
+    pub(super) flat: FlatSchema,
     /// The first leaf of each flat column.
     pub(super) leaves: Vec<usize>,
     /// Each flat column that declares an order, and whether the file has kept it.
@@ -70,7 +70,7 @@ impl Footer {
                 let outline = known_outline.map_or_else(outline, Ok)?;
                 let Types { nested, plain, leaves, orders } =
                     guard(|| Types::of(&metadata, outline.depth)).map_err(fail)?;
-                let flat = Flat::new(&nested, object.name())?;
+                let flat = FlatSchema::new(&nested, object.name())?;
                 Arc::new(Shape {
                     prefix: bytes[..outline.bytes].to_vec(),
                     flat,

@@ -1,4 +1,8 @@
 //! Parquet files.
+//!
+//! The [`footer`] locates each column chunk. Common [`pages`] are decoded here, because Arrow's reader would
+//! widen their dictionary codes or expand them into values; any other page goes to that reader
+//! ([`column_chunk`]).
 
 mod column_chunk;
 mod data_page;
@@ -15,20 +19,20 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::SchemaRef;
-use arrowwood_table::{Error, Piece, Place};
+use arrowwood_table::{ColumnSlice, Error, Place};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::errors::ParquetError;
 use rayon::prelude::*;
 
-use self::column_chunk::{Bookmark, Chunk};
+use self::column_chunk::{Bookmark, ColumnChunkReader};
 use self::file_range::FileRange;
 use self::footer::Footer;
-use self::prefetch::Supply;
-use self::reader::ParquetWaves;
+use self::prefetch::Prefetcher;
+use self::reader::ParquetReader;
 use crate::decode::budget::Budget;
 use crate::decode::guard::guard;
-use crate::decode::nested::Flat;
-use crate::decode::{PIECE_ROWS, Selected};
+use crate::decode::nested::FlatSchema;
+use crate::decode::{SLICE_ROWS, Selected};
 use crate::storage::object::Object;
 
 #[derive(Clone)]
@@ -57,7 +61,7 @@ impl ParquetFile {
         self.footer.shape.flat.schema.clone()
     }
 
-    pub(crate) fn flat(&self) -> &Flat {
+    pub(crate) fn flat(&self) -> &FlatSchema {
         &self.footer.shape.flat
     }
 
@@ -87,16 +91,17 @@ impl ParquetFile {
     }
 
     /// Decodes whole columns, opening the file just once.
-    pub(crate) fn read_columns(&self, columns: &[Selected]) -> Result<Vec<Vec<Piece>>, Error> {
+    pub(crate) fn read_columns(&self, columns: &[Selected]) -> Result<Vec<Vec<ColumnSlice>>, Error> {
         let bytes = FileRange::of(&self.object).map_err(|cause| self.object.unreadable(cause))?;
         columns.iter().map(|column| self.read_column(&bytes, column)).collect()
     }
 
     /// Decodes a whole column, with its row groups in parallel.
-    fn read_column(&self, bytes: &FileRange, column: &Selected) -> Result<Vec<Piece>, Error> {
+    fn read_column(&self, bytes: &FileRange, column: &Selected) -> Result<Vec<ColumnSlice>, Error> {
         let read = |group| {
-            let mut chunk = Chunk::open(self, bytes, group, column.position, Bookmark::default())?;
-            std::iter::from_fn(|| chunk.next_piece(self, PIECE_ROWS).transpose())
+            let mut chunk =
+                ColumnChunkReader::open(self, bytes, group, column.position, Bookmark::default())?;
+            std::iter::from_fn(|| chunk.next_slice(self, SLICE_ROWS).transpose())
                 .collect::<Result<Vec<_>, _>>()
         };
         let groups = self.groups.clone().into_par_iter().map(|group| guard(|| read(group)));
@@ -104,14 +109,15 @@ impl ParquetFile {
         Ok(groups.map_err(|cause| self.damaged(column, cause))?.into_iter().flatten().collect())
     }
 
-    pub(crate) fn into_waves(
+    pub(crate) fn into_reader(
         self,
         columns: &[Selected],
         block_rows: usize,
         budget: Budget,
-    ) -> Result<ParquetWaves, Error> {
-        let supply = Supply::new(&self, columns, budget).map_err(|cause| self.object.unreadable(cause))?;
-        Ok(ParquetWaves::new(self, supply, columns, block_rows, budget))
+    ) -> Result<ParquetReader, Error> {
+        let prefetcher =
+            Prefetcher::new(&self, columns, budget).map_err(|cause| self.object.unreadable(cause))?;
+        Ok(ParquetReader::new(self, prefetcher, columns, block_rows, budget))
     }
 
     fn damaged(&self, column: &Selected, cause: String) -> Error {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, NullBufferBuilder};
 use arrow::datatypes::DataType;
-use arrowwood_table::{Code, Piece, Storage, stored, with_width};
+use arrowwood_table::{Code, ColumnSlice, Storage, stored, with_width};
 use parquet::basic::Type as PhysicalType;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::Result;
@@ -49,7 +49,7 @@ impl Layout {
 /// Where a data page is.
 #[derive(Clone, Copy)]
 pub(super) struct PageStart {
-    /// The rows of its chunk before it.
+    /// The rows of its column chunk before it.
     pub(super) row: usize,
     offset: u64,
 }
@@ -57,7 +57,7 @@ pub(super) struct PageStart {
 pub(super) struct PageDecoder {
     bytes: FileRange,
     pages: SerializedPageReader<FileRange>,
-    /// The chunk from its start, if it was resumed without its dictionary, which may yet be needed.
+    /// The column chunk from its start, if it was resumed without its dictionary, which may yet be needed.
     head: Option<SerializedPageReader<FileRange>>,
     layout: Layout,
     data_type: DataType,
@@ -67,7 +67,7 @@ pub(super) struct PageDecoder {
     page: Option<DataPage>,
     /// Whether a page was met in an encoding that we can't decode.
     is_stuck: bool,
-    /// The pages that were read for the latest piece, and the one after them.
+    /// The pages that were read for the latest slice, and the one after them.
     starts: Vec<PageStart>,
     rows: usize,
     /// The rows of the pages that have not been read.
@@ -76,7 +76,7 @@ pub(super) struct PageDecoder {
 }
 
 impl PageDecoder {
-    /// Starts at one of a chunk's pages, or else at its first. The dictionary may be known already.
+    /// Starts at one of a column chunk's pages, or else at its first. The dictionary may be known already.
     pub(super) fn new(
         bytes: &FileRange,
         chunk: &ColumnChunkMetaData,
@@ -117,7 +117,7 @@ impl PageDecoder {
         })
     }
 
-    /// The start of the page that holds a row of the latest piece, or the row after it.
+    /// The start of the page that holds a row of the latest slice, or the row after it.
     pub(super) fn page_of(&self, row: usize) -> Option<PageStart> {
         self.starts.iter().rfind(|start| start.row <= row).copied()
     }
@@ -129,7 +129,7 @@ impl PageDecoder {
 
     /// Decodes one page, and then as many like it as fit in `rows`.
     /// Gives `None` at the end, or at a page in another encoding.
-    pub(super) fn next_piece(&mut self, rows: usize) -> Result<Option<Piece>> {
+    pub(super) fn next_slice(&mut self, rows: usize) -> Result<Option<ColumnSlice>> {
         self.starts.drain(..self.starts.len().saturating_sub(2));
         self.advance()?;
         let Some(page) = &self.page else { return Ok(None) };
@@ -138,16 +138,16 @@ impl PageDecoder {
             (Some(values), _) => {
                 let codes =
                     with_width!(values.len(), C => C::wrap(self.codes::<C>(rows, values.len())?.into()));
-                Piece::Coded { codes, values }
+                ColumnSlice::Coded { codes, values }
             }
-            (None, Layout::Words32) => Piece::Plain(self.numbers::<u32>(rows)?),
-            (None, Layout::Words64) => Piece::Plain(self.numbers::<u64>(rows)?),
+            (None, Layout::Words32) => ColumnSlice::Plain(self.numbers::<u32>(rows)?),
+            (None, Layout::Words64) => ColumnSlice::Plain(self.numbers::<u64>(rows)?),
             (None, Layout::Strings) => {
                 self.presence.read(page)?;
                 let nulls = self.presence.nulls();
                 let strings = plain::strings(&page.values, page.rows, nulls, &self.data_type)?;
                 self.page = None;
-                Piece::Plain(strings)
+                ColumnSlice::Plain(strings)
             }
         }))
     }

@@ -1,26 +1,26 @@
 //! Scanning a Parquet file in bounded memory, whatever the size of its row groups.
 //!
-//! A wave may end inside a row group. Each chunk then stays open if there is room for its pages, and is
-//! otherwise closed, at the price of decoding one page twice.
+//! A block group may end inside a row group. Each column chunk then stays open if there is room for its
+//! pages, and is otherwise closed, at the price of decoding one page twice.
 
 use std::ops::Range;
 
-use arrowwood_table::{Block, Error, Kind, Piece, value_type};
+use arrowwood_table::{Block, ColumnSlice, Error, Kind, value_type};
 use parquet::errors::Result as ParquetResult;
 use rayon::prelude::*;
 
 use super::ParquetFile;
-use super::column_chunk::{Bookmark, Chunk};
+use super::column_chunk::{Bookmark, ColumnChunkReader};
 use super::file_range::FileRange;
-use super::prefetch::Supply;
+use super::prefetch::Prefetcher;
 use crate::decode::budget::Budget;
 use crate::decode::guard::guard;
-use crate::decode::{Selected, Waves};
+use crate::decode::{BlockReader, Selected};
 
-pub(crate) struct ParquetWaves {
+pub(crate) struct ParquetReader {
     scan: Scan,
-    supply: Supply,
-    /// A row group that the last wave ended inside.
+    prefetcher: Prefetcher,
+    /// A row group that the last block group ended inside.
     unfinished: Option<Group>,
     unstarted: Range<usize>,
 }
@@ -43,9 +43,9 @@ struct Group {
     cursors: Vec<Cursor>,
 }
 
-/// How far one of its chunks has been read.
+/// How far one of its column chunks has been read.
 enum Cursor {
-    Open(Box<Chunk>),
+    Open(Box<ColumnChunkReader>),
     Closed(Bookmark),
 }
 
@@ -55,25 +55,25 @@ impl Default for Cursor {
     }
 }
 
-/// The rows that a wave takes of a row group.
+/// The rows that a block group takes of a row group.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct Portion {
     group: usize,
     rows: usize,
     is_last: bool,
 }
 
-impl ParquetWaves {
+impl ParquetReader {
     pub(super) fn new(
         file: ParquetFile,
-        supply: Supply,
+        prefetcher: Prefetcher,
         columns: &[Selected],
         block_rows: usize,
         budget: Budget,
     ) -> Self {
         Self {
             unstarted: file.groups.clone(),
-            supply,
+            prefetcher,
             scan: Scan { file, columns: columns.to_vec(), block_rows, budget },
             unfinished: None,
         }
@@ -85,7 +85,7 @@ impl ParquetWaves {
         }
         let Some(index) = self.unstarted.next() else { return Ok(None) };
         let bytes = self
-            .supply
+            .prefetcher
             .of(&self.scan.file, index)
             .map_err(|cause| self.scan.file.object.unreadable(cause))?;
         let group = self.scan.file.footer.metadata.row_group(index);
@@ -102,22 +102,25 @@ impl ParquetWaves {
         Ok(Some(Group { index, bytes, remaining: rows, row_bytes, cursors }))
     }
 
-    /// The row groups of the next wave, each with its rows in it.
-    fn plan(&mut self) -> Result<Vec<(Group, Stretch)>, Error> {
+    /// The row groups of the next block group, each with its rows in it.
+    fn plan(&mut self) -> Result<Vec<(Group, Portion)>, Error> {
         let (mut plan, mut planned) = (Vec::new(), 0);
         while let Some(mut group) = self.next_group()? {
-            let wave_rows =
-                self.scan.budget.wave_rows(self.scan.columns.len(), group.row_bytes, self.scan.block_rows);
-            if planned > 0 && planned + group.remaining > wave_rows {
+            let block_group_rows = self.scan.budget.block_group_rows(
+                self.scan.columns.len(),
+                group.row_bytes,
+                self.scan.block_rows,
+            );
+            if planned > 0 && planned + group.remaining > block_group_rows {
                 self.unfinished = Some(group);
                 break;
             }
-            let rows = group.remaining.min(wave_rows);
+            let rows = group.remaining.min(block_group_rows);
             group.remaining -= rows;
             planned += rows;
-            let stretch = Stretch { group: group.index, rows, is_last: group.remaining == 0 };
-            plan.push((group, stretch));
-            if !stretch.is_last {
+            let portion = Portion { group: group.index, rows, is_last: group.remaining == 0 };
+            plan.push((group, portion));
+            if !portion.is_last {
                 break;
             }
         }
@@ -131,70 +134,74 @@ impl Scan {
         cursor: &mut Cursor,
         column: &Selected,
         bytes: &FileRange,
-        stretch: Stretch,
-    ) -> ParquetResult<Vec<Piece>> {
+        portion: Portion,
+    ) -> ParquetResult<Vec<ColumnSlice>> {
         let mut chunk = match std::mem::take(cursor) {
             Cursor::Open(chunk) => chunk,
             Cursor::Closed(at) => {
-                Box::new(Chunk::open(&self.file, bytes, stretch.group, column.position, at)?)
+                Box::new(ColumnChunkReader::open(&self.file, bytes, portion.group, column.position, at)?)
             }
         };
-        let mut pieces = chunk.take(&self.file, stretch.rows, self.block_rows)?;
+        let mut slices = chunk.take(&self.file, portion.rows, self.block_rows)?;
         let allowance = self.budget.kept() / self.columns.len();
         let keeps_dictionary = chunk.dictionary_bytes() <= allowance || column.kind == Kind::Ordinal;
         let stays_open = chunk.held_bytes(&self.file).saturating_add(chunk.dictionary_bytes()) <= allowance;
         if !stays_open {
-            for piece in &mut pieces {
-                *piece = match &piece {
-                    Piece::Coded { values, .. } if !keeps_dictionary && values.len() > stretch.rows => {
-                        Piece::Plain(piece.expand()?)
+            for slice in &mut slices {
+                *slice = match &slice {
+                    ColumnSlice::Coded { values, .. } if !keeps_dictionary && values.len() > portion.rows => {
+                        ColumnSlice::Plain(slice.expand()?)
                     }
-                    _ => piece.detached(),
+                    _ => slice.detached(),
                 };
             }
         }
-        if !stretch.is_last {
+        if !portion.is_last {
             *cursor = if stays_open {
                 Cursor::Open(chunk)
             } else {
                 Cursor::Closed(chunk.into_bookmark(keeps_dictionary))
             };
         }
-        Ok(pieces)
+        Ok(slices)
     }
 }
 
-impl Waves for ParquetWaves {
-    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
+impl BlockReader for ParquetReader {
+    fn next_block_group(&mut self) -> Result<Option<Vec<Block>>, Error> {
         let (mut plan, scan) = (self.plan()?, &self.scan);
         let tasks: Vec<_> = (plan.iter_mut())
-            .flat_map(|(group, stretch)| {
-                group.cursors.iter_mut().zip(&scan.columns).map(|task| (task, &group.bytes, *stretch))
+            .flat_map(|(group, portion)| {
+                group.cursors.iter_mut().zip(&scan.columns).map(|task| (task, &group.bytes, *portion))
             })
             .collect();
-        let per_lane = scan.budget.tasks_per_lane(tasks.len());
-        let taken = tasks.into_par_iter().with_min_len(per_lane).map(|((cursor, column), bytes, stretch)| {
-            guard(|| scan.take(cursor, column, bytes, stretch))
-                .map_err(|cause| scan.file.damaged(column, cause))
-        });
+        let per_thread = scan.budget.tasks_per_thread(tasks.len());
+        let taken =
+            tasks.into_par_iter().with_min_len(per_thread).map(|((cursor, column), bytes, portion)| {
+                guard(|| scan.take(cursor, column, bytes, portion))
+                    .map_err(|cause| scan.file.damaged(column, cause))
+            });
         let mut taken = taken.collect::<Vec<_>>().into_iter();
 
-        let mut wave = Vec::new();
-        for &(_, Stretch { rows, .. }) in &plan {
-            let first = wave.len();
-            wave.extend((0..rows).step_by(scan.block_rows).map(|start| Block {
+        let mut block_group = Vec::new();
+        for &(_, Portion { rows, .. }) in &plan {
+            let first = block_group.len();
+            block_group.extend((0..rows).step_by(scan.block_rows).map(|start| Block {
                 first_row: 0,
                 rows: scan.block_rows.min(rows - start),
-                pieces: Vec::with_capacity(scan.columns.len()),
+                slices: Vec::with_capacity(scan.columns.len()),
             }));
-            for pieces in taken.by_ref().take(scan.columns.len()) {
-                wave[first..].iter_mut().zip(pieces?).for_each(|(block, piece)| block.pieces.push(piece));
+            for slices in taken.by_ref().take(scan.columns.len()) {
+                block_group[first..]
+                    .iter_mut()
+                    .zip(slices?)
+                    .for_each(|(block, slice)| block.slices.push(slice));
             }
         }
         let Some((last, _)) = plan.pop() else { return Ok(None) };
         if last.remaining > 0 {
             self.unfinished = Some(last);
         }
-        Ok(Some(wave))
+        Ok(Some(block_group))
     }
 }

@@ -10,9 +10,9 @@ use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt};
 
 use super::failure::{failure, status_of};
-use super::runtime::{spawn, turn};
+use super::runtime::{permit, spawn};
 use crate::files::logs::{Log, Names, Store};
-use crate::storage::handle::Later;
+use crate::storage::handle::Pending;
 
 pub(super) struct Bucket {
     root: String,
@@ -21,7 +21,7 @@ pub(super) struct Bucket {
     seen: Mutex<Seen>,
 }
 
-/// What finding the data has shown, and so needs no request.
+/// What listing the data files has already shown, so that looking for logs needn't ask again.
 #[derive(Default)]
 struct Seen {
     /// The folders that were listed to any depth.
@@ -54,7 +54,7 @@ fn key_of(path: &Path) -> String {
 }
 
 impl Store for Bucket {
-    fn names(&self, folder: &Path, which: Names) -> Later<Option<Vec<String>>> {
+    fn names(&self, folder: &Path, which: Names) -> Pending<Option<Vec<String>>> {
         let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if folder.ancestors().any(|prefix| seen.prefixes.contains(prefix)) {
             let names = seen.names.get(folder).map(|names| names.iter().cloned().collect());
@@ -63,7 +63,7 @@ impl Store for Bucket {
         let start = if which == Names::Markers { "_" } else { "" };
         let (pages, prefix) = (self.pages.clone(), format!("{}/{start}", key_of(folder)));
         spawn(async move {
-            let _turn = turn().await?;
+            let _permit = permit().await?;
             let (mut names, mut page_token) = (Vec::new(), None);
             loop {
                 let delimiter = (which == Names::Markers).then(|| "/".into());
@@ -85,10 +85,10 @@ impl Store for Bucket {
         })
     }
 
-    fn read(&self, file: &Path) -> Later<Vec<u8>> {
+    fn read(&self, file: &Path) -> Pending<Vec<u8>> {
         let (objects, key) = (self.objects.clone(), key_of(file));
         spawn(async move {
-            let (_turn, key) = (turn().await?, Key::parse(key).map_err(io::Error::other)?);
+            let (_permit, key) = (permit().await?, Key::parse(key).map_err(io::Error::other)?);
             Ok(objects.get(&key).await.map_err(failure)?.bytes().await.map_err(failure)?.into())
         })
     }

@@ -1,4 +1,4 @@
-//! HTTP clients, and mending the valid answers that object_store would refuse.
+//! HTTP clients, and repairing the valid answers that object_store would refuse.
 
 use std::pin::Pin;
 use std::time::Duration;
@@ -16,7 +16,7 @@ const SILENCE: Duration = Duration::from_secs(30);
 pub(super) const ODD_NAME: char = '\u{fffd}';
 
 /// A client for URLs whose query may be a secret, which `Referer` would take along a redirect.
-pub(super) fn discreet() -> Result<ClientBuilder, rustls::Error> {
+pub(super) fn without_referer() -> Result<ClientBuilder, rustls::Error> {
     let builder = ClientBuilder::new().referer(false).read_timeout(SILENCE).connect_timeout(SILENCE);
     // HTTP/2 would put all the requests on one connection, which is slower.
     let tls = tls::config(Trust::System(Vec::new()), &["http/1.1"])?;
@@ -43,7 +43,7 @@ impl Connector {
                     options.get_config_value(&ClientConfigKey::AllowHttp).is_some_and(|on| on == "true");
                 let proxy =
                     options.get_config_value(&ClientConfigKey::ProxyUrl).map(Proxy::all).transpose()?;
-                proxy.into_iter().fold(discreet()?.https_only(!is_plain), ClientBuilder::proxy)
+                proxy.into_iter().fold(without_referer()?.https_only(!is_plain), ClientBuilder::proxy)
             }
         };
         Ok(HttpClient::new(builder.build()?))
@@ -54,17 +54,17 @@ impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
         let client =
             self.client(options).map_err(|source| object_store::Error::Generic { store: "HTTP", source })?;
-        Ok(HttpClient::new(Mending { client, is_bucket: matches!(self, Self::Bucket { .. }) }))
+        Ok(HttpClient::new(Repairing { client, is_bucket: matches!(self, Self::Bucket { .. }) }))
     }
 }
 
 #[derive(Debug)]
-struct Mending {
+struct Repairing {
     client: HttpClient,
     is_bucket: bool,
 }
 
-impl HttpService for Mending {
+impl HttpService for Repairing {
     fn call<'own, 'call>(
         &'own self,
         request: HttpRequest,
@@ -82,16 +82,16 @@ impl HttpService for Mending {
                 let listing = String::from_utf8_lossy(&body.bytes().await?).into_owned();
                 return Ok(HttpResponse::from_parts(
                     head,
-                    mend_keys(&mend_keys(&listing, "Key"), "Name").into(),
+                    repair_keys(&repair_keys(&listing, "Key"), "Name").into(),
                 ));
             }
-            mend_head(&mut answer, self.is_bucket);
+            repair_head(&mut answer, self.is_bucket);
             Ok(answer)
         })
     }
 }
 
-fn mend_head(answer: &mut HttpResponse, is_bucket: bool) {
+fn repair_head(answer: &mut HttpResponse, is_bucket: bool) {
     let headers = answer.headers_mut();
     let is_unreadable = |name: &str, value: &HeaderValue| match value.to_str() {
         Ok(date) if name == "last-modified" => chrono::DateTime::parse_from_rfc2822(date).is_err(),
@@ -117,8 +117,8 @@ fn mend_head(answer: &mut HttpResponse, is_bucket: bool) {
 
 /// Rewrites the keys in some elements of a listing. object_store fails a whole page for one key such as
 /// `a//b`, and drops the last slash that tells a folder's marker from an empty file.
-fn mend_keys(listing: &str, element: &str) -> String {
-    let mend = |text: &str| {
+fn repair_keys(listing: &str, element: &str) -> String {
+    let repair = |text: &str| {
         let Some((key, rest)) = text.split_once('<') else { return text.to_owned() };
         let key =
             key.strip_suffix('/').map_or_else(|| key.to_owned(), |folder| format!("{folder}/_$folder$"));
@@ -128,7 +128,7 @@ fn mend_keys(listing: &str, element: &str) -> String {
         format!("{}<{rest}", key.split('/').map(mark).collect::<Vec<_>>().join("/"))
     };
     let tag = format!("<{element}>");
-    let mut pieces = listing.split(&tag);
-    let start = pieces.next().map(str::to_owned);
-    start.into_iter().chain(pieces.map(mend)).collect::<Vec<_>>().join(&tag)
+    let mut slices = listing.split(&tag);
+    let start = slices.next().map(str::to_owned);
+    start.into_iter().chain(slices.map(repair)).collect::<Vec<_>>().join(&tag)
 }

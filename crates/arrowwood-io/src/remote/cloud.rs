@@ -18,7 +18,7 @@ use super::bucket::Bucket;
 use super::client::{Connector, ODD_NAME};
 use super::failure::failure;
 use super::fetch;
-use super::runtime::{spawn, turn};
+use super::runtime::{permit, spawn};
 use crate::files::logs::Log;
 use crate::files::paths::{Entry, Listing, Opener, WILDCARDS, is_meant};
 use crate::files::select::Origin;
@@ -123,7 +123,7 @@ impl Wanted {
     }
 
     async fn find(self, bucket: &Bucket) -> io::Result<Found> {
-        let _turn = turn().await?;
+        let _permit = permit().await?;
         let (mut is_empty_object, mut denial) = (false, None);
         if self.pattern.is_none() && !self.is_folder {
             match bucket.objects.head(&self.key).await {

@@ -11,15 +11,15 @@ use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
 use super::failure::{RANGE_NOT_SATISFIABLE, failure, status_of};
-use super::runtime::{spawn, turn};
-use crate::storage::handle::{Handle, Later, REQUEST_BYTES, Remote};
+use super::runtime::{permit, spawn};
+use crate::storage::handle::{Handle, Pending, REQUEST_BYTES, Remote};
 use crate::storage::object::{Failure, Object, changed};
 
 /// What is fetched of each end of an object to open it. Most footers fit, and so do small files.
 const END_BYTES: u64 = 64 * 1024;
 /// Ranges this close share a request.
 const GAP_BYTES: u64 = 64 * 1024;
-/// The requests at once for ranges that go to a file, which share the room.
+/// The requests at once for ranges that go to a file, which share the memory budget.
 const STAGED_REQUESTS: usize = 8;
 const LEAST_REQUEST_BYTES: usize = 256 * 1024;
 
@@ -34,7 +34,7 @@ struct Fetcher {
 
 /// Opens an object, unless its server doesn't answer requests for ranges.
 pub(super) async fn open(store: Arc<dyn ObjectStore>, key: Path, name: String) -> io::Result<Option<Object>> {
-    let first_turn = turn().await?;
+    let first_permit = permit().await?;
     let options = GetOptions { range: Some((0..END_BYTES).into()), ..GetOptions::default() };
     let answer = match store.get_opts(&key, options).await {
         Ok(answer) => answer,
@@ -45,7 +45,7 @@ pub(super) async fn open(store: Arc<dyn ObjectStore>, key: Path, name: String) -
         Err(error) => return Err(failure(error)),
     };
     let (version, head) = (answer.meta.clone(), answer.bytes().await.map_err(failure)?);
-    drop(first_turn);
+    drop(first_permit);
 
     let len = version.size;
     let mut fetcher = Fetcher { store, key, version, ends: Mutex::default() };
@@ -58,7 +58,7 @@ pub(super) async fn open(store: Arc<dyn ObjectStore>, key: Path, name: String) -
 
 impl Fetcher {
     async fn get(&self, range: Range<u64>) -> io::Result<(u64, Bytes)> {
-        let _turn = turn().await?;
+        let _permit = permit().await?;
         // A weak tag never matches, and some servers ignore the condition, so the answer is checked too.
         let if_match = self.version.e_tag.clone().filter(|tag| !tag.starts_with("W/"));
         let options = GetOptions { range: Some(range.clone().into()), if_match, ..GetOptions::default() };
@@ -88,11 +88,11 @@ impl Fetcher {
     }
 
     /// Puts each range at its place in a temporary file, and leaves holes between them.
-    async fn stage(&self, ranges: &[Range<u64>], room: usize) -> io::Result<Handle> {
+    async fn stage(&self, ranges: &[Range<u64>], max_bytes: usize) -> io::Result<Handle> {
         let failed = |cause| Failure::of(io::ErrorKind::Other, temporary(cause).to_string());
         let (mut file, first) = (tempfile::tempfile().map_err(failed)?, ranges[0].start);
         let requests: Vec<_> =
-            cut(ranges, (room / STAGED_REQUESTS).clamp(LEAST_REQUEST_BYTES, REQUEST_BYTES)).collect();
+            cut(ranges, (max_bytes / STAGED_REQUESTS).clamp(LEAST_REQUEST_BYTES, REQUEST_BYTES)).collect();
         let mut answers =
             stream::iter(requests).map(|range| self.get(range)).buffer_unordered(STAGED_REQUESTS);
         while let Some((start, bytes)) = answers.try_next().await? {
@@ -103,7 +103,7 @@ impl Fetcher {
 }
 
 impl Remote for Fetcher {
-    fn fetch(self: Arc<Self>, ranges: Vec<Range<u64>>, room: usize) -> Later<Handle> {
+    fn fetch(self: Arc<Self>, ranges: Vec<Range<u64>>, max_bytes: usize) -> Pending<Handle> {
         let ends = self.ends.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let at_hand = coalesce(
             ends.iter().map(|(start, bytes)| *start..start + bytes.len() as u64).collect(),
@@ -117,8 +117,10 @@ impl Remote for Fetcher {
         {
             return Box::new(|| Ok(Handle::Runs(ends)));
         }
-        let fits = ranges.iter().map(|range| range.end - range.start).sum::<u64>() <= room as u64;
-        spawn(async move { if fits { self.gather(&ranges).await } else { self.stage(&ranges, room).await } })
+        let fits = ranges.iter().map(|range| range.end - range.start).sum::<u64>() <= max_bytes as u64;
+        spawn(
+            async move { if fits { self.gather(&ranges).await } else { self.stage(&ranges, max_bytes).await } },
+        )
     }
 
     fn forget_ends(&self) {

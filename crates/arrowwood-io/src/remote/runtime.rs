@@ -7,7 +7,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::AbortHandle;
 
-use crate::storage::handle::Later;
+use crate::storage::handle::Pending;
 
 /// The most requests at once.
 const REQUESTS: usize = 32;
@@ -17,7 +17,7 @@ const MOST_THREADS: usize = 8;
 struct Network {
     process: u32,
     runtime: Runtime,
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
 /// This process's. A forked child inherits its parent's without the threads, so it makes its own.
@@ -33,13 +33,13 @@ fn network() -> io::Result<&'static Network> {
         .thread_name("arrowwood-net")
         .enable_all()
         .build()?;
-    Ok(current.insert(Box::leak(Box::new(Network { process, runtime, turns: Semaphore::new(REQUESTS) }))))
+    Ok(current.insert(Box::leak(Box::new(Network { process, runtime, permits: Semaphore::new(REQUESTS) }))))
 }
 
 /// Starts a task. Waiting for it only blocks a thread, which is allowed inside another runtime too.
 pub(super) fn spawn<T: Send + 'static>(
     task: impl Future<Output = io::Result<T>> + Send + 'static,
-) -> Later<T> {
+) -> Pending<T> {
     let (sender, receiver) = mpsc::sync_channel(1);
     let running = network().map(|network| {
         Running(network.runtime.spawn(async move { _ = sender.send(task.await) }).abort_handle())
@@ -51,8 +51,8 @@ pub(super) fn spawn<T: Send + 'static>(
 }
 
 /// Waits until another request may be made.
-pub(super) async fn turn() -> io::Result<SemaphorePermit<'static>> {
-    network()?.turns.acquire().await.map_err(io::Error::other)
+pub(super) async fn permit() -> io::Result<SemaphorePermit<'static>> {
+    network()?.permits.acquire().await.map_err(io::Error::other)
 }
 
 /// Stops a task once nobody can want its result.

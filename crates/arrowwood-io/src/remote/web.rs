@@ -13,10 +13,10 @@ use object_store::{HeaderMap, HeaderValue, ObjectStoreExt};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::client::{Connector, discreet};
+use super::client::{Connector, without_referer};
 use super::failure::failure;
 use super::fetch;
-use super::runtime::{spawn, turn};
+use super::runtime::{permit, spawn};
 use crate::files::paths::{Entry, Listing, Opener};
 use crate::files::select::Origin;
 use crate::storage::address::Address;
@@ -35,8 +35,10 @@ pub(super) fn client(address: &Address) -> io::Result<HttpClient> {
         value.set_sensitive(true);
         headers.insert("authorization", value);
     }
-    let builder =
-        discreet().map_err(failure)?.https_only(address.service() == Some("https")).default_headers(headers);
+    let builder = without_referer()
+        .map_err(failure)?
+        .https_only(address.service() == Some("https"))
+        .default_headers(headers);
     builder.build().map(HttpClient::new).map_err(failure)
 }
 
@@ -67,7 +69,7 @@ pub(super) fn list(client: HttpClient, address: &Address) -> io::Result<Listing>
 
 /// Copies the whole of a file whose server doesn't serve ranges, and may not even say how long it is.
 async fn download(store: &HttpStore, name: String) -> io::Result<Object> {
-    let _turn = turn().await?;
+    let _permit = permit().await?;
     let unwritable = |cause| Failure::of(io::ErrorKind::Other, temporary(cause).to_string());
     let mut attempts = 0;
     loop {

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
-use arrowwood_table::{Block, Codes, Error, Piece, Place, value_type, widen_piece};
+use arrowwood_table::{Block, Codes, ColumnSlice, Error, Place, value_type, widen_slice};
 
-use crate::cache::Stash;
+use crate::cache::Cache;
 use crate::csv::CsvFile;
 use crate::decode::batches::{self, BatchStream};
 use crate::decode::budget::Budget;
-use crate::decode::nested::Flat;
-use crate::decode::{PIECE_ROWS, Selected, Waves};
+use crate::decode::nested::FlatSchema;
+use crate::decode::{BlockReader, SLICE_ROWS, Selected};
 use crate::files::hive::Partition;
 use crate::ipc::IpcFile;
 use crate::parquet::ParquetFile;
 use crate::storage::object::Object;
 
-pub(super) struct Part {
+pub(super) struct Fragment {
     pub(super) name: String,
     pub(super) format: Format,
     /// Its own columns, which are flat.
@@ -25,7 +25,7 @@ pub(super) struct Part {
     pub(super) partitions: Vec<Partition>,
     /// The position in `schema` of each of the table's columns, up to those that come from partitions.
     pub(super) positions: Arc<[usize]>,
-    /// The one value of each of those.
+    /// The value of each partition column, which is the same for all its rows.
     pub(super) constants: Vec<ArrayRef>,
     /// Whether all its rows belong to other shares of the table.
     pub(super) is_skipped: bool,
@@ -37,13 +37,13 @@ pub(super) enum Format {
     Parquet(ParquetFile),
     Ipc(IpcFile),
     Csv(CsvFile),
-    Stream(Box<dyn RecordBatchReader + Send>, Flat),
-    Stash(Stash),
+    Stream(Box<dyn RecordBatchReader + Send>, FlatSchema),
+    Cache(Cache),
 }
 
-impl Part {
+impl Fragment {
     pub(super) fn from_reader(name: &str, reader: Box<dyn RecordBatchReader + Send>) -> Result<Self, Error> {
-        let flat = Flat::new(&reader.schema(), name)?;
+        let flat = FlatSchema::new(&reader.schema(), name)?;
         Ok(Self::new(name.to_owned(), Format::Stream(reader, flat), Vec::new(), None))
     }
 
@@ -70,7 +70,7 @@ impl Part {
             Format::Parquet(file) => Format::Parquet(file.clone()),
             Format::Ipc(file) => Format::Ipc(file.clone()),
             Format::Csv(file) => Format::Csv(file.clone()),
-            Format::Stash(stash) => Format::Stash(stash.clone()),
+            Format::Cache(cache) => Format::Cache(cache.clone()),
             Format::Stream(..) => return None,
         };
         Some(Self {
@@ -102,7 +102,7 @@ impl Part {
     pub(super) fn rows(&self) -> Option<u64> {
         match &self.format {
             _ if self.is_skipped => Some(0),
-            Format::Stash(stash) => Some(stash.rows),
+            Format::Cache(cache) => Some(cache.rows),
             Format::Parquet(file) => Some(file.rows()),
             Format::Ipc(file) => Some(file.rows()),
             Format::Csv(file) => Some(file.rows()),
@@ -114,7 +114,7 @@ impl Part {
         match &self.format {
             Format::Csv(file) => file.notes().collect(),
             Format::Ipc(file) => file.note().into_iter().collect(),
-            Format::Parquet(_) | Format::Stream(..) | Format::Stash(_) => Vec::new(),
+            Format::Parquet(_) | Format::Stream(..) | Format::Cache(_) => Vec::new(),
         }
     }
 
@@ -123,27 +123,27 @@ impl Part {
         matches!(&self.format, Format::Parquet(file) if file.has_lost_order(self.positions[column]))
     }
 
-    /// The names on the way to one of the table's columns, if the format has structs.
+    /// The names of the structs around one of the table's columns, and then its own, if the format has structs.
     pub(super) fn names_to(&self, column: usize) -> Option<Vec<String>> {
         let flat = match &self.format {
             Format::Parquet(file) => file.flat(),
             Format::Ipc(file) => &file.flat,
             Format::Stream(_, flat) => flat,
-            Format::Csv(_) | Format::Stash(_) => return None,
+            Format::Csv(_) | Format::Cache(_) => return None,
         };
         Some(flat.names(*self.positions.get(column)?))
     }
 
-    /// Refuses a column of the table's that this file leaves in doubt.
+    /// Refuses a column that this fragment can't give: an ambiguous one of CSV, or one that a cache didn't keep.
     pub(super) fn check(&self, column: &Selected) -> Result<(), Error> {
         match (&self.format, column.within(&self.schema, &self.positions)) {
             (Format::Csv(file), Some(own)) => file.check(&own),
-            (Format::Stash(stash), Some(own)) => stash.slot(&own).map(drop),
+            (Format::Cache(cache), Some(own)) => cache.slot(&own).map(drop),
             _ => Ok(()),
         }
     }
 
-    /// The part, if its columns can be read one at a time. Across a network they are fetched together.
+    /// The fragment, if its columns can be read one at a time. Across a network they are fetched together.
     pub(super) fn as_columnar(&self) -> Option<Columnar<'_>> {
         let Self { name, format: Format::Parquet(file), schema, positions, constants, .. } = self else {
             return None;
@@ -151,28 +151,28 @@ impl Part {
         (!self.is_remote()).then_some(Columnar { name, file, schema, positions, constants })
     }
 
-    pub(super) fn into_waves(
+    pub(super) fn into_reader(
         self,
         columns: &[Selected],
         block_rows: usize,
         budget: Budget,
-    ) -> Result<PartWaves, Error> {
+    ) -> Result<FragmentReader, Error> {
         self.verify()?;
         let Self { name, format, schema, positions, constants, object, .. } = self;
         let own: Vec<_> = columns.iter().filter_map(|column| column.within(&schema, &positions)).collect();
         let own_positions = own.iter().map(|column| column.position).collect();
         let stream = |batches| Box::new(BatchStream::new(batches, &name, &own, block_rows, budget));
-        let waves: Box<dyn Waves> = match format {
-            Format::Parquet(file) => Box::new(file.into_waves(&own, block_rows, budget)?),
-            Format::Csv(file) => Box::new(file.into_waves(&own, budget)?),
-            Format::Stash(stash) => stash.into_waves(&own, block_rows, budget)?,
+        let block_reader: Box<dyn BlockReader> = match format {
+            Format::Parquet(file) => Box::new(file.into_reader(&own, block_rows, budget)?),
+            Format::Csv(file) => Box::new(file.into_reader(&own, budget)?),
+            Format::Cache(cache) => cache.into_reader(&own, block_rows, budget)?,
             Format::Ipc(file) => stream(file.into_batches(own_positions, budget)),
             Format::Stream(reader, flat) => stream(batches::project(reader, flat, own_positions)),
         };
         let constant =
             |column: &Selected| Some(constants[column.position.checked_sub(positions.len())?].clone());
         let columns = columns.iter().map(|column| (column.clone(), constant(column))).collect();
-        Ok(PartWaves { name, object, waves, columns })
+        Ok(FragmentReader { name, object, block_reader, columns })
     }
 }
 
@@ -183,12 +183,12 @@ impl Format {
             Self::Ipc(file) => file.schema(),
             Self::Csv(file) => file.schema(),
             Self::Stream(_, flat) => flat.schema.clone(),
-            Self::Stash(stash) => stash.schema.clone(),
+            Self::Cache(cache) => cache.schema.clone(),
         }
     }
 }
 
-/// A Parquet part, which threads can share.
+/// A Parquet fragment, which threads can share.
 pub(super) struct Columnar<'a> {
     name: &'a str,
     file: &'a ParquetFile,
@@ -198,62 +198,62 @@ pub(super) struct Columnar<'a> {
 }
 
 impl Columnar<'_> {
-    /// The part's rows of some of the table's columns.
-    pub(super) fn read(&self, columns: &[Selected]) -> Result<Vec<Vec<Piece>>, Error> {
+    /// The fragment's rows of some of the table's columns.
+    pub(super) fn read(&self, columns: &[Selected]) -> Result<Vec<Vec<ColumnSlice>>, Error> {
         let own: Vec<_> =
             columns.iter().filter_map(|column| column.within(self.schema, self.positions)).collect();
         let (mut own, rows) = (self.file.read_columns(&own)?.into_iter(), self.file.rows() as usize);
-        let pieces = |column: &Selected| match column.position.checked_sub(self.positions.len()) {
+        let slices = |column: &Selected| match column.position.checked_sub(self.positions.len()) {
             Some(partition) => {
-                let piece =
-                    |start: usize| Ok(repeat(&self.constants[partition], PIECE_ROWS.min(rows - start)));
-                (0..rows).step_by(PIECE_ROWS).map(piece).collect()
+                let slice =
+                    |start: usize| Ok(repeat(&self.constants[partition], SLICE_ROWS.min(rows - start)));
+                (0..rows).step_by(SLICE_ROWS).map(slice).collect()
             }
-            None => own.next().into_iter().flatten().map(|piece| conform(piece, self.name, column)).collect(),
+            None => own.next().into_iter().flatten().map(|slice| conform(slice, self.name, column)).collect(),
         };
-        columns.iter().map(pieces).collect()
+        columns.iter().map(slices).collect()
     }
 }
 
-/// A part's rows, with the table's columns and types.
-pub(super) struct PartWaves {
+/// A fragment's rows, with the table's columns and types.
+pub(super) struct FragmentReader {
     name: String,
     object: Option<Arc<Object>>,
-    waves: Box<dyn Waves>,
+    block_reader: Box<dyn BlockReader>,
     /// Each column, and its value if that comes from a partition.
     columns: Vec<(Selected, Option<ArrayRef>)>,
 }
 
-impl Waves for PartWaves {
-    fn next_wave(&mut self) -> Result<Option<Vec<Block>>, Error> {
-        let wave = self.waves.next_wave();
-        if !matches!(wave, Ok(Some(_))) {
+impl BlockReader for FragmentReader {
+    fn next_block_group(&mut self) -> Result<Option<Vec<Block>>, Error> {
+        let block_group = self.block_reader.next_block_group();
+        if !matches!(block_group, Ok(Some(_))) {
             // A change explains any damage, and spoils even rows that seemed sound.
             self.object.as_deref().map_or(Ok(()), Object::verify)?;
         }
-        let Some(mut wave) = wave? else { return Ok(None) };
-        for block in &mut wave {
-            let mut own = std::mem::take(&mut block.pieces).into_iter();
+        let Some(mut block_group) = block_group? else { return Ok(None) };
+        for block in &mut block_group {
+            let mut own = std::mem::take(&mut block.slices).into_iter();
             for (column, constant) in &self.columns {
-                let piece = constant.as_ref().map(|value| repeat(value, block.rows)).or_else(|| own.next());
-                block.pieces.push(conform(
-                    piece.expect("a piece for each of the part's own columns"),
+                let slice = constant.as_ref().map(|value| repeat(value, block.rows)).or_else(|| own.next());
+                block.slices.push(conform(
+                    slice.expect("a slice for each of the fragment's own columns"),
                     &self.name,
                     column,
                 )?);
             }
         }
-        Ok(Some(wave))
+        Ok(Some(block_group))
     }
 }
 
-fn repeat(value: &ArrayRef, rows: usize) -> Piece {
-    Piece::Coded { codes: Codes::U8(vec![0; rows].into()), values: value.clone() }
+fn repeat(value: &ArrayRef, rows: usize) -> ColumnSlice {
+    ColumnSlice::Coded { codes: Codes::U8(vec![0; rows].into()), values: value.clone() }
 }
 
-fn conform(piece: Piece, file: &str, column: &Selected) -> Result<Piece, Error> {
+fn conform(slice: ColumnSlice, file: &str, column: &Selected) -> Result<ColumnSlice, Error> {
     let data_type = value_type(column.field.data_type());
-    widen_piece(piece, data_type).map_err(|value| Error::LossyWidening {
+    widen_slice(slice, data_type).map_err(|value| Error::LossyWidening {
         place: Place::column(file, column.field.name()),
         value,
         data_type: data_type.clone(),

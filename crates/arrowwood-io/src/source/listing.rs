@@ -5,7 +5,7 @@ use std::path::Path;
 use arrowwood_table::{Error, limits};
 
 use crate::files::paths::{Entry, Listing, files_of, too_many_files};
-use crate::files::select::{Origin, sift};
+use crate::files::select::{Origin, select_files};
 use crate::storage::address::{Address, is_url, shown_path};
 
 /// The files of some paths and URLs, in the order given, and each only once.
@@ -40,5 +40,5 @@ pub(super) fn entries_of(paths: &[impl AsRef<Path>]) -> Result<Vec<Entry>, Error
         found.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         entries.append(&mut found);
     }
-    sift(entries)
+    select_files(entries)
 }

@@ -18,20 +18,20 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatchReader, new_empty_array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use arrowwood_table::{Error, Kind, Piece, Place, Progress, limits, value_type};
+use arrowwood_table::{ColumnSlice, Error, Kind, Place, Progress, limits, value_type};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use self::fragment::{Format, Part};
+use self::fragment::{Format, Fragment};
 use self::listing::entries_of;
 pub use self::read::{Request, Table};
 pub(crate) use self::scan::BLOCK_ROWS;
-use self::union::{Union, common_field, unite};
+use self::union::{Union, common_field, union_of};
 use crate::ReadOptions;
-use crate::csv::Survey;
+use crate::csv::Inference;
 use crate::decode::budget::Budget;
 use crate::decode::names::Names;
-use crate::decode::{PIECE_ROWS, Selected, Waves};
+use crate::decode::{BlockReader, SLICE_ROWS, Selected};
 use crate::filter::Condition;
 use crate::storage::address::shown_path;
 use crate::storage::object::STANDARD_INPUT;
@@ -40,22 +40,22 @@ use crate::storage::object::STANDARD_INPUT;
 const PHASE: &str = "reading";
 /// Up to this many files stay open. More are opened whenever they are read.
 const MAX_PINNED_FILES: usize = 32;
-/// How often each of those is opened, to read all of a table's columns.
+/// How often a file that doesn't stay open is opened, to read all of a table's columns.
 const OPENINGS: usize = 8;
 /// More notes on files than this would only repeat the first.
 const MAX_FILE_NOTES: usize = 3;
 
 /// Parquet, Arrow IPC and CSV files, or a stream of record batches, as one table.
 ///
-/// Reading uses it up. For several passes, [settle](Self::settle) it and then [clone](Self::try_clone) it.
+/// Reading uses it up. For several passes, [cache](Self::cache) it and then [clone](Self::try_clone) it.
 pub struct Source {
     name: String,
     /// The stored columns, and then the derived ones.
     schema: SchemaRef,
     names: Arc<Names>,
-    parts: Vec<Part>,
-    filters: Vec<Bound>,
-    derived: Vec<Bound>,
+    fragments: Vec<Fragment>,
+    filters: Vec<BoundCondition>,
+    derived: Vec<BoundCondition>,
     /// The stored columns that the schema gives another type, by position.
     converted: HashMap<usize, Selected>,
     /// Notes on the columns at some positions.
@@ -65,24 +65,25 @@ pub struct Source {
 
 /// A condition, and the position of each column that it names.
 #[derive(Clone)]
-struct Bound {
+struct BoundCondition {
     condition: Arc<Condition>,
     positions: Vec<usize>,
 }
 
 impl Source {
-    /// Opens files, folders and glob patterns, their URLs, or [standard input](STANDARD_INPUT), and finds their schema.
+    /// Opens files, folders and glob patterns, their URLs, or [standard input](STANDARD_INPUT), and finds
+    /// their schema.
     pub fn open(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self, Error> {
         let entries = entries_of(paths)?;
-        let survey = Survey::new(options, entries.len());
-        let parts = Part::open_all(entries, &survey)?;
-        let first = &parts.first().ok_or_else(|| Error::NoFiles { path: "the input".to_owned() })?.name;
+        let inference = Inference::new(options, entries.len());
+        let fragments = Fragment::open_all(entries, &inference)?;
+        let first = &fragments.first().ok_or_else(|| Error::NoFiles { path: "the input".to_owned() })?.name;
         let name = match paths {
             [only] if only.as_ref().as_os_str() != STANDARD_INPUT => shown_path(only.as_ref()),
             [_] => first.clone(),
-            _ => format!("the table of {first} and {} more", parts.len() - 1),
+            _ => format!("the table of {first} and {} more", fragments.len() - 1),
         };
-        Self::new(name, parts, &survey)
+        Self::new(name, fragments, &inference)
     }
 
     /// A source of the reader's batches. Their ordered columns are kept rather than copied.
@@ -90,19 +91,19 @@ impl Source {
         let name = "the input";
         Self::new(
             name.to_owned(),
-            vec![Part::from_reader(name, reader)?],
-            &Survey::new(&ReadOptions::default(), 1),
+            vec![Fragment::from_reader(name, reader)?],
+            &Inference::new(&ReadOptions::default(), 1),
         )
     }
 
-    /// Changes the [memory](ReadOptions::memory) within which it is settled and scanned.
+    /// Changes the [memory](ReadOptions::memory) within which it is cached and scanned.
     #[must_use]
     pub fn with_memory(self, bytes: usize) -> Self {
         Self { budget: Budget::of(bytes), ..self }
     }
 
-    fn new(name: String, mut parts: Vec<Part>, survey: &Survey) -> Result<Self, Error> {
-        let Union { fields, notes: column_notes } = unite(&mut parts, survey)?;
+    fn new(name: String, mut fragments: Vec<Fragment>, inference: &Inference) -> Result<Self, Error> {
+        let Union { fields, notes: column_notes } = union_of(&mut fragments, inference)?;
         if fields.len() > limits::COLUMNS {
             return Err(Error::too_many_columns(&name));
         }
@@ -111,12 +112,12 @@ impl Source {
             name,
             names: Arc::new(Names::of(&schema)),
             schema,
-            parts,
+            fragments,
             filters: Vec::new(),
             derived: Vec::new(),
             converted: HashMap::new(),
             column_notes,
-            budget: survey.budget,
+            budget: inference.budget,
         })
     }
 
@@ -137,7 +138,7 @@ impl Source {
 
     /// What the user should be told of how the files were understood.
     pub fn notes(&self) -> Vec<String> {
-        arrowwood_table::first_few(self.parts.iter().flat_map(Part::notes), MAX_FILE_NOTES)
+        arrowwood_table::first_few(self.fragments.iter().flat_map(Fragment::notes), MAX_FILE_NOTES)
     }
 
     /// Any doubt about the type that a column was given.
@@ -147,7 +148,8 @@ impl Source {
         Some(&self.column_notes[index].1)
     }
 
-    /// The one column of this name; or if there is none, the one whose name is [the same](same_name) but for case.
+    /// The one column of this name; or if there is none, the one whose name is [the same](same_name) but for
+    /// case.
     pub fn resolve(&self, name: &str) -> Result<&Field, Error> {
         Ok(self.schema.field(self.position(name)?))
     }
@@ -192,12 +194,12 @@ impl Source {
 
     /// The names of the structs around a column, and then its own; or none if it is in no struct.
     pub fn struct_path(&self, name: &str) -> Vec<String> {
-        let names = self.names.find(name).ok().and_then(|position| self.parts[0].names_to(position));
+        let names = self.names.find(name).ok().and_then(|position| self.fragments[0].names_to(position));
         names.filter(|names| names.len() > 1).unwrap_or_default()
     }
 
-    /// Reads a stored column as the type of a [`conversion`](arrowwood_table::conversion). Add any conditions first: they see
-    /// it as it is stored.
+    /// Reads a stored column as the type of a [`conversion`](arrowwood_table::conversion). Add any conditions
+    /// first: they see it as it is stored.
     pub fn convert(&mut self, name: &str, data_type: DataType) -> Result<(), Error> {
         let stored = self.as_stored(self.select(name)?);
         let mut fields = self.schema.fields().to_vec();
@@ -212,7 +214,7 @@ impl Source {
         self.converted.get(&column.position).cloned().unwrap_or(column)
     }
 
-    fn derivation(&self, position: usize) -> Option<&Bound> {
+    fn derivation(&self, position: usize) -> Option<&BoundCondition> {
         self.derived.get((position + self.derived.len()).checked_sub(self.names.len())?)
     }
 
@@ -223,7 +225,7 @@ impl Source {
     }
 
     /// Finds a condition's columns, and tries it on no rows so that its mistakes show at once.
-    fn bind(&self, condition: Condition) -> Result<Bound, Error> {
+    fn bind(&self, condition: Condition) -> Result<BoundCondition, Error> {
         let select = |name: &String| match self.select(name) {
             Ok(column) if self.derivation(column.position).is_some() => {
                 Err(condition.refuse("it tests a derived column"))
@@ -235,9 +237,10 @@ impl Source {
         };
         let columns = condition.columns().iter().map(select).collect::<Result<Vec<_>, _>>()?;
         condition.check_order(|column| columns[column].kind == Kind::Ordinal)?;
-        let empty = |column: &Selected| Piece::Plain(new_empty_array(value_type(column.field.data_type())));
+        let empty =
+            |column: &Selected| ColumnSlice::Plain(new_empty_array(value_type(column.field.data_type())));
         condition.evaluate(&columns.iter().map(empty).collect::<Vec<_>>().iter().collect::<Vec<_>>(), 0)?;
-        Ok(Bound {
+        Ok(BoundCondition {
             condition: Arc::new(condition),
             positions: columns.iter().map(|column| column.position).collect(),
         })
@@ -259,34 +262,35 @@ impl Source {
             data_type: field.data_type().clone(),
         })?;
         let selected = Selected { position, field, kind };
-        self.parts.iter().try_for_each(|part| part.check(&selected)).map(|()| selected)
+        self.fragments.iter().try_for_each(|fragment| fragment.check(&selected)).map(|()| selected)
     }
 
     /// Reads a CSV column as text if it would otherwise be an error, as numbers with a few words are.
     pub fn admit_text(&mut self, name: &str) -> Result<(), Error> {
         let column = self.position(name)?;
         let mut is_changed = false;
-        for part in &mut self.parts {
-            if let (Format::Csv(file), Some(&position)) = (&mut part.format, part.positions.get(column))
+        for fragment in &mut self.fragments {
+            if let (Format::Csv(file), Some(&position)) =
+                (&mut fragment.format, fragment.positions.get(column))
                 && file.admit_text(position)
             {
-                (part.schema, is_changed) = (file.schema(), true);
+                (fragment.schema, is_changed) = (file.schema(), true);
             }
         }
         if is_changed {
             let mut fields = self.schema.fields().to_vec();
-            fields[column] = common_field(&self.parts.iter().collect::<Vec<_>>(), column)?;
+            fields[column] = common_field(&self.fragments.iter().collect::<Vec<_>>(), column)?;
             self.schema = Arc::new(Schema::new(fields));
         }
         Ok(())
     }
 
-    /// Passes all the pieces of each column to `finish`, and returns the row count and the results.
+    /// Passes all the slices of each column to `finish`, and returns the row count and the results.
     pub(crate) fn collect<T: Send>(
         self,
         columns: &[Selected],
         progress: &Progress,
-        finish: &(impl Fn(usize, Vec<Piece>) -> Result<T, Error> + Sync),
+        finish: &(impl Fn(usize, Vec<ColumnSlice>) -> Result<T, Error> + Sync),
     ) -> Result<(usize, Vec<T>), Error> {
         let name = self.name.clone();
         let check = |rows: u64| match u32::try_from(rows) {
@@ -295,43 +299,47 @@ impl Source {
         };
         let mut rows = check(self.rows_hint().unwrap_or(0))?;
 
-        let columnar: Option<Vec<_>> =
-            self.parts.iter().filter(|part| !part.is_skipped).map(Part::as_columnar).collect();
-        let results: Vec<_> = if let Some(parts) = columnar.filter(|_| self.is_stored(columns)) {
-            self.parts.iter().try_for_each(Part::verify)?;
-            // A few columns at a time, so that the pieces of only a few are ever in memory.
+        let columnar: Option<Vec<_>> = self
+            .fragments
+            .iter()
+            .filter(|fragment| !fragment.is_skipped)
+            .map(Fragment::as_columnar)
+            .collect();
+        let results: Vec<_> = if let Some(fragments) = columnar.filter(|_| self.is_stored(columns)) {
+            self.fragments.iter().try_for_each(Fragment::verify)?;
+            // A few columns at a time, so that the slices of only a few are ever in memory.
             let together =
-                if parts.len() > MAX_PINNED_FILES { columns.len().div_ceil(OPENINGS).max(1) } else { 1 };
+                if fragments.len() > MAX_PINNED_FILES { columns.len().div_ceil(OPENINGS).max(1) } else { 1 };
             progress.begin(PHASE, columns.len() as u64);
             let read = |(turn, columns): (usize, &[Selected])| {
-                let mut pieces = vec![Vec::with_capacity(parts.len()); columns.len()];
-                for part in parts
+                let mut slices = vec![Vec::with_capacity(fragments.len()); columns.len()];
+                for fragment in fragments
                     .par_iter()
-                    .map(|part| progress.check().and_then(|()| part.read(columns)))
+                    .map(|fragment| progress.check().and_then(|()| fragment.read(columns)))
                     .collect::<Vec<_>>()
                 {
-                    pieces.iter_mut().zip(part?).for_each(|(pieces, more)| pieces.extend(more));
+                    slices.iter_mut().zip(fragment?).for_each(|(slices, more)| slices.extend(more));
                 }
-                let finish = |(index, pieces)| {
+                let finish = |(index, slices)| {
                     progress.check()?;
-                    finish(turn * together + index, pieces).inspect(|_| progress.advance(1))
+                    finish(turn * together + index, slices).inspect(|_| progress.advance(1))
                 };
-                Ok(pieces.into_par_iter().enumerate().map(finish).collect::<Vec<_>>())
+                Ok(slices.into_par_iter().enumerate().map(finish).collect::<Vec<_>>())
             };
             let turns: Vec<Result<_, Error>> =
                 columns.par_chunks(together).enumerate().with_max_len(1).map(read).collect();
             turns.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect()
         } else {
-            let mut waves = self.into_rows(columns, PIECE_ROWS, progress)?;
-            let mut pieces = vec![Vec::new(); columns.len()];
+            let mut block_reader = self.into_rows(columns, SLICE_ROWS, progress)?;
+            let mut slices = vec![Vec::new(); columns.len()];
             rows = 0;
-            while let Some(wave) = waves.next_wave()? {
-                for block in wave {
+            while let Some(block_group) = block_reader.next_block_group()? {
+                for block in block_group {
                     rows = check(block.first_row + block.rows as u64)?;
-                    pieces.iter_mut().zip(block.pieces).for_each(|(pieces, piece)| pieces.push(piece));
+                    slices.iter_mut().zip(block.slices).for_each(|(slices, slice)| slices.push(slice));
                 }
             }
-            pieces.into_par_iter().enumerate().map(|(index, pieces)| finish(index, pieces)).collect()
+            slices.into_par_iter().enumerate().map(|(index, slices)| finish(index, slices)).collect()
         };
         // Of several errors, report the first column's, whichever thread met it.
         Ok((rows, results.into_iter().collect::<Result<_, _>>()?))

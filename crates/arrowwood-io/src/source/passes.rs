@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use arrowwood_table::{Error, Progress};
 
-use super::fragment::{Format, Part};
+use super::fragment::{Format, Fragment};
 use super::{PHASE, Source};
-use crate::cache::Stash;
+use crate::cache::Cache;
 
 impl Source {
     /// Makes the named columns readable again and again. Files are so already. A stream is read to its
     /// end, and kept in memory if it fits, or else in a temporary file; its other columns are then gone.
-    pub fn settle(mut self, columns: &[String], progress: &Progress) -> Result<Self, Error> {
-        let [Part { format: Format::Stream(..), .. }] = self.parts[..] else { return Ok(self) };
+    pub fn cache(mut self, columns: &[String], progress: &Progress) -> Result<Self, Error> {
+        let [Fragment { format: Format::Stream(..), .. }] = self.fragments[..] else { return Ok(self) };
         let mut positions: Vec<_> = self.filters.iter().flat_map(|bound| &bound.positions).copied().collect();
         for name in columns {
             let position = self.position(name)?;
@@ -26,40 +26,40 @@ impl Source {
             .collect::<Result<Vec<_>, _>>()?;
 
         progress.begin(PHASE, 0);
-        let mut part = self.parts.remove(0);
-        if let Format::Stream(reader, flat) = part.format {
-            part.format =
-                Format::Stash(Stash::fill(reader, flat, &part.name, &columns, self.budget, progress)?);
+        let mut fragment = self.fragments.remove(0);
+        if let Format::Stream(reader, flat) = fragment.format {
+            fragment.format =
+                Format::Cache(Cache::fill(reader, flat, &fragment.name, &columns, self.budget, progress)?);
         }
-        self.parts.push(part);
+        self.fragments.push(fragment);
         Ok(self)
     }
 
-    /// The number of rows before any filter, which is known unless this is a stream that is not settled.
+    /// The number of rows before any filter, which is known unless this is a stream that is not cached.
     pub fn most_rows(&self) -> Option<u64> {
-        self.parts.iter().try_fold(0_u64, |sum, part| Some(sum.saturating_add(part.rows()?)))
+        self.fragments.iter().try_fold(0_u64, |sum, fragment| Some(sum.saturating_add(fragment.rows()?)))
     }
 
-    /// About the bytes that a settled source's rows take where they are, with Parquet's pages decompressed.
+    /// About the bytes that a cached source's rows take where they are, with Parquet's pages decompressed.
     pub fn stored_bytes(&self) -> u64 {
-        let bytes = |part: &Part| match &part.format {
+        let bytes = |fragment: &Fragment| match &fragment.format {
             Format::Parquet(file) => file.page_bytes(),
             Format::Ipc(file) => file.object.len(),
             Format::Csv(file) => file.object.len(),
-            Format::Stash(stash) => stash.bytes as u64,
+            Format::Cache(cache) => cache.bytes as u64,
             Format::Stream(..) => 0,
         };
-        self.parts.iter().filter(|part| !part.is_skipped).map(bytes).fold(0, u64::saturating_add)
+        self.fragments.iter().filter(|fragment| !fragment.is_skipped).map(bytes).fold(0, u64::saturating_add)
     }
 
-    /// A cheap copy for another pass, unless this is a stream that is not settled. Reading it fails if a
+    /// A cheap copy for another pass, unless this is a stream that is not cached. Reading it fails if a
     /// file has changed since it was opened.
     pub fn try_clone(&self) -> Option<Self> {
         Some(Self {
             name: self.name.clone(),
             schema: self.schema.clone(),
             names: self.names.clone(),
-            parts: self.parts.iter().map(Part::try_clone).collect::<Option<_>>()?,
+            fragments: self.fragments.iter().map(Fragment::try_clone).collect::<Option<_>>()?,
             filters: self.filters.clone(),
             derived: self.derived.clone(),
             converted: self.converted.clone(),
@@ -80,14 +80,14 @@ impl Source {
             before += u128::from(rows);
             (twice_middle * of as u128 / (2 * total + 1)) as usize
         };
-        for part in self.parts.iter_mut().filter(|part| !part.is_skipped) {
-            if let Format::Parquet(file) = &mut part.format {
+        for fragment in self.fragments.iter_mut().filter(|fragment| !fragment.is_skipped) {
+            if let Format::Parquet(file) = &mut fragment.format {
                 let owners: Vec<_> = file.group_rows().map(&mut owner).collect();
                 let own = span_of(index, &owners);
-                part.is_skipped = own.is_empty();
+                fragment.is_skipped = own.is_empty();
                 file.narrow(own);
             } else {
-                part.is_skipped = owner(part.rows().unwrap_or(0)) != index;
+                fragment.is_skipped = owner(fragment.rows().unwrap_or(0)) != index;
             }
         }
         self

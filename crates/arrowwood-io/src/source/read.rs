@@ -1,7 +1,7 @@
 //! Reading a source's columns into memory.
 
 use arrow::datatypes::DataType;
-use arrowwood_table::{Column, Error, Kind, Piece, Place, Progress, is_numeric, numbers, value_type};
+use arrowwood_table::{Column, ColumnSlice, Error, Kind, Place, Progress, is_numeric, numbers, value_type};
 use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -44,13 +44,13 @@ impl Source {
     pub fn read(mut self, requests: &[Request], progress: &Progress) -> Result<Table, Error> {
         let selected = self.plan(requests)?;
         let file = self.name().to_owned();
-        let finish = |index: usize, pieces| encode(&file, &requests[index], &selected[index], pieces);
+        let finish = |index: usize, slices| encode(&file, &requests[index], &selected[index], slices);
         let (rows, encoded) = self.collect(&selected, progress, &finish)?;
         let (columns, numbers) = encoded.into_par_iter().partition_map(|either| either);
         Ok(Table { rows, columns, numbers })
     }
 
-    /// Settles the types of the columns that are to be read as levels, as reading them would.
+    /// Fixes the types of the columns that are to be read as levels, as reading them would.
     pub fn admit(&mut self, requests: &[Request]) -> Result<(), Error> {
         let mut levels = requests.iter().filter(|request| matches!(request, Request::Levels(_)));
         levels.try_for_each(|request| self.admit_text(request.name()))
@@ -82,11 +82,11 @@ fn encode(
     file: &str,
     request: &Request,
     selected: &Selected,
-    pieces: Vec<Piece>,
+    slices: Vec<ColumnSlice>,
 ) -> Result<Either<Column, Vec<f64>>, Error> {
     if let Request::Numbers(_) = request {
-        return Ok(Either::Right(numbers(&pieces)));
+        return Ok(Either::Right(numbers(&slices)));
     }
-    Column::from_pieces(file, request.name(), selected.field.data_type(), selected.kind, pieces)
+    Column::from_slices(file, request.name(), selected.field.data_type(), selected.kind, slices)
         .map(Either::Left)
 }

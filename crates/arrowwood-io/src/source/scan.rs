@@ -1,11 +1,14 @@
 //! Streaming a source's rows in bounded memory.
+//!
+//! Rows are decoded a block group at a time, and its blocks are mapped in parallel. The results of one group are
+//! consumed in row order while the next group is decoded.
 
 use arrowwood_table::Block;
 use arrowwood_table::{Error, Kind, Progress, share_dictionary};
 use rayon::prelude::*;
 
 use super::Source;
-use crate::decode::{Selected, Waves};
+use crate::decode::{BlockReader, Selected};
 
 /// The most rows in a block that is scanned.
 pub(crate) const BLOCK_ROWS: usize = 32 * 1024;
@@ -27,26 +30,26 @@ impl Source {
     }
 
     /// Like [`Self::scan`], for a `map` that makes `row_bytes` of each row and uses all threads itself. If the
-    /// results of whole waves might take more than `room` bytes, it is given a few rows at a time.
+    /// results of whole block groups might take more than `max_bytes` bytes, it is given a few rows at a time.
     pub fn scan_within<T: Send, E: From<Error> + Send>(
         self,
         columns: &[String],
-        (row_bytes, room): (usize, usize),
+        (row_bytes, max_bytes): (usize, usize),
         progress: &Progress,
         map: impl Fn(Block) -> Result<T, E> + Sync,
         mut sink: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        let wave_rows = self.budget.wave_rows(columns.len(), 1, BLOCK_ROWS);
-        if wave_rows.saturating_mul(row_bytes) <= room {
+        let block_group_rows = self.budget.block_group_rows(columns.len(), 1, BLOCK_ROWS);
+        if block_group_rows.saturating_mul(row_bytes) <= max_bytes {
             return self.scan(columns, progress, map, sink);
         }
-        let most = (room.min(MAX_SLICE_BYTES) / row_bytes).max(1);
+        let most = (max_bytes.min(MAX_SLICE_BYTES) / row_bytes).max(1);
         self.scan(columns, progress, Ok, |block| {
             (0..block.rows).step_by(most).try_for_each(|start| {
                 progress.check()?;
                 let rows = most.min(block.rows - start);
-                let pieces = block.pieces.iter().map(|piece| piece.slice(start, rows)).collect();
-                sink(map(Block { first_row: block.first_row + start as u64, rows, pieces })?)
+                let slices = block.slices.iter().map(|slice| slice.slice(start, rows)).collect();
+                sink(map(Block { first_row: block.first_row + start as u64, rows, slices })?)
             })
         })
     }
@@ -63,17 +66,18 @@ impl Source {
         map: impl Fn(Block) -> Result<T, E> + Sync,
         mut sink: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        let mut waves = self.into_rows(columns, BLOCK_ROWS, progress)?;
-        let mut map_wave = || -> Result<Option<Vec<_>>, Error> {
-            let Some(mut wave) = waves.next_wave()? else { return Ok(None) };
-            share_dictionaries(&mut wave, columns);
+        let mut block_reader = self.into_rows(columns, BLOCK_ROWS, progress)?;
+        let mut map_group = || -> Result<Option<Vec<_>>, Error> {
+            let Some(mut block_group) = block_reader.next_block_group()? else { return Ok(None) };
+            share_dictionaries(&mut block_group, columns);
             Ok(Some(
-                wave.into_par_iter()
+                block_group
+                    .into_par_iter()
                     .map(|block| progress.check().map_err(E::from).and_then(|()| map(block)))
                     .collect(),
             ))
         };
-        let mut ready = map_wave()?;
+        let mut ready = map_group()?;
         while let Some(results) = ready {
             let drain = || {
                 results.into_iter().try_for_each(|result: Result<T, E>| {
@@ -81,7 +85,7 @@ impl Source {
                     sink(result?)
                 })
             };
-            let (drained, next) = rayon::join(drain, &mut map_wave);
+            let (drained, next) = rayon::join(drain, &mut map_group);
             drained?;
             ready = next?;
         }
@@ -90,12 +94,12 @@ impl Source {
 }
 
 /// Small files and row groups each have their own dictionaries, which every reader would have to look up.
-fn share_dictionaries(wave: &mut [Block], columns: &[Selected]) {
-    let mut pieces: Vec<Vec<_>> = columns.iter().map(|_| Vec::with_capacity(wave.len())).collect();
-    for block in wave {
-        pieces.iter_mut().zip(&mut block.pieces).for_each(|(pieces, piece)| pieces.push(piece));
+fn share_dictionaries(block_group: &mut [Block], columns: &[Selected]) {
+    let mut slices: Vec<Vec<_>> = columns.iter().map(|_| Vec::with_capacity(block_group.len())).collect();
+    for block in block_group {
+        slices.iter_mut().zip(&mut block.slices).for_each(|(slices, slice)| slices.push(slice));
     }
     let categorical =
-        pieces.par_iter_mut().zip(columns).filter(|(_, column)| column.kind == Kind::Categorical);
-    categorical.for_each(|(pieces, _)| share_dictionary(pieces));
+        slices.par_iter_mut().zip(columns).filter(|(_, column)| column.kind == Kind::Categorical);
+    categorical.for_each(|(slices, _)| share_dictionary(slices));
 }

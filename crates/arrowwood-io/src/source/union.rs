@@ -1,12 +1,15 @@
 //! One table from the columns of several files.
+//!
+//! Columns are matched by name to the first file's, and each takes the narrowest type that holds it in every
+//! file. CSV columns get their types only now, from all the files together. Hive partitions then add columns.
 
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef};
-use arrowwood_table::{Clash, Error, Kind, Printable, common_type, has_offset, value_type};
+use arrowwood_table::{Error, Kind, Printable, TypeConflict, common_type, has_offset, value_type};
 
-use super::fragment::{Format, Part};
-use crate::csv::Survey;
+use super::fragment::{Format, Fragment};
+use crate::csv::Inference;
 use crate::decode::names::{Miss, Names, same_name};
 use crate::files::hive;
 
@@ -16,93 +19,93 @@ pub(super) struct Union {
     pub(super) notes: Vec<(usize, String)>,
 }
 
-/// Matches each part's columns to the first part's, and finds types that hold them all.
-pub(super) fn unite(parts: &mut [Part], survey: &Survey) -> Result<Union, Error> {
-    let names = Names::of(&parts[0].schema);
-    match_columns(parts, &names)?;
-    let mut fields = common_fields(parts)?;
+/// Matches each fragment's columns to the first fragment's, and finds types that hold them all.
+pub(super) fn union_of(fragments: &mut [Fragment], inference: &Inference) -> Result<Union, Error> {
+    let names = Names::of(&fragments[0].schema);
+    match_columns(fragments, &names)?;
+    let mut fields = common_fields(fragments)?;
     let typed: Vec<_> = fields.iter().map(|field| value_type(field.data_type()).clone()).collect();
-    let mut texts: Vec<_> = (parts.iter_mut())
+    let mut texts: Vec<_> = (fragments.iter_mut())
         .filter_map(
-            |Part { format, positions, .. }| {
+            |Fragment { format, positions, .. }| {
                 if let Format::Csv(file) = format { Some((file, &**positions)) } else { None }
             },
         )
         .collect();
-    let mut notes = survey.settle(&mut texts, &names, &typed);
+    let mut notes = inference.assign_types(&mut texts, &names, &typed);
     if !texts.is_empty() {
-        parts.iter_mut().for_each(|part| part.schema = part.format.schema());
-        fields = common_fields(parts)?;
+        fragments.iter_mut().for_each(|fragment| fragment.schema = fragment.format.schema());
+        fields = common_fields(fragments)?;
     }
     for (column, field) in fields.iter().enumerate() {
-        if let Some(part) = parts.iter().find(|part| part.has_lost_order(column)) {
+        if let Some(fragment) = fragments.iter().find(|fragment| fragment.has_lost_order(column)) {
             let note = format!(
                 "{:?} is read without its declared order, which {} has not kept; \
                  save it as Arrow IPC, or as a column of text with pyarrow's default options",
                 field.name(),
-                Printable(&part.name)
+                Printable(&fragment.name)
             );
             notes.push((column, note));
         }
     }
     notes.sort_by_key(|&(column, _)| column);
-    fields.extend(partition_fields(parts, &names, survey)?);
+    fields.extend(partition_fields(fragments, &names, inference)?);
     Ok(Union { fields, notes })
 }
 
-fn match_columns(parts: &mut [Part], names: &Names) -> Result<(), Error> {
-    let [first, others @ ..] = parts else { return Ok(()) };
+fn match_columns(fragments: &mut [Fragment], names: &Names) -> Result<(), Error> {
+    let [first, others @ ..] = fragments else { return Ok(()) };
     first.positions = (0..names.len()).collect();
-    for part in others {
-        let own_names = part.schema.fields().iter().map(|field| field.name());
-        let is_alike = Arc::ptr_eq(&part.schema, &first.schema)
+    for fragment in others {
+        let own_names = fragment.schema.fields().iter().map(|field| field.name());
+        let is_alike = Arc::ptr_eq(&fragment.schema, &first.schema)
             || own_names.eq(first.schema.fields().iter().map(|field| field.name()));
-        part.positions =
-            if is_alike { first.positions.clone() } else { positions(part, first, names)?.into() };
+        fragment.positions =
+            if is_alike { first.positions.clone() } else { positions(fragment, first, names)?.into() };
     }
     Ok(())
 }
 
-/// The position in `part` of each of the first part's columns, which must be all of its own.
-fn positions(part: &Part, first: &Part, names: &Names) -> Result<Vec<usize>, Error> {
-    let own = Names::of(&part.schema);
-    let find = |name: &str, within: (&Names, &Part), other: &Part| match within.0.find(name) {
+/// The position in `fragment` of each of the first fragment's columns, which must be all of its own.
+fn positions(fragment: &Fragment, first: &Fragment, names: &Names) -> Result<Vec<usize>, Error> {
+    let own = Names::of(&fragment.schema);
+    let find = |name: &str, within: (&Names, &Fragment), other: &Fragment| match within.0.find(name) {
         Ok(position) => Ok(position),
         Err(Miss::Absent) => Err(absent(name, within.1, other)),
         Err(shared) => Err(within.0.error(shared, &within.1.name, name)),
     };
-    let positions = (0..names.len()).map(|column| find(names.get(column), (&own, part), first));
+    let positions = (0..names.len()).map(|column| find(names.get(column), (&own, fragment), first));
     let positions = positions.collect::<Result<Vec<_>, _>>()?;
     for position in 0..own.len() {
-        if positions[find(own.get(position), (names, first), part)?] != position {
-            return Err(absent(own.get(position), first, part));
+        if positions[find(own.get(position), (names, first), fragment)?] != position {
+            return Err(absent(own.get(position), first, fragment));
         }
     }
     // Two names that differ only in case may have found one column.
     match (0..names.len()).find(|&column| names.find(own.get(positions[column])).ok() != Some(column)) {
-        Some(column) => Err(absent(names.get(column), part, first)),
+        Some(column) => Err(absent(names.get(column), fragment, first)),
         None => Ok(positions),
     }
 }
 
-fn absent(column: &str, from: &Part, other: &Part) -> Error {
+fn absent(column: &str, from: &Fragment, other: &Fragment) -> Error {
     Error::AbsentColumn { file: from.name.clone(), column: column.to_owned(), other: other.name.clone() }
 }
 
-fn common_fields(parts: &[Part]) -> Result<Vec<FieldRef>, Error> {
-    let mut unlike: Vec<_> = parts.iter().collect();
+fn common_fields(fragments: &[Fragment]) -> Result<Vec<FieldRef>, Error> {
+    let mut unlike: Vec<_> = fragments.iter().collect();
     unlike.dedup_by(|a, b| Arc::ptr_eq(&a.schema, &b.schema));
-    (0..parts[0].positions.len()).map(|column| common_field(&unlike, column)).collect()
+    (0..fragments[0].positions.len()).map(|column| common_field(&unlike, column)).collect()
 }
 
-/// The field that holds one of the table's columns in all of some parts, of which there is at least one.
-pub(super) fn common_field(parts: &[&Part], column: usize) -> Result<FieldRef, Error> {
-    let field_of = |part: &Part| part.schema.fields()[part.positions[column]].clone();
-    let name = field_of(parts[0]).name().clone();
-    // The part that last had a say in the type.
-    let (mut common, mut witness) = (field_of(parts[0]), parts[0]);
-    for &part in &parts[1..] {
-        let field = field_of(part);
+/// The field that holds one of the table's columns in all of some fragments, of which there is at least one.
+pub(super) fn common_field(fragments: &[&Fragment], column: usize) -> Result<FieldRef, Error> {
+    let field_of = |fragment: &Fragment| fragment.schema.fields()[fragment.positions[column]].clone();
+    let name = field_of(fragments[0]).name().clone();
+    // The fragment that last had a say in the type.
+    let (mut common, mut witness) = (field_of(fragments[0]), fragments[0]);
+    for &fragment in &fragments[1..] {
+        let field = field_of(fragment);
         let [is_ordinal, was_ordinal] = [&field, &common].map(|field| Kind::of(field) == Some(Kind::Ordinal));
         let (own, so_far) = (value_type(field.data_type()), value_type(common.data_type()));
         // A column that is supported nowhere can only be left out.
@@ -112,16 +115,18 @@ pub(super) fn common_field(parts: &[&Part], column: usize) -> Result<FieldRef, E
         {
             continue;
         }
-        let is_plain = !is_ordinal && !was_ordinal || parts.iter().any(|part| part.has_lost_order(column));
+        let is_plain =
+            !is_ordinal && !was_ordinal || fragments.iter().any(|fragment| fragment.has_lost_order(column));
         common = match common_type(own, so_far) {
             _ if so_far.is_null() => Arc::new(field.as_ref().clone().with_name(&name)),
             Some(wider) if is_plain => Arc::new(Field::new(&name, wider, true)),
             _ => {
-                let sides = [witness, part].map(|part| (part.name.clone(), describe(&field_of(part))));
-                return Err(Error::TypesDiffer(Box::new(Clash { column: name, sides })));
+                let sides = [witness, fragment]
+                    .map(|fragment| (fragment.name.clone(), describe(&field_of(fragment))));
+                return Err(Error::TypesDiffer(Box::new(TypeConflict { column: name, sides })));
             }
         };
-        witness = part;
+        witness = fragment;
     }
     Ok(common)
 }
@@ -132,21 +137,27 @@ fn describe(field: &Field) -> String {
 }
 
 /// Adds the columns that only the names of folders hold.
-fn partition_fields(parts: &mut [Part], names: &Names, survey: &Survey) -> Result<Vec<FieldRef>, Error> {
+fn partition_fields(
+    fragments: &mut [Fragment],
+    names: &Names,
+    inference: &Inference,
+) -> Result<Vec<FieldRef>, Error> {
     let mut fields: Vec<Field> = Vec::new();
-    for holder in 0..parts.len() {
-        for (name, _) in parts[holder].partitions.clone() {
+    for holder in 0..fragments.len() {
+        for (name, _) in fragments[holder].partitions.clone() {
             if names.find(&name).is_ok()
                 || fields.iter().any(|field| *field.name() == name || same_name(field.name(), &name))
             {
                 continue;
             }
-            let texts = parts.iter().map(|part| {
+            let texts = fragments.iter().map(|fragment| {
                 let found =
-                    part.partitions.iter().find(|(other, _)| *other == name || same_name(other, &name));
-                found.map(|(_, text)| text.as_deref()).ok_or_else(|| absent(&name, part, &parts[holder]))
+                    fragment.partitions.iter().find(|(other, _)| *other == name || same_name(other, &name));
+                found
+                    .map(|(_, text)| text.as_deref())
+                    .ok_or_else(|| absent(&name, fragment, &fragments[holder]))
             });
-            let expected = survey.expected(&Names::new([&name]))[0];
+            let expected = inference.expected(&Names::new([&name]))[0];
             let texts = texts.collect::<Result<Vec<_>, _>>()?;
             let expected = expected.map(|expected| match value_type(&expected.data_type) {
                 // As in CSV, only the text says whether it is an instant.
@@ -157,10 +168,10 @@ fn partition_fields(parts: &mut [Part], names: &Names, survey: &Survey) -> Resul
                 other => other.clone(),
             });
             let values = hive::column(&texts, expected.as_ref())?;
-            parts
+            fragments
                 .iter_mut()
                 .enumerate()
-                .for_each(|(index, part)| part.constants.push(values.slice(index, 1)));
+                .for_each(|(index, fragment)| fragment.constants.push(values.slice(index, 1)));
             fields.push(Field::new(name, values.data_type().clone(), true));
         }
     }

@@ -1,4 +1,4 @@
-//! Encoded rows in memory.
+//! Encoded rows in memory, as one or two buffers of fixed-width numbers for each column.
 
 use std::ops::Range;
 
@@ -21,28 +21,28 @@ pub enum Need {
 }
 
 /// One fixed-width number a row.
-pub(super) enum Strip {
+pub(super) enum ColumnBuffer {
     U8(Vec<u8>),
     U16(Vec<u16>),
     U32(Vec<u32>),
     U64(Vec<u64>),
 }
 
-/// Evaluates `$body` with `$numbers` bound to a strip's vector.
-macro_rules! with_strip {
-    ($strip:expr, $numbers:ident => $body:expr) => {
-        match $strip {
-            Strip::U8($numbers) => $body,
-            Strip::U16($numbers) => $body,
-            Strip::U32($numbers) => $body,
-            Strip::U64($numbers) => $body,
+/// Evaluates `$body` with `$numbers` bound to a buffer's vector.
+macro_rules! with_buffer {
+    ($buffer:expr, $numbers:ident => $body:expr) => {
+        match $buffer {
+            ColumnBuffer::U8($numbers) => $body,
+            ColumnBuffer::U16($numbers) => $body,
+            ColumnBuffer::U32($numbers) => $body,
+            ColumnBuffer::U64($numbers) => $body,
         }
     };
 }
 
-macro_rules! strip_from {
+macro_rules! buffer_from {
     ($($variant:ident $T:ty),+) => {$(
-        impl From<Vec<$T>> for Strip {
+        impl From<Vec<$T>> for ColumnBuffer {
             fn from(numbers: Vec<$T>) -> Self {
                 Self::$variant(numbers)
             }
@@ -50,15 +50,15 @@ macro_rules! strip_from {
     )+};
 }
 
-strip_from!(U8 u8, U16 u16, U32 u32, U64 u64);
+buffer_from!(U8 u8, U16 u16, U32 u32, U64 u64);
 
-impl Default for Strip {
+impl Default for ColumnBuffer {
     fn default() -> Self {
         Self::U8(Vec::new())
     }
 }
 
-impl Strip {
+impl ColumnBuffer {
     fn with_capacity(width: usize, rows: usize) -> Self {
         match width {
             2 => Self::U16(Vec::with_capacity(rows)),
@@ -70,18 +70,18 @@ impl Strip {
 
     /// The numbers that a fixed-width array stores.
     pub(super) fn of_array(array: &ArrayRef) -> Self {
-        let mut strip = Self::with_capacity(array.data_type().primitive_width().unwrap_or(1), array.len());
-        with_strip!(&mut strip, numbers => numbers.extend_from_slice(stored(array)));
-        strip
+        let mut buffer = Self::with_capacity(array.data_type().primitive_width().unwrap_or(1), array.len());
+        with_buffer!(&mut buffer, numbers => numbers.extend_from_slice(stored(array)));
+        buffer
     }
 
     fn bytes(&self) -> &[u8] {
-        with_strip!(self, numbers => bytemuck::cast_slice(numbers))
+        with_buffer!(self, numbers => bytemuck::cast_slice(numbers))
     }
 
     /// Adds so many rows, and returns their bytes to be filled.
     fn grow(&mut self, rows: usize) -> &mut [u8] {
-        with_strip!(self, numbers => {
+        with_buffer!(self, numbers => {
             let start = numbers.len();
             numbers.resize(start + rows, 0);
             bytemuck::cast_slice_mut(&mut numbers[start..])
@@ -89,35 +89,45 @@ impl Strip {
     }
 }
 
-/// A run of rows: for each column a strip of codes, and one of values if the codes don't tell those.
-pub struct Strips<'a> {
+/// A run of rows: for each column a buffer of codes, and one of values if it is binned or read as numbers.
+pub struct ColumnBuffers<'a> {
     scheme: &'a Scheme,
     first_row: u64,
     rows: usize,
     /// In the order in which a chunk has them, each with its width there.
-    strips: Vec<(usize, Option<Strip>)>,
+    buffers: Vec<(usize, Option<ColumnBuffer>)>,
 }
 
-impl<'a> Strips<'a> {
-    /// No rows yet, but room for some, of what is needed of each column.
+impl<'a> ColumnBuffers<'a> {
+    /// Empty buffers with capacity for `rows` rows, for as much of each column as `needs` asks.
     pub fn new(scheme: &'a Scheme, needs: &[Need], rows: usize) -> Self {
-        let strips = scheme.codings.iter().zip(needs).flat_map(|(coding, &need)| {
-            let strip = |(width, is_needed): (usize, bool)| {
-                (width, is_needed.then(|| Strip::with_capacity(width, rows)))
+        let buffers = scheme.codings.iter().zip(needs).flat_map(|(coding, &need)| {
+            let buffer = |(width, is_needed): (usize, bool)| {
+                (width, is_needed.then(|| ColumnBuffer::with_capacity(width, rows)))
             };
-            coding.widths().into_iter().zip([need != Need::Nothing, need == Need::Values]).map(strip)
+            coding.widths().into_iter().zip([need != Need::Nothing, need == Need::Values]).map(buffer)
         });
-        Self { scheme, first_row: 0, rows: 0, strips: strips.collect() }
+        Self { scheme, first_row: 0, rows: 0, buffers: buffers.collect() }
     }
 
-    /// No rows.
+    /// Buffers that hold nothing, from which only columns without rows can be taken.
     pub fn none(scheme: &'a Scheme) -> Self {
         Self::new(scheme, &vec![Need::Nothing; scheme.len()], 0)
     }
 
-    pub(super) fn of(scheme: &'a Scheme, first_row: u64, rows: usize, strips: Vec<[Strip; 2]>) -> Self {
+    pub(super) fn of(
+        scheme: &'a Scheme,
+        first_row: u64,
+        rows: usize,
+        buffers: Vec<[ColumnBuffer; 2]>,
+    ) -> Self {
         let widths = scheme.codings.iter().flat_map(|coding| coding.widths());
-        Self { scheme, first_row, rows, strips: widths.zip(strips.into_iter().flatten().map(Some)).collect() }
+        Self {
+            scheme,
+            first_row,
+            rows,
+            buffers: widths.zip(buffers.into_iter().flatten().map(Some)).collect(),
+        }
     }
 
     /// The number of the table's rows that come before these.
@@ -133,8 +143,10 @@ impl<'a> Strips<'a> {
     /// Reads a chunk's rows onto the end.
     pub fn append(&mut self, chunk: &Chunk) -> Result<(), Error> {
         let mut offset = size_of::<Header>();
-        for (width, strip) in self.strips.iter_mut().filter(|(width, _)| *width > 0) {
-            strip.iter_mut().try_for_each(|strip| chunk.bytes.read_at(strip.grow(chunk.rows()), offset))?;
+        for (width, buffer) in self.buffers.iter_mut().filter(|(width, _)| *width > 0) {
+            buffer
+                .iter_mut()
+                .try_for_each(|buffer| chunk.bytes.read_at(buffer.grow(chunk.rows()), offset))?;
             offset += *width * chunk.rows();
         }
         self.rows += chunk.rows();
@@ -146,9 +158,9 @@ impl<'a> Strips<'a> {
         if self.rows == 0 {
             return *self = others;
         }
-        for ((width, strip), (_, other)) in self.strips.iter_mut().zip(&others.strips) {
-            if let (1.., Some(strip), Some(other)) = (width, strip, other) {
-                strip.grow(others.rows).copy_from_slice(other.bytes());
+        for ((width, buffer), (_, other)) in self.buffers.iter_mut().zip(&others.buffers) {
+            if let (1.., Some(buffer), Some(other)) = (width, buffer, other) {
+                buffer.grow(others.rows).copy_from_slice(other.bytes());
             }
         }
         self.rows += others.rows;
@@ -159,21 +171,22 @@ impl<'a> Strips<'a> {
         let header: Header = [self.first_row + rows.start as u64, rows.len() as u64];
         let mut bytes = Vec::with_capacity(size_of::<Header>() + rows.len() * self.scheme.row_bytes());
         bytes.extend_from_slice(bytemuck::bytes_of(&header));
-        for (width, strip) in &self.strips {
-            strip.iter().for_each(|strip| {
-                bytes.extend_from_slice(&strip.bytes()[rows.start * width..rows.end * width])
+        for (width, buffer) in &self.buffers {
+            buffer.iter().for_each(|buffer| {
+                bytes.extend_from_slice(&buffer.bytes()[rows.start * width..rows.end * width])
             });
         }
         bytes
     }
 
-    /// The number, and the bytes of a chunk, of each of a grouping's first few groups that has any rows.
+    /// Divides the rows as `grouping` says. Gives the index and the chunk of each of the first `groups` groups,
+    /// leaving out the empty ones.
     pub fn divide(mut self, grouping: &Grouping, groups: usize) -> impl Iterator<Item = (usize, Vec<u8>)> {
         let mut scratch = Scratch::default();
-        for strip in
-            self.strips.iter_mut().filter(|(width, _)| *width > 0).filter_map(|(_, strip)| strip.as_mut())
+        for buffer in
+            self.buffers.iter_mut().filter(|(width, _)| *width > 0).filter_map(|(_, buffer)| buffer.as_mut())
         {
-            with_strip!(strip, numbers => grouping.apply(Kernel::detect(), numbers, &mut scratch));
+            with_buffer!(buffer, numbers => grouping.apply(Kernel::detect(), numbers, &mut scratch));
         }
         let ranges = grouping.sizes()[..groups].iter().scan(0, |end, &size| {
             *end += size as usize;
@@ -187,35 +200,35 @@ impl<'a> Strips<'a> {
 
     /// A copy of a column that is read as numbers.
     pub fn numbers(&self, column: usize) -> Vec<f64> {
-        match &self.strips[2 * column + 1].1 {
-            Some(Strip::U64(bits)) => bits.iter().copied().map(f64::from_bits).collect(),
+        match &self.buffers[2 * column + 1].1 {
+            Some(ColumnBuffer::U64(bits)) => bits.iter().copied().map(f64::from_bits).collect(),
             _ => Vec::new(),
         }
     }
 
     /// Replaces a column that is read as numbers.
     pub fn set_numbers(&mut self, column: usize, numbers: &[f64]) {
-        self.strips[2 * column + 1].1 = Some(Strip::U64(bytemuck::cast_slice(numbers).to_vec()));
+        self.buffers[2 * column + 1].1 = Some(ColumnBuffer::U64(bytemuck::cast_slice(numbers).to_vec()));
     }
 
     /// Moves out a column that is read as numbers.
     pub fn take_numbers(&mut self, column: usize) -> Vec<f64> {
-        match self.strips[2 * column + 1].1.take() {
-            Some(Strip::U64(bits)) => bits.into_iter().map(f64::from_bits).collect(),
+        match self.buffers[2 * column + 1].1.take() {
+            Some(ColumnBuffer::U64(bits)) => bits.into_iter().map(f64::from_bits).collect(),
             _ => Vec::new(),
         }
     }
 
     /// Moves out what was read of a column that has codes.
     pub fn take_column(&mut self, column: usize) -> Column {
-        let codes = match self.strips[2 * column].1.take() {
-            Some(Strip::U8(codes)) => Codes::U8(codes.into()),
-            Some(Strip::U16(codes)) => Codes::U16(codes.into()),
-            Some(Strip::U32(codes)) => Codes::U32(codes.into()),
+        let codes = match self.buffers[2 * column].1.take() {
+            Some(ColumnBuffer::U8(codes)) => Codes::U8(codes.into()),
+            Some(ColumnBuffer::U16(codes)) => Codes::U16(codes.into()),
+            Some(ColumnBuffer::U32(codes)) => Codes::U32(codes.into()),
             _ => Codes::default(),
         };
-        let values = self.strips[2 * column + 1].1.take();
-        let values = values.map(|strip| with_strip!(strip, numbers => Buffer::from_vec(numbers)));
+        let values = self.buffers[2 * column + 1].1.take();
+        let values = values.map(|buffer| with_buffer!(buffer, numbers => Buffer::from_vec(numbers)));
         self.scheme.codings[column].column().with_rows(codes, values)
     }
 }

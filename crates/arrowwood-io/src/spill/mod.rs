@@ -2,7 +2,7 @@
 //!
 //! A first pass takes a [`Survey`] of the columns' levels and quantiles. That fixes a [`Scheme`], by which a
 //! second pass encodes the rows. Every chunk then has the same codes, so counts from different chunks add.
-//! A chunk is a few [`Strips`] of fixed width, which can be read one without another.
+//! A chunk is a few [`ColumnBuffers`] of fixed width, which can be read one without another.
 
 mod buffers;
 mod file;
@@ -15,13 +15,13 @@ use std::sync::Arc;
 
 use arrowwood_table::{Error, temporary};
 
-pub use self::buffers::{Need, Strips};
+pub use self::buffers::{ColumnBuffers, Need};
 pub use self::file::Spill;
 pub use self::scheme::Scheme;
 pub use self::survey::Survey;
 use crate::storage::handle::read_exact_at;
 
-/// A chunk's bytes start with the number of its first row and its number of rows. Its strips follow.
+/// A chunk's bytes start with the number of its first row and its number of rows. Its buffers follow.
 type Header = [u64; 2];
 
 /// A run of encoded rows, in memory or in a [`Spill`].
@@ -57,7 +57,7 @@ impl Chunk {
         self.header[1] as usize
     }
 
-    /// Reads it all at once, which is quicker for a small one than a strip at a time.
+    /// Reads it all at once, which is quicker for a small one than a buffer at a time.
     pub fn into_memory(self) -> Result<Self, Error> {
         Ok(Self { bytes: Bytes::Memory(self.bytes.into_vec()?), ..self })
     }

@@ -6,14 +6,14 @@ use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::ArrowNativeType;
 use arrowwood_count::Kernel;
 use arrowwood_table::{
-    Bins, Block, Column, Cut, Error, Grid, Kind, LevelMatcher, MAX_ORDERED_CODES, Piece, Progress, Storage,
-    choose_cuts, with_codes, with_width,
+    Bins, Block, Column, ColumnSlice, Cut, Error, Grid, Kind, LevelMatcher, MAX_ORDERED_CODES, Progress,
+    Storage, choose_cuts, with_codes, with_width,
 };
 use serde::{Deserialize, Serialize};
 
-use super::buffers::Strip;
-use super::{Need, Strips, Survey};
-use crate::ipc::Shipped;
+use super::buffers::ColumnBuffer;
+use super::{ColumnBuffers, Need, Survey};
+use crate::ipc::IpcArray;
 use crate::source::{BLOCK_ROWS, Request, Source};
 
 /// Small blocks are joined into chunks of up to this many bytes.
@@ -33,7 +33,7 @@ pub(super) struct Coding {
     /// `None` for a column that is read as numbers.
     kind: Option<Kind>,
     /// The levels, of which there are none if the bins are of the values themselves.
-    levels: Shipped,
+    levels: IpcArray,
     /// Where the bins end, if there are any.
     cuts: Option<Vec<Cut>>,
     #[serde(skip)]
@@ -46,12 +46,12 @@ impl Scheme {
         let coding = |sketch: &super::survey::Sketch| {
             let (mut levels, mut cuts) = (sketch.empty(), None);
             if let Some(kind) = sketch.kind.filter(|_| !sketch.has_many) {
-                let column = Column::from_pieces(
+                let column = Column::from_slices(
                     &survey.file,
                     &sketch.name,
                     levels.data_type(),
                     kind,
-                    sketch.pieces(),
+                    sketch.slices(),
                 )?;
                 levels = column.ranks().1;
                 if kind != Kind::Categorical && levels.len() > MAX_ORDERED_CODES {
@@ -63,7 +63,7 @@ impl Scheme {
                 cuts = Some(choose_cuts(&sample));
             }
             let (name, kind) = (sketch.name.clone(), sketch.kind);
-            Ok(Coding { name, kind, levels: Shipped(levels), cuts, column: OnceLock::new() })
+            Ok(Coding { name, kind, levels: IpcArray(levels), cuts, column: OnceLock::new() })
         };
         let codings = survey.sketches.iter().map(coding).collect::<Result<_, Error>>()?;
         Ok(Self { file: survey.file.clone(), rows: survey.rows, codings })
@@ -95,7 +95,7 @@ impl Scheme {
         self.codings.iter().flat_map(Coding::widths).sum()
     }
 
-    /// How many of those are codes.
+    /// The bytes that a row's codes take, without the values inside its bins.
     pub fn code_bytes(&self) -> usize {
         self.codings.iter().map(|coding| coding.widths()[0]).sum()
     }
@@ -114,37 +114,38 @@ impl Scheme {
         (4 * CHUNK_BYTES / self.row_bytes().max(1)).clamp(1, BLOCK_ROWS)
     }
 
-    /// Encodes a source's rows, which follow `first_row` others. `check` sees runs of them on all threads, and
-    /// `sink` takes the bytes of each chunk in order. Returns the number of rows, or fails if the rows hold a level that the survey didn't.
+    /// Encodes a source's rows, which follow `first_row` others. `check` sees runs of them on all threads,
+    /// and `sink` takes the bytes of each chunk in order. Returns the number of rows, or fails if the rows
+    /// hold a level that the survey didn't.
     pub fn encode<E: From<Error> + Send>(
         &self,
         mut source: Source,
         first_row: u64,
         progress: &Progress,
-        check: impl Fn(&Strips) -> Result<(), E> + Sync,
+        check: impl Fn(&ColumnBuffers) -> Result<(), E> + Sync,
         mut sink: impl FnMut(Vec<u8>) -> Result<(), E> + Send,
     ) -> Result<u64, E> {
         let selected = source.plan(&self.codings.iter().map(Coding::request).collect::<Vec<_>>())?;
         let encoders: Vec<_> = self.codings.iter().map(Encoder::new).collect();
         let encode = |block: Block| {
-            let strips = encoders.iter().zip(&block.pieces).map(|(encoder, piece)| encoder.encode(piece));
+            let buffers = encoders.iter().zip(&block.slices).map(|(encoder, slice)| encoder.encode(slice));
             let changed = || Error::Io { file: self.file.clone(), cause: crate::storage::object::changed() };
-            let strips = strips.collect::<Option<Vec<_>>>().ok_or_else(changed)?;
-            let strips = Strips::of(self, first_row + block.first_row, block.rows, strips);
-            check(&strips).map(|()| strips)
+            let buffers = buffers.collect::<Option<Vec<_>>>().ok_or_else(changed)?;
+            let buffers = ColumnBuffers::of(self, first_row + block.first_row, block.rows, buffers);
+            check(&buffers).map(|()| buffers)
         };
         let (everything, chunk_rows) = (vec![Need::Values; self.len()], self.chunk_rows());
-        let (mut waiting, mut rows) = (Strips::new(self, &everything, 0), 0);
-        let mut flush = |strips: &Strips| {
-            let mut starts = (0..strips.rows()).step_by(chunk_rows);
-            starts.try_for_each(|start| sink(strips.to_chunk(start..strips.rows().min(start + chunk_rows))))
+        let (mut waiting, mut rows) = (ColumnBuffers::new(self, &everything, 0), 0);
+        let mut flush = |buffers: &ColumnBuffers| {
+            let mut starts = (0..buffers.rows()).step_by(chunk_rows);
+            starts.try_for_each(|start| sink(buffers.to_chunk(start..buffers.rows().min(start + chunk_rows))))
         };
-        source.scan_selected(&selected, progress, encode, |strips| {
-            if waiting.rows() + strips.rows() > chunk_rows {
-                flush(&std::mem::replace(&mut waiting, Strips::new(self, &everything, 0)))?;
+        source.scan_selected(&selected, progress, encode, |buffers| {
+            if waiting.rows() + buffers.rows() > chunk_rows {
+                flush(&std::mem::replace(&mut waiting, ColumnBuffers::new(self, &everything, 0)))?;
             }
-            rows += strips.rows() as u64;
-            waiting.extend(strips);
+            rows += buffers.rows() as u64;
+            waiting.extend(buffers);
             Ok(())
         })?;
         flush(&waiting).map(|()| rows)
@@ -152,7 +153,7 @@ impl Scheme {
 }
 
 impl Coding {
-    /// The bytes a row of its codes, and of its values; either may be 0.
+    /// The bytes for each row in the column's buffer of codes, and in its buffer of values. Either may be 0.
     pub(super) fn widths(&self) -> [usize; 2] {
         match (self.kind, self.binned()) {
             (None, _) => [0, size_of::<f64>()],
@@ -192,7 +193,7 @@ impl Coding {
     }
 }
 
-/// Turns one column's pieces into strips.
+/// Turns one column's slices into buffers.
 struct Encoder<'a> {
     coding: &'a Coding,
     matcher: LevelMatcher,
@@ -206,30 +207,30 @@ impl<'a> Encoder<'a> {
     }
 
     /// The codes and the values, unless a row's level or type is not the scheme's.
-    fn encode(&self, piece: &Piece) -> Option<[Strip; 2]> {
+    fn encode(&self, slice: &ColumnSlice) -> Option<[ColumnBuffer; 2]> {
         let levels = self.coding.levels.0.len();
         if self.coding.kind.is_none() {
             return Some([
-                Strip::default(),
-                piece.numbers().into_iter().map(f64::to_bits).collect::<Vec<_>>().into(),
+                ColumnBuffer::default(),
+                slice.numbers().into_iter().map(f64::to_bits).collect::<Vec<_>>().into(),
             ]);
-        } else if piece.data_type() != self.coding.levels.0.data_type() {
+        } else if slice.data_type() != self.coding.levels.0.data_type() {
             return None;
         }
         let Some((bins, grid)) = &self.bins else {
-            return with_width!(levels, C => Some([self.ranks::<C>(piece)?.into(), Strip::default()]));
+            return with_width!(levels, C => Some([self.ranks::<C>(slice)?.into(), ColumnBuffer::default()]));
         };
         let values: ArrayRef = match levels {
-            0 => piece.to_arrow(),
-            _ => arrowwood_table::Codes::U32(self.ranks::<u32>(piece)?.into()).to_arrow(levels),
+            0 => slice.to_arrow(),
+            _ => arrowwood_table::Codes::U32(self.ranks::<u32>(slice)?.into()).to_arrow(levels),
         };
-        let (codes, _) = bins.holding(vec![Piece::Plain(Arc::clone(&values))]).code_rows(grid);
-        Some([codes.into(), Strip::of_array(&values)])
+        let (codes, _) = bins.holding(vec![ColumnSlice::Plain(Arc::clone(&values))]).code_rows(grid);
+        Some([codes.into(), ColumnBuffer::of_array(&values)])
     }
 
     /// Each row's position among the levels, or their number if it is missing.
-    fn ranks<C: arrowwood_table::Code>(&self, piece: &Piece) -> Option<Vec<C>> {
-        let (codes, values) = piece.clone().into_coded();
+    fn ranks<C: arrowwood_table::Code>(&self, slice: &ColumnSlice) -> Option<Vec<C>> {
+        let (codes, values) = slice.clone().into_coded();
         let (keys, missing) = (self.matcher.keys(&values), self.coding.levels.0.len() as u64);
         let is_unseen = |code: u32| keys[code as usize] == LevelMatcher::UNSEEN;
         if keys.contains(&LevelMatcher::UNSEEN) && codes.iter().any(is_unseen) {

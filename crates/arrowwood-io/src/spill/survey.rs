@@ -1,4 +1,7 @@
 //! A first pass over a table: its size, and each column's levels or quantiles.
+//!
+//! Each column has a sketch of bounded size: its distinct values, until an ordered column has too many, and a
+//! sample of its keys, which is halved whenever it grows too large. Sketches of different rows merge.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -6,12 +9,12 @@ use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use arrowwood_table::{
-    Codes, Column, Error, Kind, MAX_ORDERED_CODES, Piece, Place, Progress, Storage, distinct, held_values,
-    limits, scrambled, value_type,
+    Codes, Column, ColumnSlice, Error, Kind, MAX_ORDERED_CODES, Place, Progress, Storage, distinct,
+    held_values, limits, scrambled, value_type,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::ipc::Shipped;
+use crate::ipc::IpcArray;
 use crate::source::{Request, Source};
 
 /// The most keys in a column's sample, and the fewest that a wide table leaves it.
@@ -20,14 +23,15 @@ const LEAST_SAMPLED: usize = 256;
 /// Dictionaries are merged once they have about this many entries more than twice their distinct values.
 const LOOSE_ENTRIES: usize = 256;
 
-/// What must be known of a table before its rows can be encoded a chunk at a time. Surveys of its parts merge.
+/// What must be known of a table before its rows can be encoded a chunk at a time. Surveys of different rows
+/// merge.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Survey {
     pub(super) file: String,
     pub(super) rows: u64,
     pub(super) sketches: Vec<Sketch>,
     /// The bytes that the dictionaries may take.
-    room: usize,
+    max_bytes: usize,
 }
 
 /// What has been seen of one column.
@@ -37,9 +41,9 @@ pub(super) struct Sketch {
     /// `None` for a column that is read as numbers.
     pub kind: Option<Kind>,
     /// The values seen, some more than once. The first array has no repeats, and gives the type.
-    values: Vec<Shipped>,
+    values: Vec<IpcArray>,
     /// An ordinal column's dictionaries.
-    declared: Vec<Shipped>,
+    declared: Vec<IpcArray>,
     /// Whether an ordered column holds too many values for each to have a code, so that none is kept.
     pub has_many: bool,
     pub sample: Sample,
@@ -68,16 +72,16 @@ impl Survey {
         let sketch = |(request, column): (&Request, &crate::decode::Selected)| Sketch {
             name: request.name().to_owned(),
             kind: (!matches!(request, Request::Numbers(_))).then_some(column.kind),
-            values: vec![Shipped(new_empty_array(value_type(column.field.data_type())))],
+            values: vec![IpcArray(new_empty_array(value_type(column.field.data_type())))],
             declared: Vec::new(),
             has_many: false,
             sample: Sample { keys: Vec::new(), shift, limit },
         };
         let sketches: Vec<_> = requests.iter().zip(&selected).map(sketch).map(Mutex::new).collect();
-        let (mut rows, room) = (0, memory / 4);
+        let (mut rows, max_bytes) = (0, memory / 4);
         let look = |block: arrowwood_table::Block| {
-            for (piece, sketch) in block.pieces.iter().zip(&sketches) {
-                Sketch::look_at(sketch, piece, block.first_row, &file, room)?;
+            for (slice, sketch) in block.slices.iter().zip(&sketches) {
+                Sketch::update(sketch, slice, block.first_row, &file, max_bytes)?;
             }
             Ok::<_, Error>(block.rows as u64)
         };
@@ -87,8 +91,8 @@ impl Survey {
         })?;
         let sketches =
             sketches.into_iter().map(|sketch| sketch.into_inner().unwrap_or_else(PoisonError::into_inner));
-        let mut survey = Self { file, rows, sketches: sketches.collect(), room };
-        survey.tidy().map(|()| survey)
+        let mut survey = Self { file, rows, sketches: sketches.collect(), max_bytes };
+        survey.compact().map(|()| survey)
     }
 
     /// Takes in the survey of some other rows of the same columns.
@@ -97,10 +101,10 @@ impl Survey {
         for (sketch, other) in self.sketches.iter_mut().zip(other.sketches) {
             sketch.has_many |= other.has_many;
             sketch.values.extend(other.values);
-            other.declared.into_iter().for_each(|Shipped(dictionary)| sketch.declare(dictionary));
+            other.declared.into_iter().for_each(|IpcArray(dictionary)| sketch.declare(dictionary));
             sketch.sample.add(other.sample.keys, other.sample.shift);
         }
-        self.tidy()
+        self.compact()
     }
 
     /// The number of rows.
@@ -122,8 +126,8 @@ impl Survey {
     pub fn values(&self, column: usize) -> Result<Option<Column>, Error> {
         let Sketch { name, kind, values, has_many, .. } = &self.sketches[column];
         let (values, kind) = (&values[0].0, kind.filter(|_| !has_many));
-        let pieces = self.sketches[column].pieces();
-        kind.map(|kind| Column::from_pieces(&self.file, name, values.data_type(), kind, pieces)).transpose()
+        let slices = self.sketches[column].slices();
+        kind.map(|kind| Column::from_slices(&self.file, name, values.data_type(), kind, slices)).transpose()
     }
 
     /// Reads a column as [`Request::Numbers`] would have.
@@ -139,24 +143,24 @@ impl Survey {
         !sketch.has_many
     }
 
-    fn tidy(&mut self) -> Result<(), Error> {
-        self.sketches.iter_mut().try_for_each(|sketch| sketch.tidy(&self.file, self.room))
+    fn compact(&mut self) -> Result<(), Error> {
+        self.sketches.iter_mut().try_for_each(|sketch| sketch.compact(&self.file, self.max_bytes))
     }
 }
 
 impl Sketch {
-    /// The type of the values.
+    /// An empty array of the column's type.
     pub fn empty(&self) -> ArrayRef {
         new_empty_array(self.values[0].0.data_type())
     }
 
-    /// Pieces that have the same levels as the whole column.
-    pub fn pieces(&self) -> Vec<Piece> {
+    /// Slices that have the same levels as the whole column.
+    pub fn slices(&self) -> Vec<ColumnSlice> {
         let declared = self
             .declared
             .iter()
-            .map(|values| Piece::Coded { codes: Codes::default(), values: values.0.clone() });
-        declared.chain(self.values.iter().map(|values| Piece::Plain(values.0.clone()))).collect()
+            .map(|values| ColumnSlice::Coded { codes: Codes::default(), values: values.0.clone() });
+        declared.chain(self.values.iter().map(|values| ColumnSlice::Plain(values.0.clone()))).collect()
     }
 
     /// The machine number of a column that is coded by bins if it has many values.
@@ -164,31 +168,31 @@ impl Sketch {
         Storage::of(self.values[0].0.data_type()).filter(|_| self.kind == Some(Kind::Ordered))
     }
 
-    /// Takes in a piece, holding the lock only to read and to record.
-    fn look_at(
+    /// Takes in a slice, holding the lock only to read and to record.
+    fn update(
         sketch: &Mutex<Self>,
-        piece: &Piece,
+        slice: &ColumnSlice,
         first_row: u64,
         file: &str,
-        room: usize,
+        max_bytes: usize,
     ) -> Result<(), Error> {
         let lock = || sketch.lock().unwrap_or_else(PoisonError::into_inner);
         let (kind, storage, has_many, shift) = {
             let sketch = lock();
             (sketch.kind, sketch.storage(), sketch.has_many, sketch.sample.shift)
         };
-        let values = match (kind, storage, piece) {
+        let values = match (kind, storage, slice) {
             (None, ..) => return Ok(()),
-            (Some(Kind::Ordinal), _, Piece::Coded { values, .. }) => {
+            (Some(Kind::Ordinal), _, ColumnSlice::Coded { values, .. }) => {
                 lock().declare(values.clone());
                 return Ok(());
             }
             (_, Some(storage), _) => {
-                let keys = sample(piece, first_row, shift);
+                let keys = sample(slice, first_row, shift);
                 lock().sample.add(keys, shift);
-                if has_many { None } else { held_values(piece, storage) }
+                if has_many { None } else { held_values(slice, storage) }
             }
-            _ => Some(piece.clone().into_coded().1),
+            _ => Some(slice.clone().into_coded().1),
         };
 
         let mut sketch = lock();
@@ -199,31 +203,31 @@ impl Sketch {
         if let Some(values) = values.filter(is_new) {
             let entries: usize = sketch.values.iter().map(|values| values.0.len() + 1).sum();
             if entries > 2 * sketch.values[0].0.len() + LOOSE_ENTRIES {
-                sketch.tidy(file, room)?;
+                sketch.compact(file, max_bytes)?;
             }
-            sketch.values.push(Shipped(values));
+            sketch.values.push(IpcArray(values));
         }
         Ok(())
     }
 
     fn declare(&mut self, dictionary: ArrayRef) {
         if !self.declared.iter().any(|seen| Arc::ptr_eq(&seen.0, &dictionary) || *seen.0 == *dictionary) {
-            self.declared.push(Shipped(dictionary));
+            self.declared.push(IpcArray(dictionary));
         }
     }
 
     /// Merges the values seen, and refuses too many.
-    fn tidy(&mut self, file: &str, room: usize) -> Result<(), Error> {
+    fn compact(&mut self, file: &str, max_bytes: usize) -> Result<(), Error> {
         let place = || Place::column(file, &self.name);
         let arrays: Vec<_> = self.values.iter().map(|values| values.0.clone()).collect();
-        let values = distinct(&arrays).map_err(|fault| fault.at(place()))?;
+        let values = distinct(&arrays).map_err(|error| error.at(place()))?;
         self.has_many |= self.storage().is_some() && values.len() > MAX_ORDERED_CODES;
         if values.len() > limits::LEVELS && self.kind != Some(Kind::Ordered) {
             return Err(Error::too_many_levels(place()));
-        } else if values.get_buffer_memory_size() > room {
+        } else if values.get_buffer_memory_size() > max_bytes {
             return Err(Error::LevelsOverLimit { place: place(), levels: values.len() });
         }
-        self.values = vec![Shipped(if self.has_many { self.empty() } else { values })];
+        self.values = vec![IpcArray(if self.has_many { self.empty() } else { values })];
         Ok(())
     }
 }
@@ -247,19 +251,19 @@ fn thin(keys: &mut Vec<u64>, shift: u32) {
     keys.retain(|_| position.next().is_some_and(|position| position.trailing_zeros() >= shift));
 }
 
-/// The keys of the known rows among one in `2^shift`, where `first_row` rows come before the piece.
-fn sample(piece: &Piece, first_row: u64, shift: u32) -> Vec<u64> {
-    let rows = first_row..first_row + piece.len() as u64;
+/// The keys of the known rows among one in `2^shift`, where `first_row` rows come before the slice.
+fn sample(slice: &ColumnSlice, first_row: u64, shift: u32) -> Vec<u64> {
+    let rows = first_row..first_row + slice.len() as u64;
     let picked =
         (rows.start >> shift..=rows.end >> shift).map(|stride| scrambled(stride << shift, 1 << shift));
     let picked = picked.filter(|row| rows.contains(row)).map(|row| (row - first_row) as u32);
-    let picked = match piece {
-        Piece::Plain(array) => Piece::Plain(
+    let picked = match slice {
+        ColumnSlice::Plain(array) => ColumnSlice::Plain(
             take(array, &UInt32Array::from_iter_values(picked), None).expect("numbers always fit"),
         ),
-        Piece::Coded { codes, values } => {
+        ColumnSlice::Coded { codes, values } => {
             let codes = Codes::collect(picked.map(|row| codes.get(row as usize) as usize), values.len());
-            Piece::Coded { codes, values: values.clone() }
+            ColumnSlice::Coded { codes, values: values.clone() }
         }
     };
     let mut keys = Vec::new();

@@ -14,16 +14,16 @@ const LEAST_REQUEST_BYTES: usize = 64 * 1024;
 /// The requests that are on their way while an object is read in sequence.
 const REQUESTS_AHEAD: usize = 8;
 
-/// Waits for something that is on its way. Dropping it gives up.
-pub(crate) type Later<T> = Box<dyn FnOnce() -> io::Result<T> + Send>;
+/// The result of a request that has been started. Calling it waits, and dropping it cancels the request.
+pub(crate) type Pending<T> = Box<dyn FnOnce() -> io::Result<T> + Send>;
 
 /// An object across a network.
 pub(crate) trait Remote: Send + Sync {
-    /// Starts to fetch some ranges. If they don't fit in `room` they go to a
+    /// Starts to fetch some ranges. If they don't fit in `max_bytes` they go to a
     /// temporary file. It fails if the object has changed.
-    fn fetch(self: Arc<Self>, ranges: Vec<Range<u64>>, room: usize) -> Later<Handle>;
+    fn fetch(self: Arc<Self>, ranges: Vec<Range<u64>>, max_bytes: usize) -> Pending<Handle>;
 
-    /// Lets go of the bytes that were fetched for opening it.
+    /// Frees the object's first and last bytes, which were fetched to find its format and its footer.
     fn forget_ends(&self);
 }
 
@@ -71,20 +71,20 @@ impl Handle {
 }
 
 /// Reads an object in sequence, and if it is remote asks for its bytes before they are needed.
-pub(crate) struct Ahead {
+pub(crate) struct ReadAhead {
     object: Handle,
     len: u64,
     offset: u64,
     /// What holds the bytes from `offset` up to some end.
     current: (u64, Handle),
-    coming: VecDeque<(u64, Later<Handle>)>,
+    coming: VecDeque<(u64, Pending<Handle>)>,
     request_bytes: u64,
 }
 
-impl Ahead {
-    pub(crate) fn new(object: Handle, len: u64, room: usize) -> Self {
+impl ReadAhead {
+    pub(crate) fn new(object: Handle, len: u64, max_bytes: usize) -> Self {
         let end = if matches!(object, Handle::Remote(_)) { 0 } else { len };
-        let request_bytes = (room / REQUESTS_AHEAD).clamp(LEAST_REQUEST_BYTES, REQUEST_BYTES) as u64;
+        let request_bytes = (max_bytes / REQUESTS_AHEAD).clamp(LEAST_REQUEST_BYTES, REQUEST_BYTES) as u64;
         Self {
             current: (end, object.clone()),
             object,
@@ -96,7 +96,7 @@ impl Ahead {
     }
 }
 
-impl Read for Ahead {
+impl Read for ReadAhead {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if let Handle::Remote(remote) = &self.object
             && self.offset == self.current.0
@@ -107,8 +107,8 @@ impl Read for Ahead {
                 asked = range.end;
                 self.coming.push_back((asked, remote.clone().fetch(vec![range], usize::MAX)));
             }
-            if let Some((end, later)) = self.coming.pop_front() {
-                self.current = (end, later().inspect_err(|_| self.coming.clear())?);
+            if let Some((end, pending)) = self.coming.pop_front() {
+                self.current = (end, pending().inspect_err(|_| self.coming.clear())?);
             }
         }
         let length = (self.current.0 - self.offset).min(out.len() as u64) as usize;

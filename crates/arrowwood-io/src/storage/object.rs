@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use arrowwood_table::{Error, temporary};
 
-use super::handle::{Ahead, Handle, Later, Remote};
+use super::handle::{Handle, Pending, ReadAhead, Remote};
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
@@ -19,15 +19,15 @@ pub const STANDARD_INPUT: &str = "-";
 pub(crate) struct Object {
     name: String,
     len: u64,
-    home: Home,
+    location: Location,
 }
 
-enum Home {
+enum Location {
     File {
         path: PathBuf,
         modified: Option<SystemTime>,
         open: Mutex<Weak<File>>,
-        /// Keeps it open for good.
+        /// Keeps the file open for as long as the object lives.
         pinned: Option<Arc<File>>,
     },
     /// A private copy, which nothing can change.
@@ -47,9 +47,13 @@ impl Object {
             let (metadata, file) = opened.map_err(|cause| unreadable(&name, cause))?;
             if metadata.is_file() {
                 let (open, pinned) = (Mutex::new(Arc::downgrade(&file)), pin.then(|| file.clone()));
-                let home =
-                    Home::File { path: path.to_owned(), modified: metadata.modified().ok(), open, pinned };
-                (Self { name, len: metadata.len(), home }, Some(file))
+                let location = Location::File {
+                    path: path.to_owned(),
+                    modified: metadata.modified().ok(),
+                    open,
+                    pinned,
+                };
+                (Self { name, len: metadata.len(), location }, Some(file))
             } else {
                 (Self::copy_of(&name, &*file)?, None)
             }
@@ -72,12 +76,12 @@ impl Object {
     }
 
     pub(crate) fn of_copy(name: String, len: u64, copy: File) -> Self {
-        Self { name, len, home: Home::Copy(Arc::new(copy)) }
+        Self { name, len, location: Location::Copy(Arc::new(copy)) }
     }
 
     #[cfg(feature = "remote")]
     pub(crate) fn of_remote(name: String, len: u64, remote: Arc<dyn Remote>) -> Self {
-        Self { name, len, home: Home::Remote(remote) }
+        Self { name, len, location: Location::Remote(remote) }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -89,7 +93,7 @@ impl Object {
     }
 
     pub(crate) fn remote(&self) -> Option<&Arc<dyn Remote>> {
-        if let Home::Remote(remote) = &self.home { Some(remote) } else { None }
+        if let Location::Remote(remote) = &self.location { Some(remote) } else { None }
     }
 
     pub(crate) fn unreadable(&self, cause: io::Error) -> Error {
@@ -98,7 +102,7 @@ impl Object {
 
     /// Fails if it has changed while it was kept open. Any other is checked whenever it is opened or fetched.
     pub(crate) fn verify(&self) -> Result<(), Error> {
-        let Home::File { path, modified, pinned: Some(file), .. } = &self.home else { return Ok(()) };
+        let Location::File { path, modified, pinned: Some(file), .. } = &self.location else { return Ok(()) };
         // A file that has only been removed can still be read.
         let found = path.metadata().or_else(|_| file.metadata());
         found.and_then(|found| self.check(&found, *modified)).map_err(|cause| self.unreadable(cause))
@@ -110,10 +114,12 @@ impl Object {
 
     /// Opens it again if need be, unless it has changed.
     pub(crate) fn handle(&self) -> io::Result<Handle> {
-        match &self.home {
-            Home::Copy(file) | Home::File { pinned: Some(file), .. } => Ok(Handle::File(file.clone(), 0)),
-            Home::Remote(remote) => Ok(Handle::Remote(remote.clone())),
-            Home::File { path, modified, open, .. } => {
+        match &self.location {
+            Location::Copy(file) | Location::File { pinned: Some(file), .. } => {
+                Ok(Handle::File(file.clone(), 0))
+            }
+            Location::Remote(remote) => Ok(Handle::Remote(remote.clone())),
+            Location::File { path, modified, open, .. } => {
                 let mut open = open.lock().unwrap_or_else(PoisonError::into_inner);
                 if let Some(file) = open.upgrade() {
                     return Ok(Handle::File(file, 0));
@@ -127,10 +133,10 @@ impl Object {
     }
 
     /// A handle from which some ranges can be read without waiting on a network.
-    /// They are held in memory if they fit in `room`.
-    pub(crate) fn fetch(&self, ranges: Vec<Range<u64>>, room: usize) -> Later<Handle> {
+    /// They are held in memory if they fit in `max_bytes`.
+    pub(crate) fn fetch(&self, ranges: Vec<Range<u64>>, max_bytes: usize) -> Pending<Handle> {
         match self.remote() {
-            Some(remote) => remote.clone().fetch(ranges, room),
+            Some(remote) => remote.clone().fetch(ranges, max_bytes),
             None => {
                 let handle = self.handle();
                 Box::new(|| handle)
@@ -138,9 +144,9 @@ impl Object {
         }
     }
 
-    /// Reads it all in sequence, with up to `room` bytes on their way.
-    pub(crate) fn reader(&self, room: usize) -> io::Result<impl Read + Send + use<>> {
-        Ok(Ahead::new(self.handle()?, self.len, room))
+    /// Reads it all in sequence, with up to `max_bytes` bytes on their way.
+    pub(crate) fn reader(&self, max_bytes: usize) -> io::Result<impl Read + Send + use<>> {
+        Ok(ReadAhead::new(self.handle()?, self.len, max_bytes))
     }
 
     /// The bytes of a range, which bounds the allocation by being inside the object.

@@ -92,10 +92,10 @@ fn damaged_ipc_never_panics() {
     damage(rng, &files, |file| file.starts_with(b"ARROW1"));
 }
 
-/// Random text from pieces that mean something to a parser.
-fn soup(rng: &mut Rng, pieces: &str, length: usize) -> String {
-    let pieces: Vec<_> = pieces.split('~').collect();
-    (0..rng.usize(1..length)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
+/// Random text from slices that mean something to a parser.
+fn soup(rng: &mut Rng, slices: &str, length: usize) -> String {
+    let slices: Vec<_> = slices.split('~').collect();
+    (0..rng.usize(1..length)).map(|_| slices[rng.usize(..slices.len())]).collect()
 }
 
 #[test]
@@ -116,9 +116,9 @@ fn damaged_csv_never_panics() {
 #[test]
 fn damaged_conditions_never_panic() {
     let rng = &mut Rng::with_seed(4);
-    let pieces = "n ~t ~d ~n = ~d < ~(~)~,~ AND ~ OR ~NOT ~ IN ~ IS ~NULL~TRUE~-~1~0.5~1e99~1e-127~'~'a'~'2024-01-31'~\"~.~é~<~=";
+    let slices = "n ~t ~d ~n = ~d < ~(~)~,~ AND ~ OR ~NOT ~ IN ~ IS ~NULL~TRUE~-~1~0.5~1e99~1e-127~'~'a'~'2024-01-31'~\"~.~é~<~=";
     let accepted = (0..rounds()).filter(|_| {
-        let condition = Condition::parse(&soup(rng, pieces, 7));
+        let condition = Condition::parse(&soup(rng, slices, 7));
         condition.and_then(|condition| open(b"n,t,d\n1,a,2024-01-31\n")?.filter(condition)).is_ok()
     });
     assert!(accepted.count() > 0);

@@ -76,9 +76,9 @@ pub fn scan(source: Source, names: &[String]) -> Result<Vec<Rows>, arrowwood_tab
     source.scan(names, &Progress::default(), Ok::<_, arrowwood_table::Error>, |block| {
         assert_eq!(block.first_row, next_row);
         next_row += block.rows as u64;
-        for (rows, piece) in columns.iter_mut().zip(&block.pieces) {
-            assert_eq!(piece.len(), block.rows);
-            rows.extend(rows_of(&piece.to_arrow()));
+        for (rows, slice) in columns.iter_mut().zip(&block.slices) {
+            assert_eq!(slice.len(), block.rows);
+            rows.extend(rows_of(&slice.to_arrow()));
         }
         Ok(())
     })?;

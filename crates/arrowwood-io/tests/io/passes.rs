@@ -27,7 +27,7 @@ fn a_settled_stream_reads_again_and_again_from_memory_or_from_its_spool() {
             stream(vec![whole.slice(0, 1), whole.slice(1, 0), whole.slice(1, 2999)]).with_memory(memory);
         assert!(source.most_rows().is_none() && source.try_clone().is_none());
 
-        let source = source.settle(&names, &Progress::default()).unwrap();
+        let source = source.cache(&names, &Progress::default()).unwrap();
         assert_eq!(source.most_rows(), Some(3000));
         assert!(scan(source.try_clone().unwrap(), &names).unwrap() == rows);
         assert!(scan(source.try_clone().unwrap(), &names[4..5]).unwrap() == rows[4..5]);
@@ -43,7 +43,7 @@ fn settling_keeps_what_conditions_need_and_nothing_else() {
     source.filter(Condition::parse("a < 4").unwrap()).unwrap();
     source.derive(Condition::parse("b > 1").unwrap()).unwrap();
     let names = ["b > 1".to_owned()];
-    let source = source.settle(&names, &Progress::default()).unwrap();
+    let source = source.cache(&names, &Progress::default()).unwrap();
     assert_eq!(source.most_rows(), Some(10));
     assert_eq!(scan(source.try_clone().unwrap(), &names).unwrap()[0].len(), 4);
     assert!(scan(source, &["c".to_owned()]).unwrap_err().to_string().contains("was not kept"));

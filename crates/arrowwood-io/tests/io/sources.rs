@@ -6,7 +6,7 @@ use arrow::array::*;
 use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Int32Type};
 use arrowwood_io::{ReadOptions, Request, Source};
-use arrowwood_table::{Block, Error, Piece, Progress};
+use arrowwood_table::{Block, ColumnSlice, Error, Progress};
 use bytes::Bytes;
 use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -88,7 +88,7 @@ fn parquet_with_large_dictionaries_and_row_groups_reads_and_scans() {
 fn parquet_dictionaries_are_kept_for_numbers_too() {
     let bytes = parquet(&batch(Arc::new(Int64Array::from(vec![7, 9, 7]))), WriterProperties::default());
     let is_coded = |block: Block| {
-        Ok::<_, Error>(matches!(&block.pieces[0], Piece::Coded { values, .. } if values.len() == 2))
+        Ok::<_, Error>(matches!(&block.slices[0], ColumnSlice::Coded { values, .. } if values.len() == 2))
     };
     let mut seen = Vec::new();
     let sink = |coded| {

@@ -5,7 +5,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use arrow::array::{Array, make_comparator};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, TimeUnit, i256};
-use arrowwood_table::{Piece, Value, array_of, comparable, floor_key, has_order_keys};
+use arrowwood_table::{ColumnSlice, Value, array_of, comparable, floor_key, has_order_keys};
 use fastrand::Rng;
 
 use crate::oracle::{order, rows_of};
@@ -106,7 +106,7 @@ fn a_floor_key_divides_any_comparable_column_as_its_value_does() {
     let mut keys = Vec::new();
     for data_type in random::types().into_iter().filter(has_order_keys) {
         let array = random::column(rng, &data_type, 60, 60);
-        let nulls = Piece::Plain(array.clone()).order_keys(&mut keys);
+        let nulls = ColumnSlice::Plain(array.clone()).order_keys(&mut keys);
         let rows = rows_of(&array);
         assert!(
             (0..array.len()).all(|row| rows[row].is_none() == nulls.as_ref().is_some_and(|n| n.is_null(row)))

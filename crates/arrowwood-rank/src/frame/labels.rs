@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::StringArray;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Column, Kind, Piece};
+use arrowwood_table::{Column, ColumnSlice, Kind};
 use arrowwood_tree::Numbers;
 use rayon::prelude::*;
 
@@ -36,8 +36,9 @@ pub fn binned(
             return Ok(column);
         }
         let levels = frame.levels(column.clone(), binning);
-        let piece = Piece::Coded { values: Arc::new(frame.labels(&column, &levels)), codes: levels.codes };
-        Column::from_pieces("", column.name(), &DataType::Utf8, Kind::Ordinal, vec![piece])
+        let slice =
+            ColumnSlice::Coded { values: Arc::new(frame.labels(&column, &levels)), codes: levels.codes };
+        Column::from_slices("", column.name(), &DataType::Utf8, Kind::Ordinal, vec![slice])
             .map_err(|_| Error::TooMuchText { column: column.name().to_owned() })
     };
     features.into_par_iter().with_max_len(1).map(bin).collect()

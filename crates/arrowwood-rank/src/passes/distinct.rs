@@ -29,9 +29,9 @@ impl Pass {
         source.scan(&names, progress, Ok, |block| {
             counter.update_and(&block, |outcomes| {
                 let rows = Rows::new(outcomes, block.rows, None);
-                piles.par_chunks_mut(piles_each).zip(&block.pieces[first_probed..]).for_each(
-                    |(piles, piece)| {
-                        for key in rows.keys(piece).0 {
+                piles.par_chunks_mut(piles_each).zip(&block.slices[first_probed..]).for_each(
+                    |(piles, slice)| {
+                        for key in rows.keys(slice).0 {
                             let pile =
                                 (u128::from(key.wrapping_mul(SCRAMBLER)) * piles_each as u128) >> u64::BITS;
                             piles[pile as usize].extend_from_slice(&key.to_le_bytes());

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 use arrowwood_io::Source;
-use arrowwood_table::{Block, Codes, Kind, Piece, Progress};
+use arrowwood_table::{Block, Codes, ColumnSlice, Kind, Progress};
 use hashbrown::HashSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -70,10 +70,10 @@ impl Pass {
         let binners: Vec<_> =
             self.counted.iter().map(|(_, firsts)| firsts.as_deref().map(Binner::new)).collect();
         let bin = |mut block: Block| {
-            let binned = block.pieces[1..].par_iter_mut().zip(&binners);
+            let binned = block.slices[1..].par_iter_mut().zip(&binners);
             if binners.iter().any(Option::is_some) {
                 binned
-                    .for_each(|(piece, binner)| binner.iter().for_each(|binner| *piece = binner.bin(piece)));
+                    .for_each(|(slice, binner)| binner.iter().for_each(|binner| *slice = binner.bin(slice)));
             }
             Ok(block)
         };
@@ -83,8 +83,8 @@ impl Pass {
             counter.update_and(&block, |outcomes| {
                 if !probers.is_empty() {
                     let rows = Rows::new(outcomes, block.rows, self.quantiles);
-                    let probed = probers.par_iter_mut().zip(&block.pieces[first_probed..]);
-                    probed.for_each(|(prober, piece)| prober.add(piece, &rows));
+                    let probed = probers.par_iter_mut().zip(&block.slices[first_probed..]);
+                    probed.for_each(|(prober, slice)| prober.add(slice, &rows));
                 }
             })?;
             counter.check(&file, self.room, block.share_of(most_rows))
@@ -147,9 +147,9 @@ impl Rows {
     }
 
     /// The keys of the rows that count and have a value, and their units unless each is one.
-    pub fn keys(&self, piece: &Piece) -> (Vec<u64>, Option<Cow<'_, [u64]>>) {
+    pub fn keys(&self, slice: &ColumnSlice) -> (Vec<u64>, Option<Cow<'_, [u64]>>) {
         let mut keys = Vec::new();
-        let known = NullBuffer::union(piece.order_keys(&mut keys).as_ref(), self.counted.as_ref());
+        let known = NullBuffer::union(slice.order_keys(&mut keys).as_ref(), self.counted.as_ref());
         let Some(known) = known else { return (keys, self.units.as_deref().map(Cow::from)) };
         let kept = |all: &[u64]| {
             let mut kept = Vec::with_capacity(known.len() - known.null_count());
@@ -171,8 +171,8 @@ impl<'a> Prober<'a> {
         Self { scale: Scale::new(&probe.spans), keys: probe.wants_keys.then(HashSet::new) }
     }
 
-    fn add(&mut self, piece: &Piece, rows: &Rows) {
-        let (keys, units) = rows.keys(piece);
+    fn add(&mut self, slice: &ColumnSlice, rows: &Rows) {
+        let (keys, units) = rows.keys(slice);
         self.scale.add(&keys, units.as_deref());
         self.keys.take_if(|seen| keys.iter().any(|&key| seen.insert(key) && seen.len() > MAX_COUNTED_VALUES));
     }
@@ -185,7 +185,7 @@ impl<'a> Prober<'a> {
     }
 }
 
-/// Turns an ordered column's pieces into the numbers of their bins.
+/// Turns an ordered column's slices into the numbers of their bins.
 struct Binner<'a> {
     /// The first key of each bin but the lowest.
     marks: &'a [u64],
@@ -198,25 +198,25 @@ impl<'a> Binner<'a> {
         Self { marks, numbers: Arc::new(UInt32Array::from_iter_values(0..=marks.len() as u32)) }
     }
 
-    fn bin(&self, piece: &Piece) -> Piece {
-        let bins = match piece {
-            Piece::Coded { codes, values } if values.len() < codes.len() => {
-                let mut entries = self.bins(&Piece::Plain(values.clone()));
+    fn bin(&self, slice: &ColumnSlice) -> ColumnSlice {
+        let bins = match slice {
+            ColumnSlice::Coded { codes, values } if values.len() < codes.len() => {
+                let mut entries = self.bins(&ColumnSlice::Plain(values.clone()));
                 entries.push(self.numbers.len() as u32);
                 let mut bins = vec![0; codes.len()];
                 codes.for_each(|row, code| bins[row] = entries[code]);
                 bins
             }
-            _ => self.bins(piece),
+            _ => self.bins(slice),
         };
         let codes = Codes::collect(bins.into_iter().map(|bin| bin as usize), self.numbers.len());
-        Piece::Coded { codes, values: self.numbers.clone() }
+        ColumnSlice::Coded { codes, values: self.numbers.clone() }
     }
 
     /// Each row's bin, or their number if it is missing.
-    fn bins(&self, piece: &Piece) -> Vec<u32> {
+    fn bins(&self, slice: &ColumnSlice) -> Vec<u32> {
         let mut keys = Vec::new();
-        let nulls = piece.order_keys(&mut keys);
+        let nulls = slice.order_keys(&mut keys);
         let mut bins = positions(self.marks, &keys);
         if let Some(nulls) = nulls {
             (!nulls.inner()).set_indices().for_each(|row| bins[row] = self.numbers.len() as u32);

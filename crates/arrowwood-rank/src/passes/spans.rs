@@ -4,7 +4,7 @@
 //! bin is done with. Any other becomes a span of the next pass, and is hundreds of times narrower. Once a
 //! span has few rows, each of its values is a part.
 
-use arrowwood_table::Ruler;
+use arrowwood_table::EqualWidthBins;
 use serde::{Deserialize, Serialize};
 
 use super::marks::positions;
@@ -49,7 +49,7 @@ pub(super) struct Scale<'a> {
     /// Where each span starts and ends, so that a key is inside one if it has passed an odd number.
     marks: Vec<u64>,
     parts_each: usize,
-    rulers: Vec<Ruler>,
+    rulers: Vec<EqualWidthBins>,
     /// Each span's parts in turn.
     parts: Vec<Part>,
     /// The rows of the spans that have few.
@@ -59,7 +59,7 @@ pub(super) struct Scale<'a> {
 impl<'a> Scale<'a> {
     pub fn new(spans: &'a [Part]) -> Self {
         let bits = (PARTS / spans.len().max(1)).ilog2();
-        let rulers = spans.iter().map(|span| Ruler::new(span.least, span.greatest, bits)).collect();
+        let rulers = spans.iter().map(|span| EqualWidthBins::new(span.least, span.greatest, bits)).collect();
         let marks = spans
             .iter()
             .flat_map(|span| [Some(span.least), span.greatest.checked_add(1)])
@@ -87,7 +87,7 @@ impl<'a> Scale<'a> {
             if span.rows <= self.parts_each as u64 {
                 self.rows.push(row);
             } else {
-                self.parts[index * self.parts_each + self.rulers[index].part(key)].add(row);
+                self.parts[index * self.parts_each + self.rulers[index].bin(key)].add(row);
             }
         }
     }

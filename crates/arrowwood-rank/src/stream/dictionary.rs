@@ -31,7 +31,7 @@ pub(crate) struct Dictionary {
     hasher: DefaultHashBuilder,
     /// The levels of an ordinal column's longest dictionary, whose order is the column's.
     declared: Vec<u32>,
-    /// The dictionary of the last piece, which the next is likely to share, and the level of each code.
+    /// The dictionary of the last slice, which the next is likely to share, and the level of each code.
     latest: Option<(ArrayRef, Vec<u32>)>,
 }
 
@@ -55,7 +55,7 @@ impl Dictionary {
         &self.values[level as usize - 1]
     }
 
-    /// The level of each of a piece's codes.
+    /// The level of each of a slice's codes.
     pub fn levels(&mut self, entries: &ArrayRef) -> &[u32] {
         let latest =
             self.latest.take().filter(|(known, _)| Arc::ptr_eq(known, entries)).unwrap_or_else(|| {

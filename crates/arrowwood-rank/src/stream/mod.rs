@@ -7,7 +7,7 @@ mod long;
 
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
-use arrowwood_io::Shipped;
+use arrowwood_io::IpcArray;
 use arrowwood_table::{Block, Column, Kind, Place, Value, limits, value_type};
 use arrowwood_tree::check_targets;
 use rayon::prelude::*;
@@ -30,7 +30,7 @@ pub(crate) const CELL_BYTES: usize = 56;
 pub struct ColumnSpec {
     /// Its name.
     pub name: String,
-    /// The [`value_type`] of its pieces.
+    /// The [`value_type`] of its slices.
     #[serde(with = "as_array")]
     pub data_type: DataType,
     /// How its values relate to each other.
@@ -56,11 +56,11 @@ mod as_array {
     use super::*;
 
     pub fn serialize<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
-        Shipped(new_empty_array(data_type)).serialize(serializer)
+        IpcArray(new_empty_array(data_type)).serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
-        Shipped::deserialize(deserializer).map(|empty| empty.0.data_type().clone())
+        IpcArray::deserialize(deserializer).map(|empty| empty.0.data_type().clone())
     }
 }
 
@@ -148,7 +148,7 @@ impl Counter {
         [&self.target].into_iter().chain(self.features.iter().map(|feature| &feature.0))
     }
 
-    /// The columns whose pieces it takes: the target, the features and any weight.
+    /// The columns whose slices it takes: the target, the features and any weight.
     pub fn names(&self) -> Vec<String> {
         self.columns().map(|column| &column.name).chain(&self.weight).cloned().collect()
     }
@@ -166,7 +166,7 @@ impl Counter {
     /// Counts a block, or else none of it.
     ///
     /// # Panics
-    /// Unless the block starts with a piece for each of [`Self::names`].
+    /// Unless the block starts with a slice for each of [`Self::names`].
     pub fn update(&mut self, block: &Block) -> Result<(), Error> {
         self.update_and(block, |_| {})
     }
@@ -174,9 +174,9 @@ impl Counter {
     /// Counts a block, and shows its targets to `visit`.
     pub(crate) fn update_and(&mut self, block: &Block, visit: impl FnOnce(&Outcomes)) -> Result<(), Error> {
         let rows_before = block.first_row as usize;
-        let (target, features) = (&block.pieces[0], &block.pieces[1..=self.features.len()]);
+        let (target, features) = (&block.slices[0], &block.slices[1..=self.features.len()]);
         let weights = self.weight.as_ref().map(|name| {
-            let weights = block.pieces[features.len() + 1].numbers();
+            let weights = block.slices[features.len() + 1].numbers();
             check_weighting(name, &weights, self.population.is_frequency, rows_before).map(|()| weights)
         });
         let weights = weights.transpose()?;
@@ -195,8 +195,8 @@ impl Counter {
             (labels, entries) = target.clone().into_coded();
             Outcomes::classes(&labels, self.target.levels(&entries), weights.as_deref(), &mut self.population)
         };
-        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), piece)| {
-            let (codes, entries) = piece.clone().into_coded();
+        self.features.par_iter_mut().zip(features).for_each(|((dictionary, tally), slice)| {
+            let (codes, entries) = slice.clone().into_coded();
             outcomes.count(Coded { codes: &codes, levels: dictionary.levels(&entries) }, tally);
         });
         visit(&outcomes);

@@ -1,8 +1,8 @@
 //! A batch of rows of several columns.
 
-use crate::Piece;
+use crate::ColumnSlice;
 
-/// A run of rows.
+/// Consecutive rows of a table, as a slice of each column.
 #[derive(Clone, Debug)]
 pub struct Block {
     /// The number of rows before this block.
@@ -10,7 +10,7 @@ pub struct Block {
     /// The number of rows in it, which is never 0.
     pub rows: usize,
     /// The rows of each column, in the order asked for.
-    pub pieces: Vec<Piece>,
+    pub slices: Vec<ColumnSlice>,
 }
 
 impl Block {

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, NullArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type};
 
-use crate::{Piece, Value, comparable, is_numeric, value_type};
+use crate::{ColumnSlice, Value, comparable, is_numeric, value_type};
 
 /// The type as which a column must be read to be compared with `trained`, unless its own will do.
 ///
@@ -20,7 +20,7 @@ pub fn conversion(trained: &DataType, found: &DataType) -> Option<DataType> {
     })
 }
 
-impl Piece {
+impl ColumnSlice {
     /// The rows as the type of a [`conversion`], unless one of them has no value of it.
     pub fn convert(&self, data_type: &DataType) -> Option<Self> {
         let cells = self.to_arrow();

@@ -14,7 +14,7 @@ use hashbrown::HashMap;
 
 use super::intern::Interner;
 use crate::value::key::{Storage, stored};
-use crate::{Codes, Piece};
+use crate::{Codes, ColumnSlice};
 
 /// Rows are keyed in runs that stay in the cache, and that waste little if the limit is passed.
 const RUN_ROWS: usize = 2048;
@@ -22,7 +22,8 @@ const RUN_ROWS: usize = 2048;
 /// Codes an array by its distinct known values, in order of first appearance and in its own layout.
 pub fn encode(array: &ArrayRef) -> (Codes, ArrayRef) {
     if let Some(storage) = Storage::of(array.data_type()) {
-        return encode_keys(&Piece::Plain(array.clone()), storage, usize::MAX).expect("there is no limit");
+        return encode_keys(&ColumnSlice::Plain(array.clone()), storage, usize::MAX)
+            .expect("there is no limit");
     }
     match array.data_type() {
         DataType::Boolean => {
@@ -45,12 +46,12 @@ pub fn encode(array: &ArrayRef) -> (Codes, ArrayRef) {
     }
 }
 
-/// Codes a piece by the order keys that its rows hold, unless there are more than `limit`.
-pub fn encode_keys(piece: &Piece, storage: Storage, limit: usize) -> Option<(Codes, ArrayRef)> {
-    let mut encoder = Encoder::new(piece.len());
+/// Codes a slice by the order keys that its rows hold, unless there are more than `limit`.
+pub fn encode_keys(slice: &ColumnSlice, storage: Storage, limit: usize) -> Option<(Codes, ArrayRef)> {
+    let mut encoder = Encoder::new(slice.len());
     let mut keys = Vec::new();
-    for start in (0..piece.len()).step_by(RUN_ROWS) {
-        let nulls = piece.slice(start, RUN_ROWS.min(piece.len() - start)).order_keys(&mut keys);
+    for start in (0..slice.len()).step_by(RUN_ROWS) {
+        let nulls = slice.slice(start, RUN_ROWS.min(slice.len() - start)).order_keys(&mut keys);
         for (row, &key) in keys.iter().enumerate() {
             encoder.push(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then_some(key));
         }
@@ -62,10 +63,11 @@ pub fn encode_keys(piece: &Piece, storage: Storage, limit: usize) -> Option<(Cod
     for (&key, &code) in &encoder.codes_by_key {
         keys[code as usize] = key;
     }
-    Some((encoder.codes(), storage.array_of(&keys, piece.data_type())))
+    Some((encoder.codes(), storage.array_of(&keys, slice.data_type())))
 }
 
-/// Each row's bytes and as many more as follow them in memory, and the number that are its own.
+/// For each row, the memory from the start of its string onwards, and the string's length. The interner loads 16
+/// bytes at once, and so needs what follows a short string.
 fn by_offsets<'a, T: ByteArrayType>(array: &'a GenericByteArray<T>) -> impl Fn(usize) -> (&'a [u8], usize) {
     let (bytes, offsets) = (array.value_data(), array.value_offsets());
     move |row| (&bytes[offsets[row].as_usize()..], (offsets[row + 1] - offsets[row]).as_usize())

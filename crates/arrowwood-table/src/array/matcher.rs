@@ -9,7 +9,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use arrow::datatypes::DataType;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use crate::{Piece, Value, has_order_keys, value_type};
+use crate::{ColumnSlice, Value, has_order_keys, value_type};
 
 const MISSING: u64 = LevelMatcher::MISSING;
 const UNSEEN: u64 = LevelMatcher::UNSEEN;
@@ -18,7 +18,7 @@ const UNSEEN: u64 = LevelMatcher::UNSEEN;
 pub struct LevelMatcher {
     count: u32,
     index: Index,
-    memo: Memo,
+    cache: DictionaryCache,
 }
 
 enum Index {
@@ -48,7 +48,7 @@ impl LevelMatcher {
             Index::Bytes { levels, positions, hasher }
         } else if levels.data_type() == value_type(found) && has_order_keys(found) {
             let mut keys = Vec::new();
-            Piece::Plain(Arc::clone(levels)).order_keys(&mut keys);
+            ColumnSlice::Plain(Arc::clone(levels)).order_keys(&mut keys);
             Index::Keys(keys.into_iter().zip(0..).collect())
         } else {
             let mut values: Vec<_> =
@@ -56,12 +56,12 @@ impl LevelMatcher {
             values.sort_by(|a, b| order(&a.0, &b.0));
             Index::Values(values)
         };
-        Self { count: levels.len() as u32, index, memo: Memo::default() }
+        Self { count: levels.len() as u32, index, cache: DictionaryCache::default() }
     }
 
     /// Each row's position in the levels: the number of levels if it is not there, `None` if it is missing.
-    pub fn positions(&self, piece: &Piece) -> Vec<Option<u32>> {
-        let (codes, values) = piece.clone().into_coded();
+    pub fn positions(&self, slice: &ColumnSlice) -> Vec<Option<u32>> {
+        let (codes, values) = slice.clone().into_coded();
         let keys = self.keys(&values);
         let position = |key: u64| (key != MISSING).then(|| key.min(self.count.into()) as u32);
         (0..codes.len()).map(|row| position(keys[codes.get(row) as usize])).collect()
@@ -69,7 +69,7 @@ impl LevelMatcher {
 
     /// The key for each code of a dictionary: a position, [`Self::UNSEEN`] or [`Self::MISSING`].
     pub fn keys(&self, dictionary: &ArrayRef) -> Arc<[u64]> {
-        self.memo.keys(dictionary, || self.find_all(dictionary))
+        self.cache.keys(dictionary, || self.find_all(dictionary))
     }
 
     fn find_all(&self, dictionary: &ArrayRef) -> Vec<u64> {
@@ -84,7 +84,7 @@ impl LevelMatcher {
             }
             Index::Keys(positions) => {
                 let mut keys = Vec::new();
-                let nulls = Piece::Plain(Arc::clone(dictionary)).order_keys(&mut keys);
+                let nulls = ColumnSlice::Plain(Arc::clone(dictionary)).order_keys(&mut keys);
                 let is_known = |entry| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(entry));
                 let find = |(entry, value)| if is_known(entry) { key(positions.get(value)) } else { MISSING };
                 keys.iter().enumerate().map(find).collect()
@@ -110,17 +110,19 @@ fn order(a: &Value, b: &Value) -> Ordering {
     a.compare(b).unwrap_or(Ordering::Less)
 }
 
-/// The keys of the latest dictionaries. Neighbouring blocks mostly share theirs.
+/// Remembers what was computed for the entries of the latest dictionaries, which neighbouring blocks mostly
+/// share.
 #[derive(Default)]
-pub struct Memo(Mutex<VecDeque<Arc<Entry>>>);
+pub struct DictionaryCache(Mutex<VecDeque<Arc<Entry>>>);
 
 struct Entry {
     dictionary: ArrayRef,
     keys: OnceLock<Arc<[u64]>>,
 }
 
-impl Memo {
-    /// What `find` gives for the dictionary's entries, and then [`LevelMatcher::MISSING`] for the code of missing rows.
+impl DictionaryCache {
+    /// What `find` gives for the dictionary's entries, and then [`LevelMatcher::MISSING`] for the code of
+    /// missing rows.
     pub fn keys(&self, dictionary: &ArrayRef, find: impl FnOnce() -> Vec<u64>) -> Arc<[u64]> {
         let entry = self.entry(dictionary);
         Arc::clone(entry.keys.get_or_init(|| find().into_iter().chain([MISSING]).collect()))

@@ -1,4 +1,7 @@
-//! Runs of one column's rows, as they were decoded.
+//! Consecutive rows of one column, as they were decoded.
+//!
+//! A column slice is what Arrow calls a chunk of a chunked array. It keeps the dictionary that the data came
+//! with, so that work on values is done once for each entry and not once for each row.
 
 use std::sync::Arc;
 
@@ -14,10 +17,10 @@ use crate::value::key::{Keyed, Storage, stored, stored_buffer, with_storage};
 use crate::value::nearest_f64;
 use crate::value::types::scale_of;
 
-/// A run of one column's rows. Those from a source have the column's
+/// Consecutive rows of one column. Those from a source have the column's
 /// [`value_type`](crate::value_type).
 #[derive(Clone, Debug)]
-pub enum Piece {
+pub enum ColumnSlice {
     /// Rows as positions in a dictionary.
     Coded {
         /// Each row's position in `values`, or the length of `values` if it is missing.
@@ -25,11 +28,11 @@ pub enum Piece {
         /// The dictionary. It is in any order, and may hold duplicates, nulls and NaN.
         values: ArrayRef,
     },
-    /// Rows as themselves.
+    /// Rows as an array of their values.
     Plain(ArrayRef),
 }
 
-impl Piece {
+impl ColumnSlice {
     /// The number of rows.
     #[inline]
     pub fn len(&self) -> usize {
@@ -67,7 +70,7 @@ impl Piece {
     /// # Panics
     /// If the rows hold more than the 2 GiB of text that an array can.
     pub fn to_arrow(&self) -> ArrayRef {
-        self.expand().expect("a piece's values fit in an array")
+        self.expand().expect("a slice's values fit in an array")
     }
 
     /// The rows as an array that shares their memory: a dictionary array if they are coded.
@@ -85,7 +88,7 @@ impl Piece {
         }
     }
 
-    /// The codes and their dictionary, found by hashing if the piece is plain.
+    /// The codes and their dictionary, found by hashing if the slice is plain.
     pub fn into_coded(self) -> (Codes, ArrayRef) {
         match self {
             Self::Coded { codes, values } => (codes, values),
@@ -127,13 +130,13 @@ impl Piece {
         }
     }
 
-    /// The dictionary of a coded piece, or the rows of a plain one.
+    /// The dictionary of a coded slice, or the rows of a plain one.
     pub fn values(&self) -> &ArrayRef {
         let (Self::Coded { values, .. } | Self::Plain(values)) = self;
         values
     }
 
-    /// Writes the `f64` nearest to each row of a numeric piece, and NaN for missing rows.
+    /// Writes the `f64` nearest to each row of a numeric slice, and NaN for missing rows.
     pub(crate) fn write_numbers(&self, out: &mut [f64]) {
         let array = self.to_arrow();
         let scale = scale_of(array.data_type());
@@ -171,20 +174,20 @@ impl Piece {
         }
     }
 
-    /// Joins one or more pieces, which stay coded if they share a dictionary.
-    pub fn concat(pieces: &[Self]) -> Result<Self, ArrowError> {
-        if let [only] = pieces {
+    /// Joins one or more slices, which stay coded if they share a dictionary.
+    pub fn concat(slices: &[Self]) -> Result<Self, ArrowError> {
+        if let [only] = slices {
             return Ok(only.clone());
         }
-        let values = pieces[0].values();
-        let shared = pieces.iter().map(|piece| match piece {
+        let values = slices[0].values();
+        let shared = slices.iter().map(|slice| match slice {
             Self::Coded { codes, values: own } if Arc::ptr_eq(own, values) => Some(codes),
             _ => None,
         });
         if let Some(parts) = shared.collect::<Option<Vec<_>>>() {
             return Ok(Self::Coded { codes: Codes::concat(&parts, values.len()), values: values.clone() });
         }
-        let arrays = pieces.iter().map(Self::expand).collect::<Result<Vec<_>, _>>()?;
+        let arrays = slices.iter().map(Self::expand).collect::<Result<Vec<_>, _>>()?;
         concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>()).map(Self::Plain)
     }
 
@@ -223,13 +226,16 @@ pub fn fill_nulls<T: Copy>(rows: &mut [T], nulls: Option<&NullBuffer>, filler: T
     }
 }
 
-/// Pairs each piece with its rows of `out`.
-pub(crate) fn split_like<'a, T>(pieces: &'a [Piece], mut out: &'a mut [T]) -> Vec<(&'a Piece, &'a mut [T])> {
-    pieces.iter().map(|piece| (piece, out.split_off_mut(..piece.len()).unwrap_or_default())).collect()
+/// Pairs each slice with its rows of `out`.
+pub(crate) fn split_like<'a, T>(
+    slices: &'a [ColumnSlice],
+    mut out: &'a mut [T],
+) -> Vec<(&'a ColumnSlice, &'a mut [T])> {
+    slices.iter().map(|slice| (slice, out.split_off_mut(..slice.len()).unwrap_or_default())).collect()
 }
 
-pub(crate) fn count_rows(pieces: &[Piece]) -> usize {
-    pieces.iter().map(Piece::len).sum()
+pub(crate) fn count_rows(slices: &[ColumnSlice]) -> usize {
+    slices.iter().map(ColumnSlice::len).sum()
 }
 
 /// The length of an array's longest text or bytes, which is 0 if it holds anything else.

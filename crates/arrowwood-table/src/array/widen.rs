@@ -5,11 +5,11 @@ use arrow::compute::cast;
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, TimeUnit};
 
 use crate::value::types::{Family, scale_of, tick_of};
-use crate::{Piece, Value, value_type};
+use crate::{ColumnSlice, Value, value_type};
 
 /// The type to which values of both types can be cast, if there is one.
 ///
-/// It may yet lose a few values, which [`widen_piece`] refuses: integers beyond 2⁵³ among floats, and
+/// It may yet lose a few values, which [`widen_slice`] refuses: integers beyond 2⁵³ among floats, and
 /// distant dates among nanoseconds.
 pub fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
     use DataType::*;
@@ -70,12 +70,14 @@ fn whole_digits(data_type: &DataType) -> i16 {
     }
 }
 
-/// Casts a piece to a [`common_type`], or gives the text of a value that would change.
-pub fn widen_piece(piece: Piece, data_type: &DataType) -> Result<Piece, String> {
-    Ok(match piece {
-        _ if piece.data_type() == data_type => piece,
-        Piece::Coded { codes, values } => Piece::Coded { codes, values: widen(&values, data_type)? },
-        Piece::Plain(values) => Piece::Plain(widen(&values, data_type)?),
+/// Casts a slice to a [`common_type`], or gives the text of a value that would change.
+pub fn widen_slice(slice: ColumnSlice, data_type: &DataType) -> Result<ColumnSlice, String> {
+    Ok(match slice {
+        _ if slice.data_type() == data_type => slice,
+        ColumnSlice::Coded { codes, values } => {
+            ColumnSlice::Coded { codes, values: widen(&values, data_type)? }
+        }
+        ColumnSlice::Plain(values) => ColumnSlice::Plain(widen(&values, data_type)?),
     })
 }
 

@@ -1,33 +1,35 @@
-//! Equal parts of a range of order keys.
+//! Equal-width bins of a range of order keys, for looking inside one quantile bin.
+//!
+//! The width is a power of two, so a key's bin is a subtraction and a shift.
 
 use serde::{Deserialize, Serialize};
 
-/// Cuts a range of keys into parts whose width is a power of two.
+/// Cuts a range of keys into bins whose width is a power of two.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Ruler {
+pub struct EqualWidthBins {
     low: u64,
     shift: u32,
 }
 
-impl Ruler {
-    /// At most `2^bits` parts of the keys from `low` to `high`, where `bits` is at least 1.
+impl EqualWidthBins {
+    /// At most `2^bits` bins of the keys from `low` to `high`, where `bits` is at least 1.
     pub fn new(low: u64, high: u64, bits: u32) -> Self {
         Self { low, shift: (u64::BITS - high.saturating_sub(low).leading_zeros()).saturating_sub(bits) }
     }
 
-    /// The part that holds a key of the range.
+    /// The bin that holds a key of the range.
     #[inline]
-    pub fn part(self, key: u64) -> usize {
+    pub fn bin(self, key: u64) -> usize {
         ((key - self.low) >> self.shift) as usize
     }
 
-    /// The greatest key that a part can hold.
+    /// The greatest key that a bin can hold.
     #[inline]
-    pub fn last_key(self, part: usize) -> u64 {
-        self.low.saturating_add(((part as u64) << self.shift) | ((1 << self.shift) - 1))
+    pub fn last_key(self, bin: usize) -> u64 {
+        self.low.saturating_add(((bin as u64) << self.shift) | ((1 << self.shift) - 1))
     }
 
-    /// Whether each part is a single key.
+    /// Whether each bin is a single key.
     #[inline]
     pub fn is_finest(self) -> bool {
         self.shift == 0

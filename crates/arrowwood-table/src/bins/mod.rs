@@ -1,4 +1,8 @@
 //! Byte codes for an ordered column with many values, beside the values themselves.
+//!
+//! A sample of the rows gives cuts at about its [`quantiles`], and a [`grid`] over those cuts finds each
+//! row's bin by table lookup. The values are kept, so that a search can look inside a bin for the exact
+//! threshold.
 
 mod equal_width;
 mod grid;
@@ -12,13 +16,13 @@ use arrow::buffer::Buffer;
 use arrow::datatypes::ArrowNativeType;
 use rayon::prelude::*;
 
-pub use self::equal_width::Ruler;
+pub use self::equal_width::EqualWidthBins;
 pub use self::grid::Grid;
 pub use self::quantiles::{Cut, choose_cuts};
 use crate::array::codes::{largest, translate};
 use crate::array::slice::{count_rows, fill_nulls, split_like};
 use crate::value::key::{Keyed, Storage, stored, stored_buffer, with_storage};
-use crate::{Codes, Piece, with_codes};
+use crate::{Codes, ColumnSlice, with_codes};
 
 /// The most codes of an ordered column's known rows, which leaves a byte's last for missing rows.
 pub const MAX_ORDERED_CODES: usize = 255;
@@ -34,10 +38,10 @@ const RUN_ROWS: usize = 64 * 1024;
 #[derive(Debug)]
 pub struct Bins {
     storage: Storage,
-    pieces: Vec<Piece>,
-    /// The stored numbers of each piece's values.
+    slices: Vec<ColumnSlice>,
+    /// The stored numbers of each slice's values.
     numbers: Vec<Buffer>,
-    /// Each piece's first row, and then the number of rows.
+    /// Each slice's first row, and then the number of rows.
     starts: Vec<usize>,
     /// The last key of each bin.
     last_keys: Arc<[u64]>,
@@ -45,9 +49,9 @@ pub struct Bins {
 
 impl Bins {
     /// Chooses bins, and returns them with each row's code and whether any row is missing.
-    pub(crate) fn fit(pieces: Vec<Piece>, storage: Storage) -> (Self, Codes, bool) {
-        let mut bins = Self::new(storage, pieces, Arc::default());
-        let (planned, grid) = Self::planned(choose_cuts(&bins.sample()), storage, count_rows(&bins.pieces));
+    pub(crate) fn fit(slices: Vec<ColumnSlice>, storage: Storage) -> (Self, Codes, bool) {
+        let mut bins = Self::new(storage, slices, Arc::default());
+        let (planned, grid) = Self::planned(choose_cuts(&bins.sample()), storage, count_rows(&bins.slices));
         bins.last_keys = planned.last_keys;
         let (codes, has_missing) = bins.code_rows(&grid);
         (bins, Codes::U8(codes.into()), has_missing)
@@ -60,19 +64,19 @@ impl Bins {
         (Self::new(storage, Vec::new(), last_keys), grid)
     }
 
-    /// The same ranges, for other rows.
-    pub fn holding(&self, pieces: Vec<Piece>) -> Self {
-        Self::new(self.storage, pieces, Arc::clone(&self.last_keys))
+    /// Bins with the same boundaries, over the values of other rows.
+    pub fn holding(&self, slices: Vec<ColumnSlice>) -> Self {
+        Self::new(self.storage, slices, Arc::clone(&self.last_keys))
     }
 
-    fn new(storage: Storage, pieces: Vec<Piece>, last_keys: Arc<[u64]>) -> Self {
-        let numbers = pieces.iter().map(|piece| stored_buffer(piece.values()).clone());
-        let ends = pieces.iter().scan(0, |end, piece| {
-            *end += piece.len();
+    fn new(storage: Storage, slices: Vec<ColumnSlice>, last_keys: Arc<[u64]>) -> Self {
+        let numbers = slices.iter().map(|slice| stored_buffer(slice.values()).clone());
+        let ends = slices.iter().scan(0, |end, slice| {
+            *end += slice.len();
             Some(*end)
         });
         let starts = [0].into_iter().chain(ends).collect();
-        Self { storage, numbers: numbers.collect(), starts, pieces, last_keys }
+        Self { storage, numbers: numbers.collect(), starts, slices, last_keys }
     }
 
     /// Appends the order key of each of `rows`. The key of a missing row means nothing.
@@ -106,23 +110,23 @@ impl Bins {
         self.last_keys.len()
     }
 
-    pub(crate) fn pieces(&self) -> &[Piece] {
-        &self.pieces
+    pub(crate) fn slices(&self) -> &[ColumnSlice] {
+        &self.slices
     }
 
     fn gather_as<T: Keyed>(&self, mut rows: &[u32], keys: &mut Vec<u64>) {
         while let Some(&first) = rows.first() {
-            let index = self.piece_of(first as usize);
+            let index = self.slice_of(first as usize);
             let (start, end) = (self.starts[index], self.starts[index + 1]);
-            let inside = match self.pieces.len() {
+            let inside = match self.slices.len() {
                 1 => rows.len(),
                 _ => rows.iter().take_while(|&&row| (start..end).contains(&(row as usize))).count(),
             };
             let run = rows[..inside].iter().map(|&row| row as usize - start);
             let numbers = self.numbers[index].typed_data::<T>();
-            match &self.pieces[index] {
-                Piece::Plain(_) => keys.extend(run.map(|row| numbers[row].key())),
-                Piece::Coded { codes, .. } => with_codes!(codes, codes => {
+            match &self.slices[index] {
+                ColumnSlice::Plain(_) => keys.extend(run.map(|row| numbers[row].key())),
+                ColumnSlice::Coded { codes, .. } => with_codes!(codes, codes => {
                     let codes: &[_] = codes;
                     keys.extend(run.map(|row| numbers.get(codes[row].as_usize()).map_or(0, |number| number.key())));
                 }),
@@ -131,16 +135,16 @@ impl Bins {
         }
     }
 
-    fn piece_of(&self, row: usize) -> usize {
+    fn slice_of(&self, row: usize) -> usize {
         self.starts.partition_point(|&start| start <= row) - 1
     }
 
     fn is_null(&self, row: usize) -> bool {
-        let index = self.piece_of(row);
+        let index = self.slice_of(row);
         let row = row - self.starts[index];
-        match &self.pieces[index] {
-            Piece::Plain(array) => array.is_null(row),
-            Piece::Coded { codes, values } => {
+        match &self.slices[index] {
+            ColumnSlice::Plain(array) => array.is_null(row),
+            ColumnSlice::Coded { codes, values } => {
                 let entry = codes.get(row) as usize;
                 entry == values.len() || values.is_null(entry)
             }
@@ -149,7 +153,7 @@ impl Bins {
 
     /// The sorted keys of some known rows. A column that is mostly missing is sampled more densely.
     fn sample(&self) -> Vec<u64> {
-        let rows = count_rows(&self.pieces);
+        let rows = count_rows(&self.slices);
         let mut stride = rows.div_ceil(SAMPLE_ROWS).max(1);
         let mut keys = Vec::new();
         loop {
@@ -176,18 +180,18 @@ impl Bins {
             fill_nulls(out, array.nulls(), missing as u8);
             largest(out)
         };
-        let mut codes = vec![0; count_rows(&self.pieces)];
-        let mut parts = split_like(&self.pieces, &mut codes);
+        let mut codes = vec![0; count_rows(&self.slices)];
+        let mut parts = split_like(&self.slices, &mut codes);
         let runs = parts.par_chunk_by_mut(|a, b| Arc::ptr_eq(a.0.values(), b.0.values()));
         let largest = runs.map(|run| {
             let mut table = Vec::new();
-            if let Piece::Coded { values, .. } = run[0].0 {
+            if let ColumnSlice::Coded { values, .. } = run[0].0 {
                 table.resize(values.len() + 1, missing as u8);
                 bin(values, &mut table[..values.len()]);
             }
-            let write = |(piece, out): &mut (&Piece, &mut [u8])| match piece {
-                Piece::Coded { codes, .. } => Some(translate(codes, &table, out)),
-                Piece::Plain(array) => {
+            let write = |(slice, out): &mut (&ColumnSlice, &mut [u8])| match slice {
+                ColumnSlice::Coded { codes, .. } => Some(translate(codes, &table, out)),
+                ColumnSlice::Plain(array) => {
                     let runs = out.par_chunks_mut(RUN_ROWS).enumerate();
                     runs.map(|(run, out)| bin(&array.slice(run * RUN_ROWS, out.len()), out)).max()
                 }

@@ -1,4 +1,7 @@
 //! Choosing where bins end, from a sample of keys.
+//!
+//! The sorted sample is cut whenever a bin has reached some size. A value frequent enough to fill a bin gets one
+//! to itself, which leaves bins to spare, so a binary search finds the smallest size that needs at most 255.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,12 +11,12 @@ use super::MAX_ORDERED_CODES;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cut {
     pub(super) key: u64,
-    /// Whether the cut fences in a repeated value, and so must stay where it is.
+    /// Whether the cut borders a frequent value that has a bin to itself, so that the grid must not move it.
     pub(super) pinned: bool,
 }
 
 /// Ascending cuts that share a sorted sample about equally among the bins.
-/// A value that fills a bin is fenced in on both sides.
+/// A value that fills a bin has a cut on each side.
 pub fn choose_cuts(sample: &[u64]) -> Vec<Cut> {
     let runs: Vec<_> = sample.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
     // Repeated values leave bins to spare, so look for the smallest size that still fits.

@@ -1,4 +1,4 @@
-//! Columns that are parts of a larger one, whose codes they share.
+//! The columns of a table that is held as chunks. Every chunk has the same levels and bins, and its own rows.
 
 use std::sync::Arc;
 
@@ -7,10 +7,11 @@ use arrow::buffer::{Buffer, ScalarBuffer};
 
 use super::{Bins, Column, Meaning};
 use crate::value::key::{Storage, fixed_width_array};
-use crate::{Codes, Kind, Piece};
+use crate::{Codes, ColumnSlice, Kind};
 
 impl Column {
-    /// A column that is coded by these levels, or by bins of their ranks; or if there are none, by bins of values.
+    /// A column with no rows yet. Without `bins`, its codes are positions in `levels`. With them, its codes
+    /// are bins of those positions, or of the values themselves if `levels` is empty.
     pub fn without_rows(name: &str, kind: Kind, levels: ArrayRef, bins: Option<Bins>) -> Self {
         let data_type = levels.data_type().clone();
         let meaning = match (bins.map(Arc::new), Storage::of(&data_type)) {
@@ -35,11 +36,11 @@ impl Column {
         let meaning = match (&self.meaning, values) {
             (Meaning::Bins(bins, storage), Some(values)) => {
                 let values = fixed_width_array(&self.data_type, values, len, codes.nulls(bins.count()));
-                Meaning::Bins(bins.holding(vec![Piece::Plain(values)]).into(), *storage)
+                Meaning::Bins(bins.holding(vec![ColumnSlice::Plain(values)]).into(), *storage)
             }
             (Meaning::RankBins { bins, levels, .. }, Some(values)) => {
                 let ranks = Codes::U32(ScalarBuffer::new(values, 0, len));
-                let bins = bins.holding(vec![Piece::Plain(ranks.as_array())]).into();
+                let bins = bins.holding(vec![ColumnSlice::Plain(ranks.as_array())]).into();
                 Meaning::RankBins { bins, ranks, levels: levels.clone() }
             }
             (meaning, _) => meaning.clone(),

@@ -1,4 +1,7 @@
-//! Merging the dictionaries of a column's pieces into one, in order.
+//! Merging the dictionaries of a column's slices into one, in order.
+//!
+//! Only the dictionaries' entries are hashed and sorted. That gives each dictionary a table from its own codes to
+//! the column's, and the rows are then recoded by looking them up in it.
 
 use std::sync::Arc;
 
@@ -11,19 +14,19 @@ use rayon::prelude::*;
 use crate::array::codes::{Code, translate};
 use crate::array::hash;
 use crate::array::slice::{count_rows, split_like};
-use crate::{Codes, Error, Piece, Place, with_codes, with_width};
+use crate::{Codes, ColumnSlice, Error, Place, with_codes, with_width};
 
 /// How levels are ordered.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Order {
     ByValue,
-    /// As in the pieces' own dictionaries.
+    /// As in the slices' own dictionaries.
     Declared,
 }
 
 /// Why dictionaries could not be merged.
 #[derive(Debug)]
-pub enum Fault {
+pub enum MergeError {
     /// The distinct values take more than the 2 GiB that an array holds.
     TooMuchText,
     /// There are more levels than the limit.
@@ -32,7 +35,7 @@ pub enum Fault {
     ConflictingOrder,
 }
 
-impl Fault {
+impl MergeError {
     /// The error for a column.
     pub fn at(self, place: Place) -> Error {
         match self {
@@ -53,40 +56,41 @@ pub(super) struct Levels {
 impl Levels {
     /// More than `limit` levels are refused before the work of sorting them.
     pub(super) fn merge(
-        pieces: Vec<Piece>,
+        slices: Vec<ColumnSlice>,
         data_type: &DataType,
         order: Order,
         limit: usize,
-    ) -> Result<Self, Fault> {
-        let declared: Vec<_> = pieces.iter().filter(|piece| matches!(piece, Piece::Coded { .. })).collect();
+    ) -> Result<Self, MergeError> {
+        let declared: Vec<_> =
+            slices.iter().filter(|slice| matches!(slice, ColumnSlice::Coded { .. })).collect();
         let declared = dictionaries(declared);
-        let code = |piece: Piece| {
-            let (codes, values) = piece.into_coded();
-            Piece::Coded { codes, values }
+        let code = |slice: ColumnSlice| {
+            let (codes, values) = slice.into_coded();
+            ColumnSlice::Coded { codes, values }
         };
-        let pieces: Vec<_> = pieces.into_par_iter().map(code).collect();
+        let slices: Vec<_> = slices.into_par_iter().map(code).collect();
         let merger = match order {
-            Order::ByValue => Merger::by_appearance(&dictionaries(&pieces), data_type)?,
-            Order::Declared => Merger::as_declared(&pieces, data_type, declared)?,
+            Order::ByValue => Merger::by_appearance(&dictionaries(&slices), data_type)?,
+            Order::Declared => Merger::as_declared(&slices, data_type, declared)?,
         };
         if merger.cardinality() > limit {
-            return Err(Fault::TooManyLevels);
+            return Err(MergeError::TooManyLevels);
         }
         let merger = if order == Order::ByValue { merger.sorted() } else { merger };
-        Ok(merger.recode(pieces))
+        Ok(merger.recode(slices))
     }
 }
 
-/// The levels of some coded pieces, and the way from each piece's codes to theirs.
+/// The levels of some coded slices, and tables that map each slice's own codes to those levels.
 pub(super) struct Merger {
     levels: ArrayRef,
-    /// The level of each entry of each of the pieces' [`dictionaries`], and then of missing rows.
+    /// The level of each entry of each of the slices' [`dictionaries`], and then of missing rows.
     tables: Vec<Vec<u32>>,
 }
 
 impl Merger {
-    pub(super) fn by_value(pieces: &[Piece], data_type: &DataType) -> Result<Self, Fault> {
-        Self::by_appearance(&dictionaries(pieces), data_type).map(Self::sorted)
+    pub(super) fn by_value(slices: &[ColumnSlice], data_type: &DataType) -> Result<Self, MergeError> {
+        Self::by_appearance(&dictionaries(slices), data_type).map(Self::sorted)
     }
 
     fn sorted(self) -> Self {
@@ -104,23 +108,23 @@ impl Merger {
     }
 
     /// Takes the order from the longest declared dictionary, and requires the others to agree.
-    /// Pieces that declared nothing must add no level.
+    /// Slices that declared nothing must add no level.
     fn as_declared(
-        pieces: &[Piece],
+        slices: &[ColumnSlice],
         data_type: &DataType,
         mut declared: Vec<ArrayRef>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, MergeError> {
         declared.sort_by_key(|values| std::cmp::Reverse(values.len()));
         let alone = Self::by_appearance(&declared, data_type)?;
         let missing = alone.cardinality() as u32;
         let agrees = |table: &Vec<u32>| table.iter().filter(|&&level| level != missing).is_sorted();
-        let mut all = Self::by_appearance(&[vec![alone.levels], dictionaries(pieces)].concat(), data_type)?;
+        let mut all = Self::by_appearance(&[vec![alone.levels], dictionaries(slices)].concat(), data_type)?;
         all.tables.remove(0);
         let consistent = all.cardinality() == missing as usize && alone.tables.iter().all(agrees);
-        if consistent { Ok(all) } else { Err(Fault::ConflictingOrder) }
+        if consistent { Ok(all) } else { Err(MergeError::ConflictingOrder) }
     }
 
-    fn by_appearance(dictionaries: &[ArrayRef], data_type: &DataType) -> Result<Self, Fault> {
+    fn by_appearance(dictionaries: &[ArrayRef], data_type: &DataType) -> Result<Self, MergeError> {
         if dictionaries.is_empty() {
             return Ok(Self { levels: new_empty_array(data_type), tables: Vec::new() });
         }
@@ -135,11 +139,11 @@ impl Merger {
         self.levels.len()
     }
 
-    /// Rewrites the pieces' codes as one run of levels.
-    pub(super) fn recode(self, pieces: Vec<Piece>) -> Levels {
+    /// Rewrites the slices' codes as one run of levels.
+    pub(super) fn recode(self, slices: Vec<ColumnSlice>) -> Levels {
         let missing = self.cardinality();
         let (mut codes, has_missing) = with_width!(missing, C => {
-            let (codes, has_missing) = recode::<C>(&pieces, &self.tables, missing);
+            let (codes, has_missing) = recode::<C>(&slices, &self.tables, missing);
             (C::wrap(codes.into()), has_missing)
         });
         if !has_missing && matches!(missing, 0x100 | 0x1_0000) {
@@ -150,25 +154,25 @@ impl Merger {
 }
 
 /// The known values of one or more arrays, once each.
-pub fn distinct(arrays: &[ArrayRef]) -> Result<ArrayRef, Fault> {
+pub fn distinct(arrays: &[ArrayRef]) -> Result<ArrayRef, MergeError> {
     encode_entries(arrays).map(|(_, values)| values)
 }
 
-fn encode_entries(dictionaries: &[ArrayRef]) -> Result<(Codes, ArrayRef), Fault> {
+fn encode_entries(dictionaries: &[ArrayRef]) -> Result<(Codes, ArrayRef), MergeError> {
     let entries = concat(&dictionaries.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-    Ok(hash::encode(&entries.map_err(|_| Fault::TooMuchText)?))
+    Ok(hash::encode(&entries.map_err(|_| MergeError::TooMuchText)?))
 }
 
-/// Gives coded pieces one dictionary, if they have so many that it would save their reader work.
-pub fn share_dictionary(pieces: &mut [&mut Piece]) {
-    let own = dictionaries(pieces.iter().map(|piece| &**piece));
+/// Gives coded slices one dictionary, if they have so many that it would save their reader work.
+pub fn share_dictionary(slices: &mut [&mut ColumnSlice]) {
+    let own = dictionaries(slices.iter().map(|slice| &**slice));
     if own.len() > 2
-        && pieces.iter().all(|piece| matches!(piece, Piece::Coded { .. }))
+        && slices.iter().all(|slice| matches!(slice, ColumnSlice::Coded { .. }))
         && let Ok(merger) = Merger::by_appearance(&own, own[0].data_type())
     {
         let mut tables = own.iter().zip(&merger.tables).peekable();
-        for piece in pieces {
-            let Piece::Coded { codes, values } = piece else { continue };
+        for slice in slices {
+            let ColumnSlice::Coded { codes, values } = slice else { continue };
             tables.next_if(|(dictionary, _)| !Arc::ptr_eq(dictionary, values));
             let (_, table) = tables.peek().expect("a table for each dictionary");
             *codes = with_width!(merger.cardinality(), C => {
@@ -182,23 +186,23 @@ pub fn share_dictionary(pieces: &mut [&mut Piece]) {
     }
 }
 
-/// The pieces' dictionaries, with one for each run of pieces that share theirs.
-pub(super) fn dictionaries<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<ArrayRef> {
-    let mut dictionaries: Vec<_> = pieces.into_iter().map(|piece| piece.values().clone()).collect();
+/// The slices' dictionaries, with one for each run of slices that share theirs.
+pub(super) fn dictionaries<'a>(slices: impl IntoIterator<Item = &'a ColumnSlice>) -> Vec<ArrayRef> {
+    let mut dictionaries: Vec<_> = slices.into_iter().map(|slice| slice.values().clone()).collect();
     dictionaries.dedup_by(|a, b| Arc::ptr_eq(a, b));
     dictionaries
 }
 
-fn recode<C: Code>(pieces: &[Piece], tables: &[Vec<u32>], missing: usize) -> (Vec<C>, bool) {
-    let mut codes = vec![C::default(); count_rows(pieces)];
-    let mut parts = split_like(pieces, &mut codes);
+fn recode<C: Code>(slices: &[ColumnSlice], tables: &[Vec<u32>], missing: usize) -> (Vec<C>, bool) {
+    let mut codes = vec![C::default(); count_rows(slices)];
+    let mut parts = split_like(slices, &mut codes);
     let runs: Vec<_> =
         parts.chunk_by_mut(|a, b| Arc::ptr_eq(a.0.values(), b.0.values())).zip(tables).collect();
     let has_missing = runs.into_par_iter().map(|(run, table)| {
         let table: Vec<_> = table.iter().map(|&level| C::usize_as(level as usize)).collect();
-        let write = |(piece, out): &mut (&Piece, &mut [C])| match piece {
-            Piece::Coded { codes, .. } => translate(codes, &table, out) >= missing && !out.is_empty(),
-            Piece::Plain(_) => unreachable!("plain pieces were hashed"),
+        let write = |(slice, out): &mut (&ColumnSlice, &mut [C])| match slice {
+            ColumnSlice::Coded { codes, .. } => translate(codes, &table, out) >= missing && !out.is_empty(),
+            ColumnSlice::Plain(_) => unreachable!("plain slices were hashed"),
         };
         run.par_iter_mut().map(write).reduce(|| false, |a, b| a | b)
     });

@@ -14,13 +14,13 @@ use arrow::datatypes::DataType;
 use arrowwood_count::Kernel;
 use rayon::prelude::*;
 
-pub use self::levels::{Fault, distinct, share_dictionary};
 use self::levels::{Levels, Order};
+pub use self::levels::{MergeError, distinct, share_dictionary};
 use crate::array::hash;
 use crate::array::slice::{count_rows, split_like};
 use crate::bins::{Bins, MAX_ORDERED_CODES};
 use crate::value::key::Storage;
-use crate::{Codes, Kind, Piece, Value, is_numeric, with_codes};
+use crate::{Codes, ColumnSlice, Kind, Value, is_numeric, with_codes};
 
 /// A column whose rows are small integer codes, in the order of their values.
 #[derive(Clone, Debug)]
@@ -46,20 +46,20 @@ enum Meaning {
 }
 
 impl Column {
-    /// Merges a column's pieces, all of `data_type`.
+    /// Merges a column's slices, all of `data_type`.
     pub(crate) fn encode(
         name: &str,
         data_type: &DataType,
         kind: Kind,
-        pieces: Vec<Piece>,
+        slices: Vec<ColumnSlice>,
         max_levels: usize,
-    ) -> Result<Self, Fault> {
-        let len = count_rows(&pieces);
+    ) -> Result<Self, MergeError> {
+        let len = count_rows(&slices);
         let (codes, has_missing, meaning) = match (kind, Storage::of(data_type)) {
-            (Kind::Categorical, _) => by_level(Levels::merge(pieces, data_type, Order::ByValue, max_levels)?),
-            (Kind::Ordered, Some(storage)) => by_key(pieces, data_type, storage)?,
-            (Kind::Ordered, None) => by_rank(Levels::merge(pieces, data_type, Order::ByValue, usize::MAX)?),
-            (Kind::Ordinal, _) => by_rank(Levels::merge(pieces, data_type, Order::Declared, max_levels)?),
+            (Kind::Categorical, _) => by_level(Levels::merge(slices, data_type, Order::ByValue, max_levels)?),
+            (Kind::Ordered, Some(storage)) => by_key(slices, data_type, storage)?,
+            (Kind::Ordered, None) => by_rank(Levels::merge(slices, data_type, Order::ByValue, usize::MAX)?),
+            (Kind::Ordinal, _) => by_rank(Levels::merge(slices, data_type, Order::Declared, max_levels)?),
         };
         Ok(Self { name: name.into(), data_type: data_type.clone(), kind, len, codes, has_missing, meaning })
     }
@@ -103,7 +103,7 @@ impl Column {
         }
     }
 
-    /// Whether any row is null or NaN; for a part of a larger column, whether any could be.
+    /// Whether any row is null or NaN; for one chunk of a larger column, whether any could be.
     pub fn has_missing(&self) -> bool {
         self.has_missing
     }
@@ -168,12 +168,12 @@ impl Column {
     /// The column as a dictionary array, which shares the codes unless they are bins.
     pub fn to_arrow(&self) -> ArrayRef {
         let (codes, values) = self.ranks();
-        Piece::Coded { codes, values }.to_encoded()
+        ColumnSlice::Coded { codes, values }.to_encoded()
     }
 
     /// The `f64` nearest to each row, with NaN for missing rows, if the column is numeric.
     pub fn numbers(&self) -> Option<Vec<f64>> {
-        is_numeric(&self.data_type).then(|| numbers(&self.pieces()))
+        is_numeric(&self.data_type).then(|| numbers(&self.slices()))
     }
 
     /// The column as a categorical one, with a level for each distinct value.
@@ -181,7 +181,7 @@ impl Column {
         if self.kind != Kind::Ordinal && self.bins().is_none() {
             return Self { kind: Kind::Categorical, ..self };
         }
-        Self::encode(&self.name, &self.data_type, Kind::Categorical, self.pieces(), usize::MAX)
+        Self::encode(&self.name, &self.data_type, Kind::Categorical, self.slices(), usize::MAX)
             .expect("any text is in one dictionary already")
     }
 
@@ -196,21 +196,23 @@ impl Column {
         }
     }
 
-    fn pieces(&self) -> Vec<Piece> {
-        let coded =
-            |codes: &Codes, levels: &ArrayRef| Piece::Coded { codes: codes.clone(), values: levels.clone() };
+    fn slices(&self) -> Vec<ColumnSlice> {
+        let coded = |codes: &Codes, levels: &ArrayRef| ColumnSlice::Coded {
+            codes: codes.clone(),
+            values: levels.clone(),
+        };
         match &self.meaning {
             Meaning::Levels(levels) => vec![coded(&self.codes, levels)],
             Meaning::RankBins { ranks, levels, .. } => vec![coded(ranks, levels)],
-            Meaning::Bins(bins, _) => bins.pieces().to_vec(),
+            Meaning::Bins(bins, _) => bins.slices().to_vec(),
         }
     }
 }
 
-/// The `f64` nearest to each row of a numeric column's pieces.
-pub fn numbers(pieces: &[Piece]) -> Vec<f64> {
-    let mut numbers = vec![0.0; count_rows(pieces)];
-    split_like(pieces, &mut numbers).into_par_iter().for_each(|(piece, out)| piece.write_numbers(out));
+/// The `f64` nearest to each row of a numeric column's slices.
+pub fn numbers(slices: &[ColumnSlice]) -> Vec<f64> {
+    let mut numbers = vec![0.0; count_rows(slices)];
+    split_like(slices, &mut numbers).into_par_iter().for_each(|(slice, out)| slice.write_numbers(out));
     numbers
 }
 
@@ -227,72 +229,76 @@ fn by_rank(levels: Levels) -> Encoded {
     }
     let ranks = levels.codes.to_arrow(levels.values.len());
     let storage = Storage::of(ranks.data_type()).expect("codes are integers");
-    let (bins, codes, has_missing) = Bins::fit(vec![Piece::Plain(ranks)], storage);
+    let (bins, codes, has_missing) = Bins::fit(vec![ColumnSlice::Plain(ranks)], storage);
     (codes, has_missing, Meaning::RankBins { bins: bins.into(), ranks: levels.codes, levels: levels.values })
 }
 
-fn by_key(mut pieces: Vec<Piece>, data_type: &DataType, storage: Storage) -> Result<Encoded, Fault> {
-    let few_values = |piece: &Piece| match piece {
-        Piece::Coded { values, .. } if values.len() <= MAX_ORDERED_CODES => Some(piece.clone()),
-        _ => hash::encode_keys(piece, storage, MAX_ORDERED_CODES)
-            .map(|(codes, values)| Piece::Coded { codes, values }),
+fn by_key(
+    mut slices: Vec<ColumnSlice>,
+    data_type: &DataType,
+    storage: Storage,
+) -> Result<Encoded, MergeError> {
+    let few_values = |slice: &ColumnSlice| match slice {
+        ColumnSlice::Coded { values, .. } if values.len() <= MAX_ORDERED_CODES => Some(slice.clone()),
+        _ => hash::encode_keys(slice, storage, MAX_ORDERED_CODES)
+            .map(|(codes, values)| ColumnSlice::Coded { codes, values }),
     };
     // Small row groups each have few values whatever the column has, which a few of them together will show.
-    const PEEKED_PIECES: usize = 8;
+    const PEEKED_SLICES: usize = 8;
     const PEEKED_ROWS: usize = 1024;
-    let peek = |piece: &Piece| held_values(&piece.slice(0, piece.len().min(PEEKED_ROWS)), storage);
-    let peeked = || pieces[..PEEKED_PIECES].iter().map(peek).collect::<Option<Vec<_>>>();
-    let may_be_few = pieces.len() <= PEEKED_PIECES
+    let peek = |slice: &ColumnSlice| held_values(&slice.slice(0, slice.len().min(PEEKED_ROWS)), storage);
+    let peeked = || slices[..PEEKED_SLICES].iter().map(peek).collect::<Option<Vec<_>>>();
+    let may_be_few = slices.len() <= PEEKED_SLICES
         || peeked().is_some_and(|held| distinct(&held).is_ok_and(|values| values.len() <= MAX_ORDERED_CODES));
-    if may_be_few && let Some(coded) = pieces.par_iter().map(few_values).collect::<Option<Vec<_>>>() {
+    if may_be_few && let Some(coded) = slices.par_iter().map(few_values).collect::<Option<Vec<_>>>() {
         let merger = levels::Merger::by_value(&coded, data_type)?;
         if merger.cardinality() <= MAX_ORDERED_CODES {
             return Ok(by_level(merger.recode(coded)));
         }
         // Entries that no row holds must not decide whether a column is binned.
-        let held: Vec<_> = coded.par_iter().filter_map(|piece| held_values(piece, storage)).collect();
+        let held: Vec<_> = coded.par_iter().filter_map(|slice| held_values(slice, storage)).collect();
         if distinct(&held)?.len() <= MAX_ORDERED_CODES {
             return by_key(
-                coded.iter().map(|piece| Piece::Plain(piece.to_arrow())).collect(),
+                coded.iter().map(|slice| ColumnSlice::Plain(slice.to_arrow())).collect(),
                 data_type,
                 storage,
             );
         }
-        pieces = coded;
+        slices = coded;
     }
-    let (bins, codes, has_missing) = Bins::fit(join_short(pieces), storage);
+    let (bins, codes, has_missing) = Bins::fit(join_short(slices), storage);
     Ok((codes, has_missing, Meaning::Bins(bins.into(), storage)))
 }
 
-/// The values that an ordered piece's rows hold, unless they are too many for each to have a code.
+/// The values that an ordered slice's rows hold, unless they are too many for each to have a code.
 /// Some may be repeated or missing.
-pub fn held_values(piece: &Piece, storage: Storage) -> Option<ArrayRef> {
-    match piece {
-        Piece::Coded { codes, values } if values.len() <= MAX_ORDERED_CODES => {
+pub fn held_values(slice: &ColumnSlice, storage: Storage) -> Option<ArrayRef> {
+    match slice {
+        ColumnSlice::Coded { codes, values } if values.len() <= MAX_ORDERED_CODES => {
             let mut counts = vec![0; values.len() + 1];
             with_codes!(codes, codes => Kernel::detect().histogram(codes, &mut counts));
             let is_held = BooleanBuffer::collect_bool(values.len(), |entry| counts[entry] > 0);
             filter(values, &is_held.into()).ok()
         }
-        _ => hash::encode_keys(piece, storage, MAX_ORDERED_CODES).map(|(_, values)| values),
+        _ => hash::encode_keys(slice, storage, MAX_ORDERED_CODES).map(|(_, values)| values),
     }
 }
 
-/// Joins the pieces of many small files, among which finding a row would cost more than reading it.
-fn join_short(pieces: Vec<Piece>) -> Vec<Piece> {
+/// Joins the slices of many small files, among which finding a row would cost more than reading it.
+fn join_short(slices: Vec<ColumnSlice>) -> Vec<ColumnSlice> {
     const SHORT_ROWS: usize = 4096;
     const JOINED_ROWS: usize = 256 * 1024;
-    let is_short = |piece: &Piece| piece.len() < SHORT_ROWS;
-    let (mut runs, mut rows) = (Vec::<Vec<Piece>>::new(), 0);
-    for piece in pieces {
-        rows += piece.len();
-        match runs.last_mut().filter(|run| rows <= JOINED_ROWS && is_short(&run[0]) && is_short(&piece)) {
-            Some(run) => run.push(piece),
+    let is_short = |slice: &ColumnSlice| slice.len() < SHORT_ROWS;
+    let (mut runs, mut rows) = (Vec::<Vec<ColumnSlice>>::new(), 0);
+    for slice in slices {
+        rows += slice.len();
+        match runs.last_mut().filter(|run| rows <= JOINED_ROWS && is_short(&run[0]) && is_short(&slice)) {
+            Some(run) => run.push(slice),
             None => {
-                rows = piece.len();
-                runs.push(vec![piece]);
+                rows = slice.len();
+                runs.push(vec![slice]);
             }
         }
     }
-    runs.into_par_iter().map(|run| Piece::concat(&run).expect("numbers always fit")).collect()
+    runs.into_par_iter().map(|run| ColumnSlice::concat(&run).expect("numbers always fit")).collect()
 }

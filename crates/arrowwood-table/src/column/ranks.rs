@@ -1,4 +1,4 @@
-//! Columns made from scanned pieces, and columns coded by every distinct value.
+//! Columns made from scanned slices, and columns coded by every distinct value.
 
 use std::sync::Arc;
 
@@ -9,25 +9,25 @@ use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::{Bins, Column, Meaning};
-use crate::{Codes, Error, Kind, Piece, Place, limits, value_type};
+use crate::{Codes, ColumnSlice, Error, Kind, Place, limits, value_type};
 
 impl Column {
-    /// Merges the pieces that a scan of `file` gave for a column.
-    pub fn from_pieces(
+    /// Merges the slices that a scan of `file` gave for a column.
+    pub fn from_slices(
         file: &str,
         name: &str,
         data_type: &DataType,
         kind: Kind,
-        pieces: Vec<Piece>,
+        slices: Vec<ColumnSlice>,
     ) -> Result<Self, Error> {
-        Self::encode(name, value_type(data_type), kind, pieces, limits::LEVELS)
-            .map_err(|fault| fault.at(Place::column(file, name)))
+        Self::encode(name, value_type(data_type), kind, slices, limits::LEVELS)
+            .map_err(|error| error.at(Place::column(file, name)))
     }
 
     /// An ordered column of numbers, where NaN is missing.
     pub fn from_numbers(name: &str, numbers: Vec<f64>) -> Self {
-        let piece = Piece::Plain(Arc::new(Float64Array::from(numbers)));
-        Self::encode(name, &DataType::Float64, Kind::Ordered, vec![piece], usize::MAX)
+        let slice = ColumnSlice::Plain(Arc::new(Float64Array::from(numbers)));
+        Self::encode(name, &DataType::Float64, Kind::Ordered, vec![slice], usize::MAX)
             .expect("numbers always fit")
     }
 

@@ -238,7 +238,7 @@ pub fn stored<T: ArrowNativeType>(array: &dyn Array) -> &[T] {
     stored_buffer(array).typed_data()
 }
 
-/// Their bytes, which can be shared. Any other array has none.
+/// The buffer of a primitive array's numbers. It is empty for any other array.
 pub(crate) fn stored_buffer(array: &dyn Array) -> &Buffer {
     static NONE: LazyLock<Buffer> = LazyLock::new(Buffer::default);
     downcast_primitive_array!(array => array.values().inner(), _ => &NONE)

@@ -42,7 +42,7 @@ fn has_many_numbers(column: &Column) -> bool {
 }
 
 fn numbers(column: &Column) -> impl Iterator<Item = Vec<f64>> {
-    Block::cut(std::slice::from_ref(column), BLOCK_ROWS).into_iter().map(|block| block.pieces[0].numbers())
+    Block::cut(std::slice::from_ref(column), BLOCK_ROWS).into_iter().map(|block| block.slices[0].numbers())
 }
 
 /// Asks for the span of each feature that has many numbers.

@@ -94,7 +94,7 @@ impl Bags {
     fn prepare<'m>(&self, model: &'m Model) -> Result<(Router<'m>, Vec<Block>, Vec<BooleanBuffer>), Error> {
         let types: Vec<_> = self.columns.iter().map(|column| column.data_type().clone()).collect();
         let blocks = match self.columns.len() {
-            0 => vec![Block { first_row: 0, rows: self.rows, pieces: Vec::new() }],
+            0 => vec![Block { first_row: 0, rows: self.rows, slices: Vec::new() }],
             _ => Block::cut(&self.columns, BLOCK_ROWS),
         };
         let left_out =

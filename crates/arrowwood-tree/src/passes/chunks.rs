@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use arrowwood_io::{Chunk, Need, Scheme, Source, Strips};
+use arrowwood_io::{Chunk, ColumnBuffers, Need, Scheme, Source};
 use arrowwood_table::Progress;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -26,13 +26,13 @@ pub fn encode(
     progress: &Progress,
     mut sink: impl FnMut(Vec<u8>) -> Result<(), Error> + Send,
 ) -> Result<u64, Error> {
-    let check = |strips: &Strips| {
-        let before = strips.first_row() as usize;
+    let check = |buffers: &ColumnBuffers| {
+        let before = buffers.first_row() as usize;
         if scheme.is_numbers(TARGET) {
-            check_targets(scheme.name(TARGET), &strips.numbers(TARGET), before)?;
+            check_targets(scheme.name(TARGET), &buffers.numbers(TARGET), before)?;
         }
         weight(scheme)
-            .map_or(Ok(()), |column| check_weights(scheme.name(column), &strips.numbers(column), before))
+            .map_or(Ok(()), |column| check_weights(scheme.name(column), &buffers.numbers(column), before))
     };
     scheme.encode(source, first_row, progress, check, |chunk| {
         if progress.is_cancelled() { Err(Error::Cancelled) } else { sink(chunk) }
@@ -44,9 +44,9 @@ pub fn join(scheme: &Scheme, chunks: Vec<Vec<u8>>) -> Result<Dataset, Error> {
     let mut chunks =
         chunks.into_iter().map(|bytes| Chunk::received(Ok(bytes))).collect::<Result<Vec<_>, _>>()?;
     chunks.sort_unstable_by_key(Chunk::first_row);
-    let mut strips = Strips::new(scheme, &vec![Need::Values; scheme.len()], scheme.rows() as usize);
-    chunks.into_iter().try_for_each(|chunk| strips.append(&chunk))?;
-    Ok(dataset(scheme, strips, features(scheme)))
+    let mut buffers = ColumnBuffers::new(scheme, &vec![Need::Values; scheme.len()], scheme.rows() as usize);
+    chunks.into_iter().try_for_each(|chunk| buffers.append(&chunk))?;
+    Ok(dataset(scheme, buffers, features(scheme)))
 }
 
 /// The target's place in a scheme. The features follow it.
@@ -78,7 +78,7 @@ pub(super) struct Selection {
 impl Layout {
     pub fn new(scheme: Scheme, memory: usize) -> Result<Self, Error> {
         let budget =
-            Budget::new(&scheme, &dataset(&scheme, Strips::none(&scheme), features(&scheme)), memory)?;
+            Budget::new(&scheme, &dataset(&scheme, ColumnBuffers::none(&scheme), features(&scheme)), memory)?;
         Ok(Self { scheme, budget })
     }
 
@@ -88,19 +88,19 @@ impl Layout {
 
     /// Some features, the target and any weight, with no rows.
     pub fn columns(&self, features: impl Iterator<Item = usize>) -> Dataset {
-        dataset(&self.scheme, Strips::none(&self.scheme), features)
+        dataset(&self.scheme, ColumnBuffers::none(&self.scheme), features)
     }
 }
 
-fn dataset(scheme: &Scheme, mut strips: Strips, features: impl Iterator<Item = usize>) -> Dataset {
+fn dataset(scheme: &Scheme, mut buffers: ColumnBuffers, features: impl Iterator<Item = usize>) -> Dataset {
     let mut numbers =
-        |column| Numbers { name: scheme.name(column).to_owned(), values: strips.take_numbers(column) };
+        |column| Numbers { name: scheme.name(column).to_owned(), values: buffers.take_numbers(column) };
     let weights = weight(scheme).map(&mut numbers);
     let labels = match scheme.is_numbers(TARGET) {
         true => Labels::Numbers(numbers(TARGET)),
-        false => Labels::Classes(strips.take_column(TARGET)),
+        false => Labels::Classes(buffers.take_column(TARGET)),
     };
-    let features = features.map(|feature| strips.take_column(TARGET + 1 + feature)).collect();
+    let features = features.map(|feature| buffers.take_column(TARGET + 1 + feature)).collect();
     Dataset { features, labels, weights, held_out: None }
 }
 
@@ -137,36 +137,36 @@ impl<'a> Chunks<'a> {
         self.share(|chunk, answer| visit(self.part(&chunk, &needs)?, answer))
     }
 
-    /// Like [`Self::fold`], but also gives the strips of every selected column.
+    /// Like [`Self::fold`], but also gives the buffers of every selected column.
     pub(super) fn for_each_whole(
         &self,
         need: impl Fn(usize) -> Need,
-        visit: impl Fn(Part, Strips) -> Result<(), Error> + Sync,
+        visit: impl Fn(Part, ColumnBuffers) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         let (needs, everything) = (self.needs(need), vec![Need::Values; self.layout.scheme.len()]);
         self.share(|chunk, ()| {
-            let mut strips = Strips::new(&self.layout.scheme, &everything, chunk.rows());
-            strips.append(&chunk)?;
+            let mut buffers = ColumnBuffers::new(&self.layout.scheme, &everything, chunk.rows());
+            buffers.append(&chunk)?;
             let part = self.part(&chunk, &needs)?;
             // Which copies are left out depends on a row's position, which it is about to lose.
             if let Some((column, weights)) = weight(&self.layout.scheme).zip(part.data.weights.as_ref()) {
-                strips.set_numbers(column, &weights.values);
+                buffers.set_numbers(column, &weights.values);
             }
-            visit(part, strips)
+            visit(part, buffers)
         })
     }
 
     /// All the chunks, of which there are so many rows, as one dataset. None of them is held out.
     pub(super) fn join(&self, rows: usize) -> Result<Dataset, Error> {
-        let mut strips = Strips::new(&self.layout.scheme, &self.needs(|_| Need::Values), rows);
+        let mut buffers = ColumnBuffers::new(&self.layout.scheme, &self.needs(|_| Need::Values), rows);
         while let Some(chunk) = self.next()? {
-            strips.append(&chunk.into_memory()?)?;
+            buffers.append(&chunk.into_memory()?)?;
         }
-        Ok(self.dataset(strips))
+        Ok(self.dataset(buffers))
     }
 
-    fn dataset(&self, strips: Strips) -> Dataset {
-        let mut data = dataset(&self.layout.scheme, strips, self.selection.features.iter().copied());
+    fn dataset(&self, buffers: ColumnBuffers) -> Dataset {
+        let mut data = dataset(&self.layout.scheme, buffers, self.selection.features.iter().copied());
         self.selection.recoding.into_iter().for_each(|recoding| data.labels.recode(recoding));
         data
     }
@@ -182,9 +182,9 @@ impl<'a> Chunks<'a> {
     }
 
     fn part(&self, chunk: &Chunk, needs: &[Need]) -> Result<Part<'static>, Error> {
-        let mut strips = Strips::new(&self.layout.scheme, needs, chunk.rows());
-        strips.append(chunk)?;
-        let mut data = self.dataset(strips);
+        let mut buffers = ColumnBuffers::new(&self.layout.scheme, needs, chunk.rows());
+        buffers.append(chunk)?;
+        let mut data = self.dataset(buffers);
         self.selection.left_out.iter().for_each(|rows| data.leave_out(rows, chunk.first_row()));
         Ok(Part { data: Cow::Owned(data), first_row: chunk.first_row() })
     }

@@ -1,6 +1,6 @@
 //! The top of a tree, whose nodes have too many rows for memory.
 
-use arrowwood_table::Ruler;
+use arrowwood_table::EqualWidthBins;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
@@ -232,7 +232,7 @@ impl Crown<'_> {
         let most = (self.view.budget().parts / openings.iter().map(Vec::len).sum::<usize>()).max(LEAST_PARTS);
         let ruled = |opening: Opening| {
             let parts = (opening.rows.saturating_mul(PARTS_A_ROW)).min(most as u64);
-            (opening, Ruler::new(opening.low, opening.high, parts.ilog2()))
+            (opening, EqualWidthBins::new(opening.low, opening.high, parts.ilog2()))
         };
         let openings =
             openings.into_iter().map(|openings| openings.into_iter().map(ruled).collect()).collect();

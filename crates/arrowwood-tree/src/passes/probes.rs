@@ -2,7 +2,7 @@
 
 use arrowwood_count::{CodeSet, Kernel};
 use arrowwood_io::Need;
-use arrowwood_table::{Column, Ruler};
+use arrowwood_table::{Column, EqualWidthBins};
 use serde::{Deserialize, Serialize};
 
 use super::sorter::Sorter;
@@ -81,7 +81,7 @@ impl Task for Count {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Open {
     pub sorter: Sorter,
-    pub openings: Vec<Vec<(Opening, Ruler)>>,
+    pub openings: Vec<Vec<(Opening, EqualWidthBins)>>,
 }
 
 impl Task for Open {
@@ -99,7 +99,7 @@ impl Task for Open {
             let openings = &self.openings[place];
             if parts.is_empty() {
                 parts.extend(openings.iter().map(|(opening, ruler)| {
-                    let count = ruler.part(opening.high) + 1;
+                    let count = ruler.bin(opening.high) + 1;
                     Parts { table: vec![0; count * rows.labels.lanes()], keys: vec![Reach::default(); count] }
                 }));
             }
@@ -118,7 +118,7 @@ impl Task for Open {
 }
 
 /// Adds the rows that fall in some openings of one feature to their parts.
-fn add_to_parts(rows: &Rows, feature: &Column, openings: &[(Opening, Ruler)], parts: &mut [Parts]) {
+fn add_to_parts(rows: &Rows, feature: &Column, openings: &[(Opening, EqualWidthBins)], parts: &mut [Parts]) {
     let (opened, lanes) =
         (CodeSet::of(256, openings.iter().map(|(opening, _)| opening.bin.into())), rows.labels.lanes());
     let (positions, keys): (Vec<_>, Vec<_>) = rows.keys_in(openings[0].0.feature, feature, &opened).unzip();
@@ -127,7 +127,7 @@ fn add_to_parts(rows: &Rows, feature: &Column, openings: &[(Opening, Ruler)], pa
         let Some((_, ruler)) = openings.get(index).filter(|(opening, _)| opening.low <= key) else {
             continue;
         };
-        let (Parts { table, keys }, part) = (&mut parts[index], ruler.part(key));
+        let (Parts { table, keys }, part) = (&mut parts[index], ruler.bin(key));
         keys[part].merge(Reach(key, key));
         let cells = &mut table[part * lanes..][..lanes];
         rows.labels.with_row(position as usize, lane, |row| {

@@ -300,7 +300,7 @@ impl Router<'_> {
         task: impl Fn(KeyedRows, &[Vec<u64>], Tally) -> R + Sync,
     ) -> Vec<R> {
         let columns: Vec<Cells> =
-            self.inputs.iter().zip(&block.pieces).map(|(input, piece)| input.open(piece)).collect();
+            self.inputs.iter().zip(&block.slices).map(|(input, slice)| input.open(slice)).collect();
         let most = (RUN_CELLS / (columns.len() + 2 * width(forest))).clamp(RUN_ROWS.start, RUN_ROWS.end);
         let runs = block.rows.div_ceil(most);
         // Runs are even, and as many for each thread. A row's sums don't depend on its run.

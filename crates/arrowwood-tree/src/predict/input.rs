@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{ArrowNativeType, DECIMAL64_MAX_PRECISION, DataType, Decimal128Type, Int64Type};
-use arrowwood_table::{Codes, Kind, LevelMatcher, Memo, Piece, Value, floor_key, has_order_keys};
+use arrowwood_table::{
+    Codes, ColumnSlice, DictionaryCache, Kind, LevelMatcher, Value, floor_key, has_order_keys,
+};
 
 use super::tally::FeatureTally;
 use crate::{Feature, Model, Test};
@@ -22,14 +24,14 @@ pub(super) enum Input {
     Ordered(DataType),
     /// The number of the feature's thresholds that lie below the value. It is slower, but serves types
     /// without order keys, and thresholds so extreme that clamping would cross them.
-    Ranked { thresholds: Vec<Value>, memo: Memo },
+    Ranked { thresholds: Vec<Value>, memo: DictionaryCache },
     /// Positions in the model's levels.
     Levels { matcher: LevelMatcher, kind: Kind },
 }
 
 /// One block's cells of one feature.
 pub(super) enum Cells {
-    Ordered(Piece),
+    Ordered(ColumnSlice),
     Coded { codes: Codes, values: ArrayRef, keys: Arc<[u64]>, unseen_is_missing: bool },
 }
 
@@ -83,7 +85,10 @@ impl Input {
             return Self::Ordered(key_type);
         }
         thresholds.sort_unstable_by(order);
-        Self::Ranked { thresholds: thresholds.into_iter().cloned().collect(), memo: Memo::default() }
+        Self::Ranked {
+            thresholds: thresholds.into_iter().cloned().collect(),
+            memo: DictionaryCache::default(),
+        }
     }
 
     /// The least key of the values above one of the feature's thresholds. It is less than [`MISSING`].
@@ -102,25 +107,25 @@ impl Input {
             // Floats of every width have the same keys.
             Self::Ordered(found) if found == trained || found.is_floating() && trained.is_floating() => {
                 let mut keys = Vec::new();
-                Piece::Plain(Arc::clone(thresholds)).order_keys(&mut keys);
+                ColumnSlice::Plain(Arc::clone(thresholds)).order_keys(&mut keys);
                 keys.into_iter().map(|key| key + 1).collect()
             }
             _ => values_of(thresholds).map(|threshold| self.first_key_above(&threshold)).collect(),
         }
     }
 
-    /// Does whatever work a piece's rows share.
-    pub(super) fn open(&self, piece: &Piece) -> Cells {
+    /// Does whatever work a slice's rows share.
+    pub(super) fn open(&self, slice: &ColumnSlice) -> Cells {
         match self {
-            Self::Ordered(_) => Cells::Ordered(narrowed(piece)),
+            Self::Ordered(_) => Cells::Ordered(narrowed(slice)),
             Self::Ranked { thresholds, memo } => {
-                let (codes, values) = piece.clone().into_coded();
+                let (codes, values) = slice.clone().into_coded();
                 let key = |entry| Value::at(&values, entry).map_or(MISSING, |value| rank(thresholds, &value));
                 let keys = memo.keys(&values, || (0..values.len()).map(key).collect());
                 Cells::Coded { codes, values, keys, unseen_is_missing: false }
             }
             Self::Levels { matcher, kind } => {
-                let (codes, values) = piece.clone().into_coded();
+                let (codes, values) = slice.clone().into_coded();
                 let keys = matcher.keys(&values);
                 // An unseen level has no place in a declared order.
                 Cells::Coded { codes, values, keys, unseen_is_missing: *kind == Kind::Ordinal }
@@ -130,12 +135,14 @@ impl Input {
 }
 
 /// 128-bit decimals as their units clamped to 64 bits, which have the keys of 64-bit decimals.
-fn narrowed(piece: &Piece) -> Piece {
-    if !matches!(piece.data_type(), DataType::Decimal128(..)) {
-        return piece.clone();
+fn narrowed(slice: &ColumnSlice) -> ColumnSlice {
+    if !matches!(slice.data_type(), DataType::Decimal128(..)) {
+        return slice.clone();
     }
     let clamp = |units: i128| units.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
-    Piece::Plain(Arc::new(piece.to_arrow().as_primitive::<Decimal128Type>().unary::<_, Int64Type>(clamp)))
+    ColumnSlice::Plain(Arc::new(
+        slice.to_arrow().as_primitive::<Decimal128Type>().unary::<_, Int64Type>(clamp),
+    ))
 }
 
 fn values_of(array: &ArrayRef) -> impl Iterator<Item = Value> {
@@ -156,9 +163,9 @@ impl Cells {
         tally: &mut FeatureTally,
     ) {
         match self {
-            Self::Ordered(piece) => {
-                let nulls = piece.slice(rows.start, rows.len()).order_keys(out);
-                if piece.data_type().primitive_width() == Some(8) {
+            Self::Ordered(slice) => {
+                let nulls = slice.slice(rows.start, rows.len()).order_keys(out);
+                if slice.data_type().primitive_width() == Some(8) {
                     out.iter_mut().for_each(|key| *key = (MISSING - 1).min(*key));
                 }
                 if let Some(nulls) = nulls {

@@ -122,10 +122,10 @@ impl<'a> Router<'a> {
         Ok(Self { model, inputs, narrowings, steps, shares })
     }
 
-    /// Routes a block whose first pieces are the model's features, in order. Later pieces are ignored.
+    /// Routes a block whose first slices are the model's features, in order. Later slices are ignored.
     ///
     /// # Panics
-    /// If the block has too few pieces, or they are not of the types that [`Self::new`] was given.
+    /// If the block has too few slices, or they are not of the types that [`Self::new`] was given.
     pub fn route(&self, block: &Block) -> Routes {
         match &self.model.forest {
             Some(forest) => self.route_forest(forest, block),
@@ -138,7 +138,7 @@ impl<'a> Router<'a> {
         let mut routes = Routes { nodes: vec![0; block.rows], ..Routes::empty(self.model) };
         routes.tally.rows = block.rows as u64;
         let columns: Vec<_> =
-            self.inputs.iter().zip(&block.pieces).map(|(input, piece)| input.open(piece)).collect();
+            self.inputs.iter().zip(&block.slices).map(|(input, slice)| input.open(slice)).collect();
         let mut keys = vec![Vec::new(); columns.len()];
         for (run, nodes) in routes.nodes.chunks_mut(RUN_ROWS).enumerate() {
             let rows = run * RUN_ROWS..run * RUN_ROWS + nodes.len();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrowwood_count::CodeSet;
-use arrowwood_table::{Bins, Ruler};
+use arrowwood_table::{Bins, EqualWidthBins};
 
 use super::NodeSearch;
 use super::cuts::{Cuts, Sequence, Stretch};
@@ -28,7 +28,7 @@ struct Parts<'a, S> {
     lanes: usize,
     first: usize,
     code: u8,
-    ruler: Ruler,
+    ruler: EqualWidthBins,
     hopeful: &'a mut Vec<(usize, Stretch<S>)>,
 }
 
@@ -72,11 +72,12 @@ impl<S: Lanes> Reopened<'_, S> {
             let (low, high) = &mut extents[bucket as usize];
             (*low, *high) = (key.min(*low), key.max(*high));
         }
-        let rulers: Vec<_> = extents.iter().map(|&(low, high)| Ruler::new(low, high, bits)).collect();
+        let rulers: Vec<_> =
+            extents.iter().map(|&(low, high)| EqualWidthBins::new(low, high, bits)).collect();
 
         let mut cells = vec![0; (rulers.len() << bits) * lanes];
         for (&(key, row), bucket) in self.items.iter().zip(self.buckets.iter_mut()) {
-            *bucket = (*bucket << bits) + rulers[*bucket as usize].part(key) as u32;
+            *bucket = (*bucket << bits) + rulers[*bucket as usize].bin(key) as u32;
             add(node, row, &mut cells[*bucket as usize * lanes..][..lanes]);
         }
 
@@ -102,14 +103,15 @@ impl<S: Lanes> Reopened<'_, S> {
     ) -> bool {
         let lanes = S::FIXED.unwrap_or(node.labels.lanes());
         let Some(bits) = self.bits(rows, lanes).filter(|_| rows >= LEAST_SIFTED_ROWS) else { return false };
-        let ruler =
-            |&code: &u8| Ruler::new(*stream.bins.keys(code).start(), *stream.bins.keys(code).end(), bits);
+        let ruler = |&code: &u8| {
+            EqualWidthBins::new(*stream.bins.keys(code).start(), *stream.bins.keys(code).end(), bits)
+        };
         let rulers: Vec<_> = self.codes.iter().map(ruler).collect();
         let mut by_code = [(0, rulers[0]); 256];
         (0..)
             .zip(&self.codes)
             .for_each(|(bucket, &code)| by_code[usize::from(code)] = (bucket << bits, rulers[bucket]));
-        let part = |code: u8, key| by_code[usize::from(code)].0 + by_code[usize::from(code)].1.part(key);
+        let part = |code: u8, key| by_code[usize::from(code)].0 + by_code[usize::from(code)].1.bin(key);
 
         let mut cells = vec![0; (rulers.len() << bits) * lanes];
         stream.visit(node, &self.codes, |code, key, row| {
@@ -138,7 +140,7 @@ impl<S: Lanes> Reopened<'_, S> {
         &mut self,
         cuts: &mut Cuts<O, Cut>,
         cells: &[i64],
-        rulers: &[Ruler],
+        rulers: &[EqualWidthBins],
         bits: u32,
     ) -> Vec<u32> {
         let (lanes, mut hopeful) = (S::FIXED.unwrap_or(cells.len() / (rulers.len() << bits)), Vec::new());

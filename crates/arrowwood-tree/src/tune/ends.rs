@@ -184,7 +184,7 @@ impl Task for Ends {
 fn route(data: &Dataset, router: &Router, tested: &[usize], kept: Option<&BooleanBuffer>) -> Vec<Routes> {
     let columns: Vec<_> = tested.iter().map(|&feature| data.features[feature].clone()).collect();
     let blocks = match columns.is_empty() {
-        true => vec![Block { first_row: 0, rows: data.labels.len(), pieces: Vec::new() }],
+        true => vec![Block { first_row: 0, rows: data.labels.len(), slices: Vec::new() }],
         false => Block::cut(&columns, BLOCK_ROWS),
     };
     let route = |block: &Block| {

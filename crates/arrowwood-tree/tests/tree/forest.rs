@@ -298,12 +298,17 @@ fn thresholds_too_close_for_a_float_stay_apart() {
     use std::sync::Arc;
 
     use arrow::array::{ArrayRef, Int64Array};
-    use arrowwood_table::{Column, Kind, Piece};
+    use arrowwood_table::{Column, ColumnSlice, Kind};
 
     let values: ArrayRef = Arc::new(Int64Array::from_iter_values((0..300).map(|step| i64::MAX - 2 * step)));
-    let column =
-        Column::from_pieces("", "x", values.data_type(), Kind::Ordered, vec![Piece::Plain(values.clone())])
-            .unwrap();
+    let column = Column::from_slices(
+        "",
+        "x",
+        values.data_type(),
+        Kind::Ordered,
+        vec![ColumnSlice::Plain(values.clone())],
+    )
+    .unwrap();
     let mut data = telltale(&mut Rng::with_seed(6), 300).dataset();
     data.features = vec![column];
     let options = Options { trees: Some(2), bootstrap: Some(Bootstrap::None), ..cart() };

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use arrowwood_io::{Request, Scheme, Shipped, Source, Survey};
+use arrowwood_io::{IpcArray, Request, Scheme, Source, Survey};
 use arrowwood_rank::Pass;
 use arrowwood_table::Progress;
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,7 @@ pub(super) enum Origin {
     /// The scheduler's own batches.
     Batches,
     /// Items that hold columns of these names, and of these arrays' types.
-    Packed(Vec<(String, Shipped)>),
+    Packed(Vec<(String, IpcArray)>),
 }
 
 /// A pass over a table's rows, whose answers from the shares merge.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::new_empty_array;
-use arrowwood_io::{ReadOptions, Request, Shipped, Source, Survey};
+use arrowwood_io::{IpcArray, ReadOptions, Request, Source, Survey};
 use arrowwood_table::value_type;
 use serde::de::DeserializeOwned;
 
@@ -44,7 +44,7 @@ impl Spread {
             let needed = needed.iter().map(|name| Ok(source.resolve(name)?.name().clone()));
             let needed = needed.collect::<Result<_, Error>>()?;
             let typed = |name: &String| {
-                Ok((name.clone(), Shipped(new_empty_array(value_type(source.resolve(name)?.data_type())))))
+                Ok((name.clone(), IpcArray(new_empty_array(value_type(source.resolve(name)?.data_type())))))
             };
             let packed = Origin::Packed(columns.iter().map(typed).collect::<Result<_, Error>>()?);
             let order = Order::Pack { table: table.clone(), columns }.to_bytes()?;

@@ -8,7 +8,7 @@ use arrow::datatypes::{Field, Schema};
 use arrow::error::ArrowError;
 use arrowwood_io::{ReadOptions, Source, from_ipc, to_ipc};
 use arrowwood_rank::count_keys;
-use arrowwood_table::{Block, Piece, Progress};
+use arrowwood_table::{Block, ColumnSlice, Progress};
 use arrowwood_tree::{Worker, encode};
 
 use super::order::{Order, Origin, Table, from_bytes, to_bytes};
@@ -37,7 +37,7 @@ pub fn work(
         Order::Pack { table, columns } => {
             let pack = |block: Block| {
                 let batch = RecordBatch::try_from_iter(
-                    columns.iter().zip(block.pieces.iter().map(Piece::to_encoded)),
+                    columns.iter().zip(block.slices.iter().map(ColumnSlice::to_encoded)),
                 );
                 batch
                     .and_then(|batch| to_ipc(&batch))

@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
-use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
+use arrowwood_table::{Block, ColumnSlice, LevelMatcher, array_of};
 use arrowwood_tree::{
     Blend, Estimates, Model, Pick, Routes, Tally, Target, check_frequencies, check_targets, check_weights,
 };
@@ -56,14 +56,15 @@ impl<'a> Observer<'a> {
     /// The block holds the model's features, then its targets, then any weights.
     pub(crate) fn observe(&self, mut block: Block) -> Result<Observed, Error> {
         let Routes { nodes, blends, estimates, tally } = self.binding.route(&mut block)?;
-        let pieces = &block.pieces[self.features..];
-        let targets = self.classes.iter().zip(pieces).map(|(classes, target)| match classes {
+        let slices = &block.slices[self.features..];
+        let targets = self.classes.iter().zip(slices).map(|(classes, target)| match classes {
             Some(classes) => {
                 classes.positions(target).iter().map(|at| at.map_or(f64::NAN, f64::from)).collect()
             }
             None => target.numbers(),
         });
-        let (targets, weights) = (targets.collect(), pieces.get(self.classes.len()).map(Piece::numbers));
+        let (targets, weights) =
+            (targets.collect(), slices.get(self.classes.len()).map(ColumnSlice::numbers));
         Ok(Observed {
             first_row: block.first_row,
             nodes,

@@ -8,7 +8,7 @@ use arrow::array::{ArrayRef, Float64Array, RecordBatch, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
-use arrowwood_table::{Piece, array_of, longest_value, value_type};
+use arrowwood_table::{ColumnSlice, array_of, longest_value, value_type};
 use arrowwood_tree::{Estimates, Model, Node, Routes};
 use hashbrown::HashSet;
 
@@ -104,10 +104,10 @@ impl<'a> Columns<'a> {
     pub(super) fn batches(
         &self,
         routes: &Routes,
-        kept: &[Piece],
+        kept: &[ColumnSlice],
     ) -> impl Iterator<Item = Result<RecordBatch, Error>> {
         let row_bytes =
-            self.row_bytes + kept.iter().map(|piece| longest_value(piece.values())).sum::<usize>();
+            self.row_bytes + kept.iter().map(|slice| longest_value(slice.values())).sum::<usize>();
         let (length, all) = (self.batch_bytes.div_ceil(row_bytes), routes.nodes.len());
         (0..all).step_by(length).map(move |first| {
             self.batch(routes, first..all.min(first + length), kept)
@@ -115,7 +115,12 @@ impl<'a> Columns<'a> {
         })
     }
 
-    fn batch(&self, routes: &Routes, rows: Range<usize>, kept: &[Piece]) -> Result<RecordBatch, ArrowError> {
+    fn batch(
+        &self,
+        routes: &Routes,
+        rows: Range<usize>,
+        kept: &[ColumnSlice],
+    ) -> Result<RecordBatch, ArrowError> {
         let estimated = |(estimates, classes)| self.of_estimates(estimates, classes, rows.clone());
         let (predictions, probabilities): (Vec<_>, Vec<_>) = match self.model.is_plain() {
             true => [self.of_nodes(routes, rows.clone())?].into_iter().unzip(),
@@ -123,7 +128,7 @@ impl<'a> Columns<'a> {
         };
         let leaves =
             self.leaf.then(|| Arc::new(UInt32Array::from(routes.nodes[rows.clone()].to_vec())) as ArrayRef);
-        let kept = kept.iter().map(|piece| piece.slice(rows.start, rows.len()).to_arrow());
+        let kept = kept.iter().map(|slice| slice.slice(rows.start, rows.len()).to_arrow());
         let columns = kept.chain(predictions).chain(probabilities.into_iter().flatten()).chain(leaves);
         RecordBatch::try_new(self.schema(), columns.collect())
     }

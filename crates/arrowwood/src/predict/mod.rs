@@ -107,7 +107,7 @@ impl Predictions<'_> {
         let route = |mut block: Block| {
             Ok((
                 binding.route(&mut block).map_err(|error| Stop(error.into()))?,
-                block.pieces.split_off(model.features().len()),
+                block.slices.split_off(model.features().len()),
             ))
         };
         let scanned =

@@ -79,7 +79,7 @@ pub fn counts_in_bins(
         return counts.scan(source, limit, progress).map(|()| counts);
     }
 
-    let source = source.with_memory(limit as usize).settle(&counts.counter.names(), progress)?;
+    let source = source.with_memory(limit as usize).cache(&counts.counter.names(), progress)?;
     let (room, rows) = (Room { file: counts.name.clone(), limit }, source.most_rows().unwrap_or(u64::MAX));
     let runs = room.runs(rows, &subject, &features, bins).ok_or_else(|| {
         let widest = features.iter().map(cell_bytes).max().unwrap_or(0) + work_bytes(&subject, 1, bins);

@@ -180,10 +180,8 @@ impl Plan {
     pub(crate) fn settle(&self, mut source: Source, progress: &Progress) -> Result<Source, Error> {
         let requests = self.requests();
         source.admit(&requests)?;
-        Ok(source.settle(
-            &requests.iter().map(|request| request.name().to_owned()).collect::<Vec<_>>(),
-            progress,
-        )?)
+        Ok(source
+            .cache(&requests.iter().map(|request| request.name().to_owned()).collect::<Vec<_>>(), progress)?)
     }
 
     /// The target, then the features, then any other targets, then any weight.
