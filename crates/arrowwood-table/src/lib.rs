@@ -43,7 +43,7 @@ pub use array::intern::Interner;
 pub use array::matcher::{DictionaryCache, LevelMatcher};
 pub use array::slice::{ColumnSlice, bytes_of, fill_nulls, longest_value};
 pub use array::widen::{common_type, widen_slice};
-pub use bins::{Bins, Cut, EqualWidthBins, Grid, MAX_ORDERED_CODES, choose_cuts, scrambled};
+pub use bins::{Bins, Cut, EqualWidthBins, Grid, MAX_ORDERED_CODES, choose_cuts, sample_rows};
 pub use column::{Column, MergeError, distinct, held_values, numbers, share_dictionary};
 pub use error::{Error, Place, Printable, TypeConflict, abridged, temporary};
 pub use message::{first_few, with_commas};

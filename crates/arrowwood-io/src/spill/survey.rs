@@ -10,7 +10,7 @@ use arrow::compute::take;
 use arrow::datatypes::DataType;
 use arrowwood_table::{
     Codes, Column, ColumnSlice, Error, Kind, MAX_ORDERED_CODES, Place, Progress, Storage, distinct,
-    held_values, limits, scrambled, value_type,
+    held_values, limits, sample_rows, value_type,
 };
 use serde::{Deserialize, Serialize};
 
@@ -254,9 +254,7 @@ fn thin(keys: &mut Vec<u64>, shift: u32) {
 /// The keys of the known rows among one in `2^shift`, where `first_row` rows come before the slice.
 fn sample(slice: &ColumnSlice, first_row: u64, shift: u32) -> Vec<u64> {
     let rows = first_row..first_row + slice.len() as u64;
-    let picked =
-        (rows.start >> shift..=rows.end >> shift).map(|stride| scrambled(stride << shift, 1 << shift));
-    let picked = picked.filter(|row| rows.contains(row)).map(|row| (row - first_row) as u32);
+    let picked = sample_rows(rows, 1 << shift).map(|row| (row - first_row) as u32);
     let picked = match slice {
         ColumnSlice::Plain(array) => ColumnSlice::Plain(
             take(array, &UInt32Array::from_iter_values(picked), None).expect("numbers always fit"),

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 pub use self::equal_width::EqualWidthBins;
 pub use self::grid::Grid;
-pub use self::quantiles::{Cut, choose_cuts};
+pub use self::quantiles::{Cut, choose_cuts, sample_rows};
 use crate::array::codes::{largest, translate};
 use crate::array::slice::{count_rows, fill_nulls, split_like};
 use crate::value::key::{Keyed, Storage, stored, stored_buffer, with_storage};
@@ -157,9 +157,8 @@ impl Bins {
         let mut stride = rows.div_ceil(SAMPLE_ROWS).max(1);
         let mut keys = Vec::new();
         loop {
-            let picked =
-                (0..rows as u64).step_by(stride).map(|start| scrambled(start, stride as u64) as usize);
-            let known = picked.filter(|&row| row < rows && !self.is_null(row)).map(|row| row as u32);
+            let picked = sample_rows(0..rows as u64, stride as u64);
+            let known = picked.filter(|&row| !self.is_null(row as usize)).map(|row| row as u32);
             keys.clear();
             self.gather(&known.collect::<Vec<_>>(), &mut keys);
             let numbers = self.storage.keys();
@@ -201,9 +200,4 @@ impl Bins {
         let has_missing = largest.max().flatten() == Some(missing);
         (codes, has_missing)
     }
-}
-
-/// One row of a stride, at a scrambled offset so that periodic data cannot hide.
-pub fn scrambled(start: u64, stride: u64) -> u64 {
-    start + (start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % stride
 }

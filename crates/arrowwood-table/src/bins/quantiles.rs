@@ -3,6 +3,8 @@
 //! The sorted sample is cut whenever a bin has reached some size. A value frequent enough to fill a bin gets one
 //! to itself, which leaves bins to spare, so a binary search finds the smallest size that needs at most 255.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::MAX_ORDERED_CODES;
@@ -13,6 +15,14 @@ pub struct Cut {
     pub(super) key: u64,
     /// Whether the cut borders a frequent value that has a bin to itself, so that the grid must not move it.
     pub(super) pinned: bool,
+}
+
+/// One row in each `stride` of a table, at a scrambled offset so that periodic data cannot hide. Which rows those
+/// are doesn't depend on the range asked for, so a table gives the same sample whole or a block at a time.
+pub fn sample_rows(rows: Range<u64>, stride: u64) -> impl Iterator<Item = u64> {
+    let pick = move |start: u64| start + (start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % stride;
+    let strides = rows.start / stride..rows.end.div_ceil(stride);
+    strides.map(move |index| pick(index * stride)).filter(move |row| rows.contains(row))
 }
 
 /// Ascending cuts that share a sorted sample about equally among the bins.
