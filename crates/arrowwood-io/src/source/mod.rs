@@ -148,7 +148,7 @@ impl Source {
         Some(&self.column_notes[index].1)
     }
 
-    /// The one column of this name; or if there is none, the one whose name is [the same](same_name) but for
+    /// The one column of this name; or if there is none, the one whose name is [the same](crate::same_name) but for
     /// case.
     pub fn resolve(&self, name: &str) -> Result<&Field, Error> {
         Ok(self.schema.field(self.position(name)?))
