@@ -3,8 +3,9 @@
 //! A feature with many levels gains something from any target. So its gain, or the variance that it explains,
 //! is set beside the mean that it would score if it were shuffled, and the adjusted score is the difference.
 
+use arrowwood_io::number_among;
 use arrowwood_measure::{Sample, Unit, expected_gain, expected_variance_explained};
-use arrowwood_table::{Kind, Value, number_among};
+use arrowwood_table::{Kind, Value};
 use arrowwood_tree::{Number, Scalar};
 
 use crate::binning::Cuts;

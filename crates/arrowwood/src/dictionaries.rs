@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema};
-use arrowwood_table::{Column, Kind, Progress, ReadOptions, Request};
+use arrowwood_io::{ReadOptions, Request};
+use arrowwood_table::{Column, Kind, Progress};
 use rayon::prelude::*;
 
 use crate::memory::value_bytes;
@@ -46,7 +47,7 @@ pub fn dictionaries(
     // A number with many distinct values is held twice: as it was read, and in its dictionary.
     let row_bytes: usize = fields.iter().map(|field| 2 * value_bytes(field.data_type()) + CODE_BYTES).sum();
 
-    let source = source.settle(&names, progress)?;
+    let source = source.cache(&names, progress)?;
     let budget = MemoryBudget { file: source.name().to_owned(), limit };
     let rows = source.most_rows().unwrap_or(u64::MAX);
     if !budget.holds(rows, row_bytes as u64) {

@@ -51,6 +51,7 @@ pub use arrowwood_count as count;
 pub use arrowwood_export::{
     Dialect, ExportError, ExportFormat, Figures, Rule, RuleKind, Rules, SqlOutput, outline,
 };
+pub use arrowwood_io::{Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding};
 pub use arrowwood_measure as measure;
 pub use arrowwood_measure::Unit;
 pub use arrowwood_rank::{
@@ -58,8 +59,7 @@ pub use arrowwood_rank::{
     NumberMeasures, Overflow, Pair, Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
 };
 pub use arrowwood_table::{
-    Cancellation, Clash, Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding,
-    Error as ReadError, Kind, Place, Progress, Value, limits,
+    Cancellation, Error as ReadError, Kind, Place, Progress, TypeConflict, Value, limits,
 };
 pub use arrowwood_tree::{
     Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Departure,
@@ -95,7 +95,7 @@ pub use validation::ValidationData;
 #[doc(hidden)]
 pub use {
     arrowwood_export::words,
-    arrowwood_table::shown_path,
+    arrowwood_io::shown_path,
     output::{escaped_for, steers_terminal},
 };
 

@@ -3,7 +3,8 @@
 //! Keys are hashed into shuffle partitions, so equal keys meet in one. Each partition is small enough to
 //! sort, and their counts add.
 
-use arrowwood_table::{Progress, Source};
+use arrowwood_io::Source;
+use arrowwood_table::Progress;
 use rayon::prelude::*;
 
 use super::pass::{CountedRows, Pass};
@@ -31,9 +32,9 @@ impl Pass {
         source.scan(&names, progress, Ok, |block| {
             counter.update_and(&block, |targets| {
                 let rows = CountedRows::new(targets, block.rows, None);
-                partitions.par_chunks_mut(partitions_each).zip(&block.pieces[first_probed..]).for_each(
-                    |(partitions, piece)| {
-                        for key in rows.keys(piece).0 {
+                partitions.par_chunks_mut(partitions_each).zip(&block.slices[first_probed..]).for_each(
+                    |(partitions, slice)| {
+                        for key in rows.keys(slice).0 {
                             let partition = (u128::from(key.wrapping_mul(HASH_MULTIPLIER))
                                 * partitions_each as u128)
                                 >> u64::BITS;

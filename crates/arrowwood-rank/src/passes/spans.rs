@@ -4,7 +4,7 @@
 //! values all fall in one bin is done with. Any other becomes a span of the next pass, and is hundreds of
 //! times narrower. Once a span has few rows, each of its values is a bucket.
 
-use arrowwood_table::Ruler;
+use arrowwood_table::EqualWidthBins;
 use serde::{Deserialize, Serialize};
 
 use super::edges::positions;
@@ -49,7 +49,7 @@ pub(super) struct BucketCounter<'a> {
     /// Where each span starts and ends, so that a key is inside one if it has passed an odd number.
     edges: Vec<u64>,
     buckets_each: usize,
-    rulers: Vec<Ruler>,
+    rulers: Vec<EqualWidthBins>,
     /// Each span's buckets in turn.
     buckets: Vec<Bucket>,
     /// The rows of the spans that have few.
@@ -59,7 +59,7 @@ pub(super) struct BucketCounter<'a> {
 impl<'a> BucketCounter<'a> {
     pub fn new(spans: &'a [Bucket]) -> Self {
         let bits = (BUCKETS / spans.len().max(1)).ilog2();
-        let rulers = spans.iter().map(|span| Ruler::new(span.least, span.greatest, bits)).collect();
+        let rulers = spans.iter().map(|span| EqualWidthBins::new(span.least, span.greatest, bits)).collect();
         let edges = spans
             .iter()
             .flat_map(|span| [Some(span.least), span.greatest.checked_add(1)])
@@ -87,7 +87,7 @@ impl<'a> BucketCounter<'a> {
             if span.rows <= self.buckets_each as u64 {
                 self.rows.push(row);
             } else {
-                self.buckets[index * self.buckets_each + self.rulers[index].part(key)].add(row);
+                self.buckets[index * self.buckets_each + self.rulers[index].bin(key)].add(row);
             }
         }
     }

@@ -11,7 +11,8 @@ mod snapshot;
 
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
-use arrowwood_table::{Block, Column, Kind, Place, Shipped, Value, limits, value_type};
+use arrowwood_io::IpcArray;
+use arrowwood_table::{Block, Column, Kind, Place, Value, limits, value_type};
 use arrowwood_tree::check_targets;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,7 @@ pub(crate) const CELL_BYTES: usize = 56;
 pub struct ColumnSpec {
     /// Its name.
     pub name: String,
-    /// The [`value_type`] of its pieces.
+    /// The [`value_type`] of its slices.
     #[serde(with = "as_array")]
     pub data_type: DataType,
     /// How its values relate to each other.
@@ -59,11 +60,11 @@ mod as_array {
     use super::*;
 
     pub fn serialize<S: Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
-        Shipped(new_empty_array(data_type)).serialize(serializer)
+        IpcArray(new_empty_array(data_type)).serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
-        Shipped::deserialize(deserializer).map(|empty| empty.0.data_type().clone())
+        IpcArray::deserialize(deserializer).map(|empty| empty.0.data_type().clone())
     }
 }
 
@@ -152,7 +153,7 @@ impl Counter {
         [&self.target].into_iter().chain(self.features.iter().map(|feature| &feature.0))
     }
 
-    /// The columns whose pieces it takes: the target, the features and any weight.
+    /// The columns whose slices it takes: the target, the features and any weight.
     pub fn names(&self) -> Vec<String> {
         self.columns().map(|column| &column.name).chain(&self.weight).cloned().collect()
     }
@@ -170,7 +171,7 @@ impl Counter {
     /// Counts a block, or else none of it.
     ///
     /// # Panics
-    /// Unless the block starts with a piece for each of [`Self::names`].
+    /// Unless the block starts with a slice for each of [`Self::names`].
     pub fn update(&mut self, block: &Block) -> Result<(), Error> {
         self.update_and(block, |_| {})
     }
@@ -178,9 +179,9 @@ impl Counter {
     /// Counts a block, and shows its targets to `visit`.
     pub(crate) fn update_and(&mut self, block: &Block, visit: impl FnOnce(&Targets)) -> Result<(), Error> {
         let rows_before = block.first_row as usize;
-        let (target, features) = (&block.pieces[0], &block.pieces[1..=self.features.len()]);
+        let (target, features) = (&block.slices[0], &block.slices[1..=self.features.len()]);
         let weights = self.weight.as_ref().map(|name| {
-            let weights = block.pieces[features.len() + 1].numbers();
+            let weights = block.slices[features.len() + 1].numbers();
             check_weighting(name, &weights, self.stats.is_frequency, rows_before).map(|()| weights)
         });
         let weights = weights.transpose()?;
@@ -199,8 +200,8 @@ impl Counter {
             (labels, entries) = target.clone().into_coded();
             Targets::classes(&labels, self.target.levels(&entries), weights.as_deref(), &mut self.stats)
         };
-        self.features.par_iter_mut().zip(features).for_each(|((dictionary, histogram), piece)| {
-            let (codes, entries) = piece.clone().into_coded();
+        self.features.par_iter_mut().zip(features).for_each(|((dictionary, histogram), slice)| {
+            let (codes, entries) = slice.clone().into_coded();
             targets.count(Coded { codes: &codes, levels: dictionary.levels(&entries) }, histogram);
         });
         visit(&targets);

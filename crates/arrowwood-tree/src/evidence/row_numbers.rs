@@ -1,7 +1,8 @@
 //! Finds the columns that number the rows. In a sorted table such a column seems to predict, though it means
 //! nothing for new rows.
 
-use arrowwood_table::{Block, Column, Kind, Need, Progress};
+use arrowwood_io::Need;
+use arrowwood_table::{Block, Column, Kind, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +42,7 @@ fn has_many_numbers(column: &Column) -> bool {
 }
 
 fn numbers(column: &Column) -> impl Iterator<Item = Vec<f64>> {
-    Block::cut(std::slice::from_ref(column), BLOCK_ROWS).into_iter().map(|block| block.pieces[0].numbers())
+    Block::cut(std::slice::from_ref(column), BLOCK_ROWS).into_iter().map(|block| block.slices[0].numbers())
 }
 
 /// Asks for the span of each feature that has many numbers.

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
+use arrowwood_io::{Expected, ReadOptions, Source};
 use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, TargetSpec, binned};
-use arrowwood_table::{Block, Column, Expected, Kind, Progress, ReadOptions, Source, value_type};
+use arrowwood_table::{Block, Column, Kind, Progress, value_type};
 use arrowwood_tree::Labels;
 
 use super::budget::{MemoryBudget, cell_bytes, work_bytes};
@@ -78,7 +79,7 @@ pub fn counts_in_bins(
         return counts.scan(source, limit, progress).map(|()| counts);
     }
 
-    let source = source.with_memory(limit as usize).settle(&counts.counter.names(), progress)?;
+    let source = source.with_memory(limit as usize).cache(&counts.counter.names(), progress)?;
     let (budget, rows) =
         (MemoryBudget { file: counts.name.clone(), limit }, source.most_rows().unwrap_or(u64::MAX));
     let runs = budget.runs(rows, &target_spec, &features, bins).ok_or_else(|| {

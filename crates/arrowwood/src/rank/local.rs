@@ -1,10 +1,11 @@
 //! Ranking on this machine: in memory as far as that goes, and otherwise in passes.
 
+use arrowwood_io::{Source, Spill};
 use arrowwood_rank::{
     Answer, ColumnSpec, Counter, Executor, Overflow, Pass, Ranking, Scoring, TargetSpec, count_keys,
     rank_in_passes,
 };
-use arrowwood_table::{Kind, Progress, Source, Spill};
+use arrowwood_table::{Kind, Progress};
 
 use super::budget::{MemoryBudget, cell_bytes, work_bytes};
 use super::roles::{read, read_features, specs, target_spec};
