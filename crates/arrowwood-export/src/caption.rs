@@ -1,8 +1,8 @@
 //! The words beside a branch or a node, in outlines and pictures.
 
 use arrow::datatypes::DataType;
+use arrowwood_model::{Feature, Missing, Model, Node, Split, Test, Tree};
 use arrowwood_table::Value;
-use arrowwood_tree::{Feature, Missing, Model, Node, Split, Test, Tree};
 
 use crate::sample::Sample;
 use crate::words::{amount, count, label, name, percent, rounded, size};

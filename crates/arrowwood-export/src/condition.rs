@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use arrow::datatypes::DataType;
+use arrowwood_model::{Feature, Missing, Model, Split, Test};
 use arrowwood_table::Value;
-use arrowwood_tree::{Feature, Missing, Model, Split, Test};
 
 /// A set of one feature's cells.
 #[derive(Clone)]

@@ -19,8 +19,8 @@ pub mod words;
 use std::io::{self, Write};
 use std::path::Path;
 
+use arrowwood_model::{Feature, Model, Target};
 use arrowwood_table::Value;
-use arrowwood_tree::{Feature, Model, Target};
 use strum::{Display, EnumString, VariantNames};
 
 pub use error::ExportError;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use arrowwood_model::{Feature, Model, Node, Number, Scalar, Split, Test};
 use arrowwood_table::Kind;
-use arrowwood_tree::{Feature, Model, Node, Number, Scalar, Split, Test};
 use serde::Serialize;
 
 use crate::{cut, level};

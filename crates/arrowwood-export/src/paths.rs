@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use arrowwood_tree::Model;
+use arrowwood_model::Model;
 
 use crate::condition::{Branch, Condition, Place, branches};
 

@@ -1,7 +1,7 @@
 //! A condition in words.
 
+use arrowwood_model::Feature;
 use arrowwood_table::Kind;
-use arrowwood_tree::Feature;
 
 use crate::caption::{Detail, membership, threshold};
 use crate::condition::{Condition, Values, complement};

@@ -1,6 +1,6 @@
 //! The targets of the rows at one place in a tree, in training or in another table.
 
-use arrowwood_tree::{Model, Node, Outcome};
+use arrowwood_model::{Model, Node, Outcome};
 
 use crate::condition::Place;
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use arrowwood_tree::{Model, Split};
+use arrowwood_model::{Model, Split};
 
 use crate::caption::{self, ABRIDGED_ITEMS, Detail, Sizes};
 use crate::words::{amount, name};

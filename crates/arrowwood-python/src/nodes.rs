@@ -7,8 +7,8 @@ use arrowwood::arrow::array::{
 };
 use arrowwood::arrow::datatypes::{DataType, Float64Type};
 use arrowwood::{Estimates, Kind, Model, Node, OutOfBag, Split, Target, Test};
+use arrowwood_model::Router;
 use arrowwood_table::{Block, Piece, array_of};
-use arrowwood_tree::Router;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;

@@ -1,8 +1,8 @@
 //! The entropy of some columns, alone and given others.
 
 use arrowwood_measure::{Unit, self_information};
+use arrowwood_model::{Number, Scalar};
 use arrowwood_table::{Block, Piece};
-use arrowwood_tree::{Number, Scalar};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;

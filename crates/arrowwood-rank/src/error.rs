@@ -11,7 +11,7 @@ pub enum Error {
     Overflow(crate::Overflow),
     /// Rows or options that a tree would refuse too.
     #[error(transparent)]
-    Rows(#[from] arrowwood_tree::Error),
+    Rows(#[from] arrowwood_train::Error),
     #[error("no rows to score: a row needs a value in {target:?}, and a weight above 0")]
     NoRows { target: String },
     #[error("no rows to measure: a row needs a weight above 0")]

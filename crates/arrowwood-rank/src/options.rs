@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use arrowwood_measure::Unit;
-use arrowwood_tree::Error::{NeedsClasses, NeedsNumbers};
+use arrowwood_train::Error::{NeedsClasses, NeedsNumbers};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::Error;

@@ -2,7 +2,7 @@
 
 use arrowwood_count::{ClassCounter, Kernel};
 use arrowwood_table::Codes;
-use arrowwood_tree::{Tails, check_frequencies, check_weights};
+use arrowwood_train::{Tails, check_frequencies, check_weights};
 
 use crate::Error;
 use crate::population::{Population, Spread, square};

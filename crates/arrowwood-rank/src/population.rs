@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use arrowwood_tree::Error::WeightOverflow;
-use arrowwood_tree::{Outliers, Tails};
+use arrowwood_train::Error::WeightOverflow;
+use arrowwood_train::{Outliers, Tails};
 use serde::{Deserialize, Serialize};
 
 use crate::shuffles::Shuffles;

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use arrowwood_measure::Unit;
-use arrowwood_tree::{Number, Outliers, Scalar};
+use arrowwood_model::{Number, Scalar};
+use arrowwood_train::Outliers;
 use serde::{Serialize, Serializer};
 
 use crate::notes::mark_dominant;

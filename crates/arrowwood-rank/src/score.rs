@@ -1,8 +1,8 @@
 //! From a feature's table to its scores.
 
 use arrowwood_measure::{Sample, Unit, expected_gain, expected_variance_explained};
+use arrowwood_model::{Number, Scalar};
 use arrowwood_table::{Kind, Value, number_among};
-use arrowwood_tree::{Number, Scalar};
 
 use crate::binning::Cuts;
 use crate::outliers::{Uncapped, segment_chance};

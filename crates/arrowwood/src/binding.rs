@@ -1,8 +1,8 @@
 //! A model, matched with a table's columns.
 
 use arrow::datatypes::DataType;
+use arrowwood_model::{Model, Router, Routes, TypeMismatch};
 use arrowwood_table::{Block, Source, conversion, value_type};
-use arrowwood_tree::{Model, Router, Routes, TypeMismatch};
 
 use crate::Error;
 use crate::columns::{all_needed, needed};

@@ -1,8 +1,8 @@
 //! Finding the columns that options and models name.
 
 use arrow::datatypes::{DataType, Field};
+use arrowwood_model::{Model, Target};
 use arrowwood_table::{Expected, Place, Source, array_of, is_numeric, value_type};
-use arrowwood_tree::{Model, Target};
 use hashbrown::HashSet;
 
 use crate::Error;

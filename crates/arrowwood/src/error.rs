@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
 use arrowwood_export::{ExportError, ExportFormat};
+use arrowwood_model::{FileError, Surprise, TypeMismatch};
 use arrowwood_table::{Place, first_few};
-use arrowwood_tree::{FileError, Surprise, TypeMismatch};
 
 /// Why a job failed. Each message is one line that is safe to print on a terminal.
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum Error {
     #[error("{}: {cause}", shown(file))]
     Model { file: String, cause: FileError },
     #[error("{}: {cause}", shown(file))]
-    Rows { file: String, cause: arrowwood_tree::Error },
+    Rows { file: String, cause: arrowwood_train::Error },
     #[error("{}: {cause}", shown(file))]
     Mismatch { file: String, cause: Box<TypeMismatch> },
     #[error("{}: {cause}", shown(file))]
@@ -54,7 +54,7 @@ pub enum Error {
     Threads { cause: String },
 
     #[error(transparent)]
-    Options(arrowwood_tree::Error),
+    Options(arrowwood_train::Error),
     #[error(
         "{target:?} holds {distinct} different whole numbers, which could be classes or quantities; \
          add --task classification or --task regression"
@@ -147,10 +147,10 @@ impl Error {
         Self::Cluster { cause }
     }
 
-    pub(crate) fn training(file: &str, cause: arrowwood_tree::Error) -> Self {
+    pub(crate) fn training(file: &str, cause: arrowwood_train::Error) -> Self {
         match cause {
-            arrowwood_tree::Error::Chunks(cause) => Self::Read(*cause),
-            arrowwood_tree::Error::Cluster(cause) => Self::Cluster { cause },
+            arrowwood_train::Error::Chunks(cause) => Self::Read(*cause),
+            arrowwood_train::Error::Cluster(cause) => Self::Cluster { cause },
             cause if cause.is_usage() => Self::Options(cause),
             cause => Self::Rows { file: file.to_owned(), cause },
         }

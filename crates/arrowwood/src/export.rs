@@ -3,8 +3,8 @@
 use std::io;
 
 use arrowwood_export::{Dialect, ExportFormat, SqlOutput, TestResults};
+use arrowwood_model::Model;
 use arrowwood_table::Progress;
-use arrowwood_tree::Model;
 
 use crate::evaluate::recount;
 use crate::{Error, Member, ValidationData};

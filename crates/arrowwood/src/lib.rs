@@ -50,6 +50,10 @@ pub use arrowwood_export::{
     Dialect, ExportError, ExportFormat, Figures, Rule, RuleKind, Rules, SqlOutput, outline, words,
 };
 pub use arrowwood_measure as measure;
+pub use arrowwood_model::{
+    Algorithm, Criterion, CurvePoint, Estimates, Feature, FileError, Missing, Model, ModelSize, Node, Number,
+    Outcome, PathStep, Scalar, Split, Surprise, Target, Test, Tree, Tuning, Validation,
+};
 pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,
     Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
@@ -58,10 +62,8 @@ pub use arrowwood_table::{
     Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding, Kind, Progress, Value, limits,
     shown_path,
 };
-pub use arrowwood_tree::{
-    Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Estimates, Feature,
-    FileError, MaxFeatures, Missing, Model, ModelSize, Node, Number, Options, OutOfBag, Outcome, PathStep,
-    PruneOptions, Pruning, Scalar, Split, Surprise, Target, Test, Tree, Tuning, Validation,
+pub use arrowwood_train::{
+    Bootstrap, CategoricalSplit, ClassWeight, MaxFeatures, Options, OutOfBag, PruneOptions, Pruning,
 };
 
 pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use arrowwood_tree::Model;
+use arrowwood_model::Model;
 
 use crate::Error;
 

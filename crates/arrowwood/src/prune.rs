@@ -1,7 +1,8 @@
 //! Pruning a trained model.
 
+use arrowwood_model::Model;
 use arrowwood_table::Progress;
-use arrowwood_tree::{Model, PruneOptions};
+use arrowwood_train::PruneOptions;
 
 use crate::columns::{expected_features, expected_target};
 use crate::validation::Wanted;
@@ -24,5 +25,5 @@ pub fn prune(
     let read = validation.map(|rows| columns.read(rows, true, progress)).transpose()?;
     let (file, validation) = read.map_or((String::new(), None), |(file, rows)| (file, Some(rows)));
     progress.check()?;
-    arrowwood_tree::prune(model, options, validation).map_err(|cause| Error::training(&file, cause))
+    arrowwood_train::prune(model, options, validation).map_err(|cause| Error::training(&file, cause))
 }

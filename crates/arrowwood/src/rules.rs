@@ -1,8 +1,8 @@
 //! A model as if-then rules.
 
 use arrowwood_export::{Dialect, RuleQuery, Rules};
+use arrowwood_model::Model;
 use arrowwood_table::Progress;
-use arrowwood_tree::Model;
 
 use crate::evaluate::recount;
 use crate::{Error, Member, ValidationData};

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use arrowwood_model::{Model, Node};
 use arrowwood_table::{is_url, local_path, shown_path};
-use arrowwood_tree::{Model, Node};
 
 use crate::rank::Room;
 use crate::{Data, Error, OutputFile};

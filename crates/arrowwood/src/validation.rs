@@ -1,7 +1,8 @@
 //! Reading the tables that pruning and tuning validate on.
 
+use arrowwood_model::TypeMismatch;
 use arrowwood_table::{Expected, Progress, ReadOptions, Request, same_name};
-use arrowwood_tree::{TrainingSet, TypeMismatch};
+use arrowwood_train::TrainingSet;
 
 use crate::binding::{Misfit, match_classes};
 use crate::columns::all_needed;

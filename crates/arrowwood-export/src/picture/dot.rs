@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use arrowwood_tree::Model;
+use arrowwood_model::Model;
 
 use super::palette::Palette;
 use super::{branch_captions, coverages, heading, nodes_within, thickness};

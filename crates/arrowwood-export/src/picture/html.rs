@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use arrowwood_tree::{Model, Number, Tuning};
+use arrowwood_model::{Model, Number, Tuning};
 use serde::Serialize;
 
 use super::palette::Palette;

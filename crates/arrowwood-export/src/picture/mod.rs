@@ -5,7 +5,7 @@ pub(crate) mod html;
 mod palette;
 pub(crate) mod svg;
 
-use arrowwood_tree::{Model, Node, Tree};
+use arrowwood_model::{Model, Node, Tree};
 
 pub use html::TestResults;
 

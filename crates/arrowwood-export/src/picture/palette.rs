@@ -1,6 +1,6 @@
 //! Colours that colour-blind readers can tell apart.
 
-use arrowwood_tree::{Model, Node, Outcome};
+use arrowwood_model::{Model, Node, Outcome};
 
 use crate::sample::Sample;
 use crate::words::{count, label, rounded};

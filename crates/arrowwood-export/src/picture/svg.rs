@@ -3,7 +3,7 @@
 
 use std::io::{self, Write};
 
-use arrowwood_tree::Model;
+use arrowwood_model::Model;
 use unicode_width::UnicodeWidthChar;
 
 use super::palette::{Palette, TRACK};

@@ -1,6 +1,6 @@
 //! How large a rule's segment is, and how it differs from the whole table.
 
-use arrowwood_tree::Number;
+use arrowwood_model::Number;
 use serde::Serialize;
 
 use crate::sample::Sample;

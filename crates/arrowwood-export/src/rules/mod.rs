@@ -5,7 +5,7 @@ mod print;
 
 use std::rc::Rc;
 
-use arrowwood_tree::{Model, Number, Scalar};
+use arrowwood_model::{Model, Number, Scalar};
 use serde::Serialize;
 
 pub use figures::Figures;

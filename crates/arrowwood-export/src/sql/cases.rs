@@ -4,7 +4,7 @@
 //! `CASE` of its own. Giving that place to the bushiest branch makes a chain of any length flat, and no
 //! tree nest deeper than the logarithm of its size.
 
-use arrowwood_tree::Split;
+use arrowwood_model::Split;
 
 use super::{Answer, Dialect, Predicates};
 use crate::ExportError;

@@ -1,6 +1,6 @@
 //! How each database spells names and text.
 
-use arrowwood_tree::Feature;
+use arrowwood_model::Feature;
 use strum::{Display, EnumString, VariantNames};
 
 /// PostgreSQL ignores the bytes of a name past this many.

@@ -9,7 +9,7 @@ mod subject;
 
 use std::str::FromStr;
 
-use arrowwood_tree::{Missing, Model};
+use arrowwood_model::{Missing, Model};
 
 pub use dialect::Dialect;
 pub(crate) use predicate::Predicates;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use arrow::datatypes::DataType;
+use arrowwood_model::{Feature, Model};
 use arrowwood_table::{Kind, Value, is_numeric};
-use arrowwood_tree::{Feature, Model};
 
 use super::Dialect;
 use super::subject::{guard, presence, subject};

@@ -5,8 +5,8 @@
 
 use arrow::array::AsArray;
 use arrow::datatypes::DataType;
+use arrowwood_model::Feature;
 use arrowwood_table::is_numeric;
-use arrowwood_tree::Feature;
 
 use super::Dialect;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::StringArray;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Piece};
-use arrowwood_tree::Numbers;
+use arrowwood_train::Numbers;
 use rayon::prelude::*;
 
 use super::{Frame, Levels, RUN_ROWS};

@@ -5,8 +5,9 @@
 use std::cmp::Ordering;
 
 use arrowwood_count::{CodeSet, Kernel};
+use arrowwood_model::{Outcome, Scalar};
 use arrowwood_table::{Bins, Codes, Column};
-use arrowwood_tree::{Cut, Dataset, Outcome, Scalar, best_cuts};
+use arrowwood_train::{Cut, Dataset, best_cuts};
 use hashbrown::HashSet;
 
 use super::{Frame, Levels, RUN_ROWS};

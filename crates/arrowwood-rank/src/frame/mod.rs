@@ -7,7 +7,7 @@ mod pairs;
 mod select;
 
 use arrowwood_table::{Codes, Column, Kind, Progress, Value, has_order_keys};
-use arrowwood_tree::{Dataset, Labels, Numbers, check_targets};
+use arrowwood_train::{Dataset, Labels, Numbers, check_targets};
 use rayon::prelude::*;
 
 pub use self::labels::binned;

@@ -1,8 +1,8 @@
 //! Counts of classes as JSON.
 
 use arrow::datatypes::{DataType, Field};
+use arrowwood_model::Number;
 use arrowwood_table::{Kind, Value, value_type};
-use arrowwood_tree::Number;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 

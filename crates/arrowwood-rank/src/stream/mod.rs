@@ -8,7 +8,7 @@ mod long;
 use arrow::array::new_empty_array;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Block, Column, Kind, Place, Shipped, Value, limits, value_type};
-use arrowwood_tree::check_targets;
+use arrowwood_train::check_targets;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -10,8 +10,9 @@ use std::time::Instant;
 
 use arrowwood_count::{ClassTable, Kernel, class_tables};
 use arrowwood_measure::Contingency;
+use arrowwood_model::{Algorithm, Criterion};
 use arrowwood_table::{Column, Progress};
-use arrowwood_tree::{Algorithm, Criterion, Dataset, Labels, Options, check_frequencies};
+use arrowwood_train::{Dataset, Labels, Options, check_frequencies};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
@@ -127,7 +128,7 @@ impl<'a> Work<'a> {
             ..Options::default()
         };
         let grow = || {
-            arrowwood_tree::train(self.data.clone(), &options, &quiet)
+            arrowwood_train::train(self.data.clone(), &options, &quiet)
                 .map_err(|cause| Error::training(&self.file, cause))
         };
 

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use arrowwood_table::{Progress, Scheme};
-use arrowwood_tree::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
+use arrowwood_train::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
 
 use self::order::{Order, Scan};
 pub use self::rank::rank;
@@ -74,7 +74,7 @@ pub fn train(
         (options.screen, "screening"),
     ];
     if let Some((_, setting)) = local.into_iter().find(|&(is_given, _)| is_given) {
-        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting }));
+        return Err(Error::Options(arrowwood_train::Error::NeedsMemory { setting }));
     }
     let (output, trees) = (options.check(&data)?, data.memory_limit().max(default_limit()));
 

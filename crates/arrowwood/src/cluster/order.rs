@@ -34,7 +34,7 @@ pub(super) enum Order<'a> {
         piles_each: usize,
     },
     CountKeys,
-    /// The rest are for an [`arrowwood_tree::Worker`].
+    /// The rest are for an [`arrowwood_train::Worker`].
     Answer(#[serde(with = "serde_bytes")] &'a [u8]),
     Scatter(#[serde(with = "serde_bytes")] &'a [u8]),
     Grow(#[serde(with = "serde_bytes")] &'a [u8]),

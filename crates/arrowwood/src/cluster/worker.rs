@@ -8,7 +8,7 @@ use arrow::datatypes::{Field, Schema};
 use arrow::error::ArrowError;
 use arrowwood_rank::count_keys;
 use arrowwood_table::{Block, Piece, Progress, ReadOptions, Source, from_ipc, to_ipc};
-use arrowwood_tree::{Worker, encode};
+use arrowwood_train::{Worker, encode};
 
 use super::order::{Order, Origin, Table, from_bytes, to_bytes};
 use crate::{Data, Error};
@@ -54,13 +54,13 @@ pub fn work(
                 Ok(give(0, chunk)?)
             }) {
                 Ok(rows) if Some(&rows) == sizes.get(share) => Ok(()),
-                Ok(_) => Err(Error::training(&file, arrowwood_tree::Error::ChangedRows)),
+                Ok(_) => Err(Error::training(&file, arrowwood_train::Error::ChangedRows)),
                 Err(cause) => Err(Error::training(&file, cause)),
             }
         }
         Order::ScatterKeys { table, pass, piles_each } => {
             let give =
-                |pile, run| give(pile, run).map_err(|cause| arrowwood_tree::Error::Cluster(cause).into());
+                |pile, run| give(pile, run).map_err(|cause| arrowwood_train::Error::Cluster(cause).into());
             let file = table.name.clone();
             pass.scatter(open(table, share, input)?, piles_each, progress, give)
                 .map_err(|cause| Error::ranking(&file, cause))
@@ -83,7 +83,7 @@ pub fn merge(order: &[u8], first: &[u8], second: &[u8]) -> Result<Vec<u8>, Error
     }
 }
 
-fn in_training(cause: arrowwood_tree::Error) -> Error {
+fn in_training(cause: arrowwood_train::Error) -> Error {
     Error::training("the table", cause)
 }
 

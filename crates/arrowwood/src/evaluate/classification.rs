@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use arrowwood_tree::{Blend, Model, Node, Number, Scalar, Tree, likeliest};
+use arrowwood_model::{Blend, Model, Node, Number, Scalar, Tree, likeliest};
 use hashbrown::HashMap;
 use serde::{Serialize, Serializer};
 

@@ -8,8 +8,9 @@ mod scorer;
 
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
+use arrowwood_model::{Model, TypeMismatch};
 use arrowwood_table::{Condition, Progress, Source};
-use arrowwood_tree::{Model, Pick, TypeMismatch};
+use arrowwood_train::Pick;
 use serde::{Serialize, Serializer};
 
 pub use classification::{ClassScores, ClassificationScores, Confusion};

@@ -3,10 +3,9 @@
 use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
+use arrowwood_model::{Blend, Estimates, Model, Routes, Tally, Target};
 use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
-use arrowwood_tree::{
-    Blend, Estimates, Model, Pick, Routes, Tally, Target, check_frequencies, check_targets, check_weights,
-};
+use arrowwood_train::{Pick, check_frequencies, check_targets, check_weights};
 
 use super::baseline::Shortfall;
 use super::classification::{Arrivals, ClassSums};
@@ -185,7 +184,7 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    fn add_row(&mut self, seen: &Observed, index: usize) -> Result<(), arrowwood_tree::Error> {
+    fn add_row(&mut self, seen: &Observed, index: usize) -> Result<(), arrowwood_train::Error> {
         let (before, node) = (seen.first_row as usize + index, seen.nodes[index]);
         let weight = seen.weights.as_ref().map_or(1.0, |weights| weights[index]);
         let copies = match self.weighting {
@@ -237,7 +236,7 @@ impl<'a> Scorer<'a> {
         if let Some(scorer) = self.targets.iter().find(|scorer| scorer.rows == 0) {
             return Err(Error::NothingToScore { file, target: scorer.target.name.clone() });
         } else if self.weight.is_infinite() {
-            return Err(Error::training(&file, arrowwood_tree::Error::WeightOverflow));
+            return Err(Error::training(&file, arrowwood_train::Error::WeightOverflow));
         }
         let mut notes = surprise_notes(&self.tally.surprises(model));
         let mut targets = Vec::new();

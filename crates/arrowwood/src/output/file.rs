@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 
+use arrowwood_model::Model;
 use arrowwood_table::{STANDARD_INPUT, files_of, is_url, local_path, shown_path};
-use arrowwood_tree::Model;
 use same_file::Handle;
 
 use super::draft::Draft;

@@ -8,8 +8,8 @@ use arrow::array::{ArrayRef, Float64Array, RecordBatch, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
+use arrowwood_model::{Estimates, Model, Node, Routes};
 use arrowwood_table::{Piece, array_of, longest_value, value_type};
-use arrowwood_tree::{Estimates, Model, Node, Routes};
 use hashbrown::HashSet;
 
 use super::PredictOptions;

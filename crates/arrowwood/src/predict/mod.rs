@@ -7,8 +7,8 @@ use std::io::{self, Seek, Write};
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use arrowwood_export::words::count;
+use arrowwood_model::{Model, Surprise, Tally};
 use arrowwood_table::{Block, Expected, Progress, ReadOptions, Source};
-use arrowwood_tree::{Model, Surprise, Tally};
 
 use columns::Columns;
 

@@ -6,7 +6,7 @@ use arrow::array::{RecordBatch, RecordBatchIterator};
 use arrow::datatypes::SchemaRef;
 use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, Subject, binned};
 use arrowwood_table::{Block, Column, Expected, Kind, Progress, ReadOptions, Source, value_type};
-use arrowwood_tree::Labels;
+use arrowwood_train::Labels;
 
 use super::local::count;
 use super::roles::{Roles, read_features, specs};

@@ -9,7 +9,7 @@ mod screen;
 
 use arrowwood_rank::{Ranking, Scoring};
 use arrowwood_table::{Progress, ReadOptions};
-use arrowwood_tree::{Outlier, Outliers};
+use arrowwood_train::{Outlier, Outliers};
 
 pub use self::counts::{Counts, counts, counts_in_bins};
 pub use self::entropy::{EntropyOptions, entropy};

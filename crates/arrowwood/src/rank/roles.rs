@@ -2,7 +2,7 @@
 
 use arrowwood_rank::{ColumnSpec, Subject};
 use arrowwood_table::{Column, Kind, Place, Progress, Request, Source, Survey};
-use arrowwood_tree::{Labels, Numbers};
+use arrowwood_train::{Labels, Numbers};
 
 use crate::columns::require_numbers;
 use crate::train::{Plan, labels, suits, surveyed_task};

@@ -2,7 +2,7 @@
 
 use arrowwood_rank::{FeatureScore, Scoring};
 use arrowwood_table::{Column, Progress};
-use arrowwood_tree::{Labels, Numbers};
+use arrowwood_train::{Labels, Numbers};
 
 /// The features that ranking has notes on, best first. Rows that it refuses are left for training to refuse.
 pub(crate) fn screen(

@@ -1,7 +1,8 @@
 //! Keeping a share of the training table for testing.
 
+use arrowwood_model::Model;
 use arrowwood_table::{Progress, Source};
-use arrowwood_tree::{Model, Pick, TrainingSet};
+use arrowwood_train::{Pick, TrainingSet};
 
 use crate::evaluate::evaluate_some;
 use crate::weighting::Weighting;
@@ -20,7 +21,7 @@ impl Holdout {
             return Ok(());
         }
         let expected = "between 0 and 1, such as 0.2";
-        Err(Error::Options(arrowwood_tree::Error::OutOfRange { option: "holdout", value: share, expected }))
+        Err(Error::Options(arrowwood_train::Error::OutOfRange { option: "holdout", value: share, expected }))
     }
 
     /// Draws among some rows, which were read from a source.

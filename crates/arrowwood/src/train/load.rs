@@ -1,8 +1,9 @@
 //! Getting a table's rows ready for training: in memory if they fit, and otherwise as chunks on disk.
 
 use arrow::datatypes::{DataType, FieldRef};
+use arrowwood_model::Algorithm;
 use arrowwood_table::{Condition, Kind, Progress, Request, Scheme, Source, Survey, value_type};
-use arrowwood_tree::{Algorithm, Chunked, Dataset, MemoryLimit, Numbers, Options, TrainingSet};
+use arrowwood_train::{Chunked, Dataset, MemoryLimit, Numbers, Options, TrainingSet};
 
 use super::target::{guess, suits};
 use super::{Plan, Task, labels};

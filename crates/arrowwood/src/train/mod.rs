@@ -11,8 +11,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow::datatypes::DataType;
+use arrowwood_model::{Algorithm, Model, ModelSize};
 use arrowwood_table::{Column, Expected, Progress, ReadOptions};
-use arrowwood_tree::{Algorithm, Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
+use arrowwood_train::{Dataset, Labels, Options, OutOfBag, TrainingSet};
 
 pub(crate) use columns::Plan;
 use holdout::Holdout;
@@ -233,7 +234,7 @@ impl Job {
         let validation = validation.transpose()?;
         let read = start.elapsed().as_secs_f64();
 
-        let fit = arrowwood_tree::train_with_validation(rows, validation, &options.tree, progress)
+        let fit = arrowwood_train::train_with_validation(rows, validation, &options.tree, progress)
             .map_err(|cause| Error::training(&file, cause))?;
         let grow = start.elapsed().as_secs_f64() - read;
         let targets = [(&plan.target, plan.is_derived)]
@@ -247,7 +248,7 @@ impl Job {
         let out_of_bag = bags
             .map_or(Ok(None), |bags| bags.assess(&model, progress))
             .map_err(|cause| Error::training(&file, cause))?;
-        let model = out_of_bag.iter().fold(model, Model::with_importances);
+        let model = out_of_bag.iter().fold(model, |model, rows| model.with_importances(&rows.importances));
         let ModelSize { nodes, leaves, depth } = model.size();
         notes.extend(fit.notes);
         if model.algorithm() == Algorithm::Auto && model.features().is_empty() && !columns.is_empty() {

@@ -1,6 +1,7 @@
 //! A forest's scores on its own training rows, each predicted by the trees that did not draw it.
 
-use arrowwood_tree::{Model, OutOfBag};
+use arrowwood_model::Model;
+use arrowwood_train::OutOfBag;
 use serde::Serialize;
 
 use super::report::{as_map, ranked};

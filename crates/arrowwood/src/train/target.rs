@@ -2,7 +2,7 @@
 
 use arrow::datatypes::DataType;
 use arrowwood_table::{Column, Kind, Value, is_numeric};
-use arrowwood_tree::{Labels, Numbers};
+use arrowwood_train::{Labels, Numbers};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::Error;

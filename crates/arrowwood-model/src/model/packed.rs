@@ -1,0 +1,281 @@
+//! A forest's tree: a sixth of the size of a [`Tree`](super::Tree), and ready for rows as it stands.
+//!
+//! A cell is first made a 32-bit *key*: for an ordered feature, the number of the forest's thresholds below
+//! it; for one of few levels, its level's bit. One test without a branch then serves nearly every split.
+
+use super::bud::{Bud, Fork, Leaf, Question, Route};
+
+/// The key of a missing value or an unseen level.
+pub(crate) const MISSING_KEY: u32 = 1 << 31;
+/// The most levels that can each have a bit. One more stays spare, so that a mask of levels is never empty.
+pub(crate) const MASKED_LEVELS: usize = 30;
+/// The threshold that no known value is above.
+const ALL_KNOWN: u32 = MISSING_KEY - 1;
+
+/// Splits in breadth-first order, and leaves likewise.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PackedTree {
+    gates: Vec<Gate>,
+    /// For each gate, what prediction doesn't need.
+    remarks: Vec<Remark>,
+    /// For each split on levels, the number on each side, and then those levels.
+    levels: Vec<u32>,
+    /// The leaves of a tree of classes.
+    shares: Vec<Share>,
+    /// The leaves of a tree of numbers, each as `width` figures.
+    figures: Vec<f64>,
+    width: usize,
+    nodes: usize,
+}
+
+/// A split. A key takes the second child if `key & mask > bound`.
+///
+/// If the mask has no bit but that of [`MISSING_KEY`], the key is a level, and `bound` says where the
+/// split's lists of levels start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Gate {
+    feature: u32,
+    mask: u32,
+    bound: u32,
+    children: [Place; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Remark {
+    is_learned: bool,
+    is_subset: bool,
+}
+
+/// The keys that take the first of two places.
+pub(crate) enum Sieve<'a> {
+    /// Those for which `key & mask > bound`.
+    Above {
+        mask: u32,
+        bound: u32,
+    },
+    Listed(&'a [u32]),
+}
+
+/// A class's weight in a leaf.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Share {
+    pub class: u32,
+    /// How many more of the same leaf follow.
+    more: u32,
+    pub weight: f64,
+}
+
+/// A gate's position or, with the top bit set, a leaf's.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Place(u32);
+
+impl Place {
+    const LEAF: u32 = 1 << 31;
+
+    /// Whether the node has no children.
+    #[inline]
+    pub fn is_leaf(self) -> bool {
+        self.0 >= Self::LEAF
+    }
+
+    #[inline]
+    fn position(self) -> usize {
+        (self.0 & !Self::LEAF) as usize
+    }
+}
+
+impl PackedTree {
+    /// An empty tree with room for so many splits. Nodes are then pushed in breadth-first order.
+    #[inline]
+    pub fn with_capacity(splits: usize) -> Self {
+        let (gates, remarks) = (Vec::with_capacity(splits), Vec::with_capacity(splits));
+        Self {
+            gates,
+            remarks,
+            levels: Vec::new(),
+            shares: Vec::new(),
+            figures: Vec::new(),
+            width: 0,
+            nodes: 0,
+        }
+    }
+
+    /// Whether every split has both its children.
+    pub fn is_complete(&self) -> bool {
+        self.nodes == 2 * self.gates.len() + 1
+    }
+
+    /// Adds a split on a feature with so many `levels`. Its threshold is a position among the feature's.
+    #[inline]
+    pub fn push_fork(&mut self, feature: u32, question: &Question<u32>, route: Route, levels: usize) {
+        self.attach(Place(self.gates.len() as u32));
+        let missing = if route.goes_second { MISSING_KEY } else { 0 };
+        let (mask, bound) = match question {
+            Question::AtMost(threshold) => (missing | !MISSING_KEY, *threshold),
+            Question::IsKnown => (u32::MAX, ALL_KNOWN),
+            Question::Subset(sides) => {
+                let start = self.levels.len() as u32;
+                self.levels.extend(sides.iter().map(|side| side.len() as u32));
+                sides.iter().for_each(|side| self.levels.extend_from_slice(side));
+                let bits = |side: &[u32]| side.iter().fold(0, |bits, level| bits | 1 << level);
+                match (levels <= MASKED_LEVELS, route.goes_second) {
+                    (true, true) => (!bits(&sides[0]), 0),
+                    (true, false) => (bits(&sides[1]), 0),
+                    (false, _) => (missing, start),
+                }
+            }
+        };
+        self.gates.push(Gate { feature, mask, bound, children: [Place::default(); 2] });
+        self.remarks.push(Remark {
+            is_learned: route.is_learned,
+            is_subset: matches!(question, Question::Subset(_)),
+        });
+    }
+
+    /// Adds a leaf, which must have some weight.
+    #[inline]
+    pub fn push_leaf(&mut self, leaf: &Leaf) {
+        let leaves = self.gates.capacity() + 1;
+        match leaf {
+            Leaf::Classes(weights) => {
+                self.attach(Place(Place::LEAF | self.shares.len() as u32));
+                self.shares.reserve(if self.shares.is_empty() { leaves + leaves / 4 } else { 0 });
+                let shares = weights.iter().zip((0..weights.len() as u32).rev());
+                self.shares.extend(shares.map(|(&(class, weight), more)| Share { class, more, weight }));
+            }
+            Leaf::Numbers(figures) => {
+                self.attach(Place(Place::LEAF | (self.nodes - self.gates.len()) as u32));
+                self.figures.reserve(if self.figures.is_empty() { leaves * figures.len() } else { 0 });
+                self.width = figures.len();
+                self.figures.extend_from_slice(figures);
+            }
+        }
+    }
+
+    /// Makes a place the next child that is wanted.
+    #[inline]
+    fn attach(&mut self, place: Place) {
+        if let Some(child) = self.nodes.checked_sub(1) {
+            self.gates[child / 2].children[child % 2] = place;
+        }
+        self.nodes += 1;
+    }
+
+    /// The number of nodes.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.nodes
+    }
+
+    /// The levels that its splits list, and the classes or targets that its leaves hold beyond their first.
+    pub fn listed(&self) -> (usize, usize) {
+        (self.levels.len(), (self.shares.len() + self.figures.len() / 2).saturating_sub(self.gates.len() + 1))
+    }
+
+    /// The depth of the deepest leaf, which is that of the last split's children.
+    pub fn depth(&self) -> usize {
+        let (mut depth, mut level) = (0, 0..self.gates.len().min(1));
+        while !level.is_empty() {
+            let children = self.gates[level.clone()].iter().flat_map(|gate| gate.children);
+            (depth, level) =
+                (depth + 1, level.end..level.end + children.filter(|child| !child.is_leaf()).count());
+        }
+        depth
+    }
+
+    /// Each split's feature, and its threshold if it has one, to be renumbered.
+    pub fn references(&mut self) -> impl Iterator<Item = (&mut u32, Option<&mut u32>)> {
+        self.gates.iter_mut().zip(&self.remarks).map(|(Gate { feature, bound, .. }, remark)| {
+            (feature, Some(bound).filter(|bound| !remark.is_subset && **bound != ALL_KNOWN))
+        })
+    }
+
+    /// The nodes in breadth-first order.
+    pub fn buds(&self) -> impl Iterator<Item = Bud<u32>> {
+        let mut lists = 0;
+        let places = [self.root()].into_iter().chain(self.gates.iter().flat_map(|gate| gate.children));
+        places.map(move |place| {
+            if place.is_leaf() {
+                return Bud::Leaf(match self.shares.is_empty() {
+                    true => Leaf::Numbers(self.figures(place).into()),
+                    false => Leaf::Classes(
+                        self.shares(place).iter().map(|share| (share.class, share.weight)).collect(),
+                    ),
+                });
+            }
+            let (Gate { feature, mask, bound, .. }, remark) =
+                (self.gates[place.position()], self.remarks[place.position()]);
+            let question = match bound {
+                _ if remark.is_subset => {
+                    let sides = self.sides(lists);
+                    lists += 2 + sides[0].len() + sides[1].len();
+                    Question::Subset(sides.map(Into::into))
+                }
+                ALL_KNOWN => Question::IsKnown,
+                threshold => Question::AtMost(threshold),
+            };
+            let route = Route { goes_second: mask >= MISSING_KEY, is_learned: remark.is_learned };
+            Bud::Fork(Fork { feature, question, route, first_child: 2 * place.position() + 1 })
+        })
+    }
+
+    /// The node at which every row starts.
+    #[inline]
+    pub fn root(&self) -> Place {
+        Place(if self.gates.is_empty() { Place::LEAF } else { 0 })
+    }
+
+    /// The feature that the split at a place tests.
+    #[inline]
+    pub fn feature(&self, split: Place) -> usize {
+        self.gates[split.0 as usize].feature as usize
+    }
+
+    /// The child of the split at a place that takes a key.
+    #[inline]
+    pub fn child(&self, split: Place, key: u32) -> Place {
+        let gate = &self.gates[split.0 as usize];
+        if gate.mask << 1 == 0 {
+            return self.child_by_list(split, key);
+        }
+        let [first, second] = gate.children;
+        std::hint::select_unpredictable(key & gate.mask > gate.bound, second, first)
+    }
+
+    /// The split at a place, for sending many keys through it.
+    #[inline]
+    pub(crate) fn sieve(&self, split: Place) -> (Sieve<'_>, [Place; 2]) {
+        let Gate { mask, bound, children, .. } = self.gates[split.0 as usize];
+        if mask << 1 != 0 {
+            return (Sieve::Above { mask, bound }, [children[1], children[0]]);
+        }
+        // Only the side that missing values avoid need be searched.
+        let side = usize::from(mask < MISSING_KEY);
+        (Sieve::Listed(self.sides(bound as usize)[side]), [children[side], children[1 - side]])
+    }
+
+    #[inline(never)]
+    fn child_by_list(&self, split: Place, level: u32) -> Place {
+        let (sieve, children) = self.sieve(split);
+        children[usize::from(!matches!(sieve, Sieve::Listed(levels) if levels.binary_search(&level).is_ok()))]
+    }
+
+    #[inline]
+    fn sides(&self, start: usize) -> [&[u32]; 2] {
+        let (first, rest) = self.levels[start + 2..].split_at(self.levels[start] as usize);
+        [first, &rest[..self.levels[start + 1] as usize]]
+    }
+
+    /// The classes of the leaf at a place, as in [`Leaf::Classes`].
+    #[inline]
+    pub fn shares(&self, leaf: Place) -> &[Share] {
+        let shares = &self.shares[leaf.position()..];
+        &shares[..=shares[0].more as usize]
+    }
+
+    /// The figures of the leaf at a place, as in [`Leaf::Numbers`].
+    #[inline]
+    pub fn figures(&self, leaf: Place) -> &[f64] {
+        &self.figures[leaf.position() * self.width..][..self.width]
+    }
+}

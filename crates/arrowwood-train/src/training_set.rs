@@ -1,0 +1,185 @@
+//! The rows to train on, wherever they are.
+
+use std::sync::Arc;
+
+use arrowwood_model::Model;
+use arrowwood_table::{Column, Progress};
+
+use crate::dataset::{Recoding, check_length};
+use crate::fit::Prepared;
+use crate::grow::{Crew, Hands};
+use crate::passes::{Chunked, Root, View};
+use crate::search::Search;
+use crate::settings::Settings;
+use crate::task::{Shard, Task};
+use crate::{Dataset, Error, Labels, MemoryLimit, Pick, check_frequencies};
+
+/// The rows to train on: a [`Dataset`] in memory, or a [`Chunked`] table that is read in passes.
+/// Either gives the same model.
+#[derive(Clone)]
+pub struct TrainingSet {
+    /// The columns, which have no rows if those are `elsewhere`.
+    pub(crate) data: Dataset,
+    /// The targets after the first, if there are several.
+    pub(crate) more_labels: Vec<Labels>,
+    elsewhere: Option<Arc<Chunked>>,
+    /// The rows that are held out of those elsewhere.
+    left_out: Vec<Pick>,
+    /// The change to their targets.
+    recoding: Option<Recoding>,
+    /// Whether the weights are numbers of copies.
+    pub(crate) has_frequencies: bool,
+    pub(crate) memory: MemoryLimit,
+}
+
+impl From<Dataset> for TrainingSet {
+    fn from(data: Dataset) -> Self {
+        Self {
+            data,
+            elsewhere: None,
+            more_labels: Vec::new(),
+            left_out: Vec::new(),
+            recoding: None,
+            has_frequencies: false,
+            memory: MemoryLimit::default(),
+        }
+    }
+}
+
+impl From<Chunked> for TrainingSet {
+    fn from(chunked: Chunked) -> Self {
+        let columns = Self::from(chunked.columns());
+        Self { elsewhere: Some(chunked.into()), ..columns }
+    }
+}
+
+impl TrainingSet {
+    /// The columns. They hold the rows only if those are in memory.
+    pub fn columns(&self) -> &Dataset {
+        &self.data
+    }
+
+    /// The same with more targets to predict, which needs the rows in memory.
+    #[must_use]
+    pub fn with_more_labels(self, more_labels: Vec<Labels>) -> Self {
+        Self { more_labels, ..self }
+    }
+
+    /// The same, with weights that stand for copies of their rows or do not.
+    #[must_use]
+    pub fn with_frequencies(self, has_frequencies: bool) -> Self {
+        Self { has_frequencies, ..self }
+    }
+
+    /// The same, for training that fails if it would take more memory than this beside the rows.
+    #[must_use]
+    pub fn with_memory_limit(self, memory: MemoryLimit) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// The same with a numeric target changed, which can be done once.
+    pub(crate) fn recoded(mut self, recoding: Recoding) -> Self {
+        self.data.labels.recode(recoding);
+        Self { recoding: Some(recoding), ..self }
+    }
+
+    /// Whether the rows have weights, other than frequencies.
+    pub(crate) fn has_weights(&self) -> bool {
+        self.data.weights.is_some() && !self.has_frequencies
+    }
+
+    /// Every target.
+    pub(crate) fn all_labels(&self) -> impl Iterator<Item = &Labels> {
+        [&self.data.labels].into_iter().chain(&self.more_labels)
+    }
+
+    /// The same, less some rows.
+    #[must_use]
+    pub fn without(mut self, rows: &Pick) -> Self {
+        if self.elsewhere.is_some() {
+            self.left_out.push(rows.clone());
+        } else {
+            self.data.leave_out(rows, 0);
+        }
+        self
+    }
+
+    /// Refuses what [`Dataset::validated`] does, frequencies that are not whole, and targets of both kinds.
+    pub fn validated(self) -> Result<Self, Error> {
+        if let Some(frequencies) = self.data.weights.as_ref().filter(|_| self.has_frequencies) {
+            check_frequencies(&frequencies.name, &frequencies.values, 0)?;
+        }
+        let data = self.data.validated()?;
+        let validated = |labels: Labels| {
+            let first = &data.labels;
+            check_length(labels.name(), labels.len(), first.len())?;
+            if labels.is_classes() != first.is_classes() {
+                let pair = if first.is_classes() { [first, &labels] } else { [&labels, first] };
+                let [classes, number] = pair.map(|labels| labels.name().to_owned());
+                return Err(Error::MixedTargets { classes, number });
+            }
+            labels.validated()
+        };
+        let more_labels = self.more_labels.into_iter().map(validated).collect::<Result<_, _>>()?;
+        Ok(Self { data, more_labels, ..self })
+    }
+
+    /// Whether the rows are in memory.
+    pub fn is_in_memory(&self) -> bool {
+        self.elsewhere.is_none()
+    }
+
+    /// The number of rows, whether or not they count.
+    #[expect(clippy::len_without_is_empty, reason = "training refuses a table with no rows")]
+    pub fn len(&self) -> u64 {
+        self.elsewhere.as_ref().map_or(self.data.labels.len() as u64, |chunked| chunked.rows())
+    }
+
+    pub(crate) fn features(&self) -> &[Column] {
+        &self.data.features
+    }
+
+    pub(crate) fn ask<T: Task>(&self, task: &T, progress: &Progress) -> Result<T::Answer, Error> {
+        match self.view(progress) {
+            Some(view) => view.ask(task),
+            None => task.run(Shard::Whole(&self.data)),
+        }
+    }
+
+    /// Grows a tree, and prunes it only if that needs the rows.
+    pub(crate) fn grow(self, settings: &Settings, progress: &Progress) -> Result<Model, Error> {
+        let (settings, rows) =
+            (&Settings { budget: settings.budget.for_one_of(1.0), ..settings.clone() }, self.len());
+        let model = match self.view(progress) {
+            Some(view) => Root::new(&view, settings)?.grow(settings),
+            None => Prepared::new(self.data, settings)?.grow(settings, progress),
+        };
+        settings.budget.check(rows).and(model)
+    }
+
+    /// Whether each feature's own best split gains more than chance would, leaving at least `least_share`
+    /// of the weight either side.
+    pub(crate) fn significant(
+        &self,
+        settings: &Settings,
+        least_share: f64,
+        progress: &Progress,
+    ) -> Result<Vec<bool>, Error> {
+        let sized = |weight: f64| Settings { min_leaf: weight * least_share, ..settings.clone() };
+        let best = if let Some(view) = self.view(progress) {
+            let root = Root::new(&view, settings)?;
+            let settings = sized(root.weight());
+            root.each_best(&settings)?
+        } else {
+            let Prepared { features, mut store, .. } = Prepared::new(self.data.clone(), settings)?;
+            let (unit, mut root) = (store.unit, store.root());
+            let (settings, crew) = (sized(root.labels.weight() * unit), Crew::default());
+            Search::new(&features, &settings, unit).each_best(&mut root, false, &mut Hands::All(&crew))
+        };
+        Ok(best.into_iter().map(|best| best.is_some_and(|(_, is_significant)| is_significant)).collect())
+    }
+
+    fn view<'a>(&'a self, progress: &'a Progress) -> Option<View<'a>> {
+        Some(View::new(self.elsewhere.as_ref()?, &self.data, (&self.left_out, self.recoding), progress))
+    }
+}

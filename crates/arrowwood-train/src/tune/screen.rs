@@ -1,0 +1,132 @@
+//! Finds the columns that could only mislead a tree.
+//!
+//! Deep in a tree, nodes are small and a useless column often wins by luck. So `auto` first tests each
+//! column alone on all the rows, and those that fail must then prove themselves on validation rows.
+
+use arrowwood_model::Criterion;
+use arrowwood_table::{Kind, Need, Progress};
+use hashbrown::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::Trial;
+use crate::evidence::Evidence;
+use crate::settings::Settings;
+use crate::task::{Shard, Task};
+use crate::{Error, TrainingSet};
+
+/// The handicap in the test of a column alone, which covers the spread of a chance gain as well as its mean.
+const CAUTION: f64 = 1.5;
+/// The standard errors by which a column's splits must agree with validation rows.
+const PROOF: f64 = 3.5;
+
+/// Whether each feature, on its own, tells more about the target than chance would.
+pub(super) fn informative(
+    table: &TrainingSet,
+    evidence: &Evidence,
+    settings: &Settings,
+    progress: &Progress,
+) -> Result<Vec<bool>, Error> {
+    // Entropy isn't fooled by a rare class at one end of a column; a least size does that for outliers.
+    let (criterion, least_share) = match table.data.labels.is_classes() {
+        true => (Criterion::Entropy, 0.0),
+        false => (Criterion::SquaredError, (100.0 / evidence.rows as f64).min(0.01)),
+    };
+    let row_weight = evidence.row_weight(false).usual;
+    let settings =
+        Settings { criterion, class_weight: None, caution: CAUTION, row_weight, ..settings.clone() };
+    table.significant(&settings, least_share, progress)
+}
+
+/// With nothing else to go by, an evenly spaced column is more likely a quantity than a row number.
+pub(super) fn spare_if_alone(is_row_number: &mut [bool], is_informative: &[bool]) {
+    if is_informative
+        .iter()
+        .zip(&*is_row_number)
+        .all(|(&is_informative, &is_number)| is_number || !is_informative)
+    {
+        is_row_number.fill(false);
+    }
+}
+
+/// Whether each feature is a row number that is best left out.
+pub(crate) fn misleading_row_numbers(
+    table: &TrainingSet,
+    evidence: &Evidence,
+    settings: &Settings,
+    progress: &Progress,
+) -> Result<Vec<bool>, Error> {
+    let mut is_row_number = evidence.is_row_number.clone();
+    if is_row_number.contains(&true) {
+        spare_if_alone(&mut is_row_number, &informative(table, evidence, settings, progress)?);
+    }
+    Ok(is_row_number)
+}
+
+/// Asks whether any row that counts holds each code of each categorical feature, whose dictionary may have others.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Variety;
+
+impl Variety {
+    /// The number of levels that the rows hold in each categorical feature, and 0 for the others.
+    pub fn levels(table: &TrainingSet, progress: &Progress) -> Result<Vec<usize>, Error> {
+        let count = |is_held: Vec<bool>| is_held.into_iter().filter(|&is_held| is_held).count();
+        Ok(table.ask(&Self, progress)?.into_iter().map(count).collect())
+    }
+}
+
+impl Task for Variety {
+    const NAME: &'static str = "variety";
+
+    type Answer = Vec<Vec<bool>>;
+
+    fn run(&self, shard: Shard) -> Result<Self::Answer, Error> {
+        let features = &shard.columns().features;
+        let is_categorical = |feature: usize| features[feature].kind() == Kind::Categorical;
+        let need = |feature| if is_categorical(feature) { Need::Codes } else { Need::Nothing };
+        shard.fold(need, |part, is_held: &mut Self::Answer| {
+            is_held.resize(features.len(), Vec::new());
+            let kept = part.data.kept(None);
+            for (column, is_held) in part.data.features.iter().zip(is_held) {
+                if column.kind() == Kind::Categorical {
+                    is_held.resize(column.cardinality() + 1, false);
+                    column.codes().for_each(|row, code| {
+                        is_held[code] |= kept.as_ref().is_none_or(|kept| kept.value(row))
+                    });
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The features whose splits part validation rows as they parted the training rows, beyond doubt.
+pub(super) fn proven(trials: &[Trial], row_weight: f64) -> HashSet<&str> {
+    let mut evidence: HashMap<&str, (f64, f64)> = HashMap::new();
+    for Trial { model, reached, .. } in trials {
+        let (nodes, unit, width) =
+            (model.tree().nodes(), model.tree().unit(), model.target().classes.len() + 1);
+        for (id, split) in nodes.iter().enumerate().filter_map(|(id, node)| Some((id, node.split.as_ref()?)))
+        {
+            let (agreement, variance) = evidence.entry(&model.features()[split.feature].name).or_default();
+            for child in split.children.clone().filter(|&child| reached[child].weight > 0.0) {
+                let [trained, found] = [nodes, reached].map(|nodes| {
+                    let mut step = vec![[0.0]; width];
+                    nodes[child].add_means([1.0 / unit], &mut step);
+                    nodes[id].add_means([-1.0 / unit], &mut step);
+                    step.into_flattened()
+                });
+                let dot = |a: &[f64], b: &[f64]| {
+                    reached[child].weight / row_weight * a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>()
+                };
+                *agreement += dot(&trained, &found);
+                *variance += dot(&trained, &trained)
+                    * (reached[id].cost_in(Criterion::Gini, unit) / reached[id].weight);
+            }
+        }
+    }
+    evidence
+        .into_iter()
+        .filter(|(_, (agreement, variance))| *agreement > PROOF * variance.sqrt())
+        .map(|(name, _)| name)
+        .collect()
+}
