@@ -1,5 +1,10 @@
 //! Why a tree can't be trained.
 
+use crate::options::{Departure, Pruning};
+
+/// The most classes that a tree can be trained on.
+pub(crate) const MAX_CLASSES: usize = 10_000;
+
 /// Why a tree can't be trained. Rows are counted from 1, and users' text is printed escaped.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -22,13 +27,13 @@ pub enum Error {
     #[error(
         "--{option} would have no effect here, where the pruning is {pruning}; drop it, or change the other options"
     )]
-    Unused { option: &'static str, pruning: crate::Pruning },
+    Unused { option: &'static str, pruning: Pruning },
     #[error("{setting} can't be used with {departure}; drop it")]
-    Unsuited { setting: String, departure: crate::Departure },
+    Unsuited { setting: String, departure: Departure },
     #[error(
         "the default algorithm can't grow one tree with {departure}; add --algorithm cart, or --trees N for a forest"
     )]
-    NeedsCartOrForest { departure: crate::Departure },
+    NeedsCartOrForest { departure: Departure },
     #[error(
         "{classes:?} is taken as classes and {number:?} as a number, but several targets must be all one or all the other; add --task, or train a model for each"
     )]
@@ -90,7 +95,7 @@ pub enum Error {
     #[error(
         "{target:?} has {classes} classes, more than the limit of {}; choose another target, group its rarer values, \
          or if it is a number use --task regression",
-        crate::dataset::MAX_CLASSES
+        MAX_CLASSES
     )]
     TooManyClasses { target: String, classes: usize },
     #[error("column {column:?} has {found} rows, but the target has {expected}")]

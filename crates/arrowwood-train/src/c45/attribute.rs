@@ -3,7 +3,7 @@
 use arrowwood_table::{Column, Kind, Value};
 
 use super::reaches;
-use crate::rows::Census;
+use crate::histogram::Census;
 
 /// Neighbouring values must be further apart than this, or than a thousandth of their column's range.
 const GAP: f64 = 1e-5;

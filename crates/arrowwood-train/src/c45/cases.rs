@@ -8,8 +8,9 @@ use arrowwood_model::{Node, Test};
 use arrowwood_table::Value;
 
 use super::{C45, EPSILON};
-use crate::grow::Hands;
-use crate::rows::{Run, Store, StoredColumn, Workspace, concatenate, with_codes};
+use crate::histogram::{Run, Store, StoredColumn, with_codes};
+use crate::parallel::{Hands, concatenate};
+use crate::search::Workspace;
 
 /// One row, or a fraction of it.
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use super::attribute::Attribute;
 use super::cases::Route;
 use super::score::{Candidate, ColumnScorer};
 use super::{EPSILON, exceeds};
-use crate::rows::Lanes;
+use crate::histogram::Lanes;
 use crate::search::Objective;
 
 /// Each side of a cut holds this share of a class's mean weight, but need not hold more than the cap.

@@ -18,9 +18,11 @@ use smallvec::SmallVec;
 
 use self::cases::{Portion, Route};
 use self::score::{Offer, Scorer};
-use crate::Pruning;
-use crate::grow::{Hands, Strategy, Worth, grow};
-use crate::rows::{Census, Store, StoredColumn, Workspace, concatenate};
+use crate::grow::{Strategy, grow};
+use crate::histogram::{Census, Store, StoredColumn};
+use crate::options::Pruning;
+use crate::parallel::{Hands, concatenate};
+use crate::search::{Workspace, Worth};
 use crate::settings::Settings;
 
 /// C4.5's tolerance: figures closer than this are equal. It decides ties, and so is part of the algorithm.
@@ -116,7 +118,8 @@ impl Strategy for C45<'_> {
         let mut counted = store.root();
         counted.count(Kernel::detect(), hands);
         let labels = &counted.labels;
-        let score = |columns: &mut [crate::rows::Column], workspace: &mut Workspace| match labels.lanes() {
+        let score = |columns: &mut [crate::histogram::Column], workspace: &mut Workspace| match labels.lanes()
+        {
             2 => self.scorer.offers::<[i64; 2]>(columns, labels, mass_unit, &mut workspace.tally),
             _ => self.scorer.offers::<SmallVec<_>>(columns, labels, mass_unit, &mut workspace.tally),
         };

@@ -4,8 +4,8 @@ use arrowwood_model::{Node, Split, Test, Tree};
 
 use super::cases::{Case, Portion, leaf_of};
 use super::{C45, reaches};
+use crate::histogram::StoredColumn;
 use crate::prune::{MARGIN, Pessimist};
-use crate::rows::StoredColumn;
 
 enum Task {
     /// Recount a node from its cases, and go on to its children.

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 use super::attribute::Attribute;
 use super::cases::Portion;
 use super::{EPSILON, exceeds};
-use crate::CategoricalSplit;
-use crate::rows::{self, Census, Group, Labels, Lanes, Tally, TallyBuffers};
+use crate::histogram::{self, Census, Group, Labels, Lanes, Tally, TallyBuffers};
+use crate::options::CategoricalSplit;
 use crate::search::{Classes, Objective, Search};
 use crate::settings::Settings;
 
@@ -64,13 +64,13 @@ impl<'a> Scorer<'a> {
     /// Each of some columns that varies, with its candidate if it has a valid one. A mass of 1 weighs `unit`.
     pub fn offers<L: Lanes>(
         &self,
-        columns: &[rows::Column],
+        columns: &[histogram::Column],
         labels: &Labels,
         unit: f64,
         buffers: &mut TallyBuffers,
     ) -> Vec<(u32, Option<Offer>)> {
         let (all, weight) = (Classes::<L>::new(labels.runs(), self.impurity), labels.weight() * unit);
-        let offer = |column: &rows::Column| {
+        let offer = |column: &histogram::Column| {
             let mut tally = Tally::<L>::new(column, labels, &[], buffers);
             tally.present().nth(1)?;
             let missing = tally.missing();

@@ -8,12 +8,10 @@ use arrowwood_table::{Column, Kind, Need, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Weighting};
-use crate::dataset::ClassFactors;
+use super::{Evidence, Variety, Weighting};
+use crate::data::{Bag, ClassFactors, Labels, Merge, Part, Pick, Shard, Task, TrainingSet};
+use crate::error::Error;
 use crate::random::uniform;
-use crate::task::{Bag, Merge, Part, Shard, Task};
-use crate::tune::Variety;
-use crate::{Error, Labels, Pick, TrainingSet};
 
 /// A class of n rows is sampled at √(this / n). If each row has one copy, that finds half this many pairs.
 const SAMPLING: f64 = 2_000.0;

@@ -7,16 +7,18 @@
 mod duplicates;
 mod row_numbers;
 mod totals;
+mod variety;
 
 use arrowwood_table::Progress;
 
+use self::totals::ClassTotal;
+use crate::data::{Audit, ClassFactors, TrainingSet};
+use crate::error::Error;
+
 pub(crate) use self::duplicates::{Duplicates, Hashes, Keys};
 pub(crate) use self::row_numbers::{Repeats, Spans};
-use self::totals::ClassTotal;
 pub(crate) use self::totals::Totals;
-use crate::audit::Audit;
-use crate::dataset::ClassFactors;
-use crate::{Error, TrainingSet};
+pub(crate) use self::variety::Variety;
 
 /// What the rows that count amount to.
 pub(crate) struct Evidence {

@@ -5,9 +5,8 @@ use arrowwood_table::{Block, Column, Kind, Need, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::rows::moments::Extent;
-use crate::task::{Merge, Shard, Task};
-use crate::{Error, TrainingSet};
+use crate::data::{Extent, Merge, Shard, Task, TrainingSet};
+use crate::error::Error;
 
 /// Repeats are sought among this many of the lowest numbers, which bounds the memory at any size of table.
 const WINDOW: u64 = 1 << 22;

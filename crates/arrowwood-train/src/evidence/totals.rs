@@ -4,9 +4,8 @@ use arrowwood_model::internal::{bits, power_of_two};
 use arrowwood_table::{Need, Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::dataset::ClassFactors;
-use crate::task::{Part, Shard, Task};
-use crate::{Error, Labels, TrainingSet, check_frequencies};
+use crate::data::{ClassFactors, Labels, Part, Shard, Task, TrainingSet, check_frequencies};
+use crate::error::Error;
 
 /// The bits of the heaviest weight, as an integer. There is room to add 2^47 of their squares.
 const WEIGHT_BITS: i32 = 40;

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::population::Population;
-use crate::fit::feature_of;
+use crate::grow::feature_of;
 use crate::prune::prune_trees;
 use crate::search::Neighbours;
 use crate::settings::Settings;

@@ -7,8 +7,8 @@
 
 use arrow::buffer::BooleanBuffer;
 
+use crate::histogram::{Run, Store};
 use crate::random::{binomial, draw};
-use crate::rows::{Run, Store};
 
 /// A heavy class is drawn up to this many times as often, which leaves 8% of its rows out of bag.
 const MOST_OVERSAMPLING: f64 = 2.5;

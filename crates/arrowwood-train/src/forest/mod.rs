@@ -2,7 +2,7 @@
 
 mod assemble;
 mod bagging;
-mod options;
+
 mod out_of_bag;
 mod population;
 mod screen;
@@ -17,18 +17,20 @@ use rayon::prelude::*;
 use self::assemble::Grown;
 use self::bagging::Bagging;
 use self::population::Population;
-use crate::budget::NODE_BYTES;
+use crate::data::TrainingSet;
+use crate::error::Error;
 use crate::evidence::Evidence;
-use crate::grow::{Crew, Sampled, Sampling, grow_nodes};
-use crate::rows::{Stock, Workspace};
-use crate::search::{Drawing, Search};
-use crate::settings::Settings;
-use crate::train::timestamp_notes;
+use crate::grow::{Sampled, Sampling, grow_nodes};
+use crate::histogram::Stock;
+use crate::options::Options;
+use crate::parallel::Crew;
+use crate::random::draw;
+use crate::search::{Drawing, Search, Workspace};
+use crate::settings::{NODE_BYTES, Settings};
 use crate::tune::{Significance, cap_outliers};
-use crate::{Error, Fit, Options, TrainingSet, draw};
 
-pub use options::{Bootstrap, Departure, MaxFeatures};
 pub use out_of_bag::{Bags, OutOfBag};
+pub(crate) use population::leave_out_unlabelled;
 
 /// The multiple of its chance gain that a split on many levels forfeits.
 const CAUTION: f64 = 2.4;
@@ -58,14 +60,14 @@ struct Shape {
     features: usize,
 }
 
-/// Trains whatever has a [`Departure`], on rows in memory.
+/// Trains a forest, or a tree that draws at random or has several targets, on rows in memory that have every
+/// target. The model comes with its bags, what the rows amount to, and notes for the user.
 pub(crate) fn train(
     mut table: TrainingSet,
     mut settings: Settings,
     options: &Options,
     progress: &Progress,
-) -> Result<Fit, Error> {
-    let unlabelled_rows = population::leave_out_unlabelled(&mut table)?;
+) -> Result<(Model, Option<Bags>, Evidence, Vec<String>), Error> {
     let is_auto = settings.algorithm == Algorithm::Auto;
     let evidence = Evidence::new(&table, table.data.labels.factors(&settings)?, is_auto, progress)?;
     let significance =
@@ -98,7 +100,8 @@ pub(crate) fn train(
     }
 
     let (features, trees) = (table.features(), options.trees.unwrap_or(1));
-    let drawn = options.drawn_features(&settings).map_or(usize::MAX, |drawn| drawn.of(features.len()));
+    let drawn =
+        options.drawn_features(settings.criterion).map_or(usize::MAX, |drawn| drawn.of(features.len()));
     let mut shape = Shape { min_leaf: settings.min_leaf, features: drawn };
     let free = [options.min_leaf.is_none(), options.max_features.is_none()];
     let is_tuned = is_auto && bagging.draws_rows() && free.contains(&true);
@@ -125,8 +128,7 @@ pub(crate) fn train(
         bags.remember(rows);
     }
     let model = model.with_row_weight(evidence.effective_weight());
-    notes.extend(timestamp_notes(&model));
-    Ok(Fit { model, rows: evidence.copies(), unlabelled_rows, notes, bags })
+    Ok((model, bags, evidence, notes))
 }
 
 impl Grower<'_> {

@@ -13,8 +13,9 @@ use rayon::prelude::*;
 use super::Grower;
 use super::bagging::Bagging;
 use super::population::Population;
-use crate::rows::Responses;
-use crate::{Error, draw};
+use crate::error::Error;
+use crate::histogram::Responses;
+use crate::random::draw;
 
 const BLOCK_ROWS: usize = 64 * 1024;
 /// Features are shuffled among a pool of up to about this many rows, or this many cells ...

@@ -5,11 +5,11 @@ use arrowwood_model::{Target, likeliest};
 use arrowwood_table::Codes;
 use rayon::prelude::*;
 
-use crate::dataset::check_classes;
-use crate::fit::{Outline, target_of};
-use crate::rows::{Census, Response, Responses, Store, runs};
+use crate::data::{Labels, TrainingSet, check_classes};
+use crate::error::Error;
+use crate::grow::{Outline, target_of};
+use crate::histogram::{Census, Response, Responses, Store, runs};
 use crate::settings::Settings;
-use crate::{Error, Labels, TrainingSet};
 
 /// The rows that count, and what they hold.
 pub(super) struct Population {
@@ -31,7 +31,7 @@ pub(super) struct Population {
 }
 
 /// Holds out the rows that lack any target, and counts them. It refuses a table with no others.
-pub(super) fn leave_out_unlabelled(table: &mut TrainingSet) -> Result<usize, Error> {
+pub(crate) fn leave_out_unlabelled(table: &mut TrainingSet) -> Result<usize, Error> {
     let labelled = table.all_labels().filter_map(Labels::labelled).reduce(|a, b| &a & &b);
     let Some(unlabelled) = labelled.map(|rows| !&rows) else { return Ok(0) };
     table.data.hold_out(&unlabelled);

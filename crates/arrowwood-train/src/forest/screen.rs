@@ -2,10 +2,11 @@
 
 use arrowwood_table::Progress;
 
-use crate::evidence::Evidence;
+use crate::data::TrainingSet;
+use crate::error::Error;
+use crate::evidence::{Evidence, Variety};
 use crate::settings::Settings;
-use crate::tune::{Variety, leave_out, misleading_row_numbers};
-use crate::{Error, TrainingSet};
+use crate::tune::{leave_out, misleading_row_numbers};
 
 /// A column is an identifier if it has a level for at least this share of the distinct rows ...
 const IDENTIFIER_SHARE: f64 = 0.95;

@@ -10,7 +10,7 @@ use std::array::from_fn;
 use arrowwood_model::{Model, Tuning, Validation, likeliest};
 
 use super::{Grower, OutOfBag, Shape};
-use crate::Error;
+use crate::error::Error;
 
 /// A pilot has trees enough to draw this many rows between them, within these limits.
 const PILOT_ROWS: usize = 200_000;

@@ -7,9 +7,10 @@ use arrowwood_model::internal::Bud;
 use arrowwood_model::{Node, Split};
 use arrowwood_table::Column;
 
-use super::{Hands, Strategy, Worth, graft};
-use crate::rows::{Labels, Rows, Workspace, with_codes};
-use crate::search::{self, Choice, Drawing, Neighbours, Search};
+use super::{Strategy, graft};
+use crate::histogram::{Labels, Rows, with_codes};
+use crate::parallel::Hands;
+use crate::search::{self, Choice, Drawing, Neighbours, Search, Workspace, Worth};
 use crate::settings::Settings;
 
 pub(crate) struct Counting<'a, 'rows> {

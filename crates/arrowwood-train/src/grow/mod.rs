@@ -4,7 +4,7 @@
 //! whole subtree and finishes it depth first, while its rows are in cache. Neither affects the tree.
 
 mod counting;
-mod crew;
+mod draft;
 mod sampling;
 mod sprout;
 
@@ -15,18 +15,18 @@ use arrowwood_model::{Node, Tree};
 use arrowwood_table::Progress;
 use rayon::prelude::*;
 
-use crate::budget::TreeBudget;
-use crate::settings::{Settings, in_units};
+use crate::parallel::{Crew, Hands, LEAST_SHARED_CELLS};
+use crate::search::Worth;
+use crate::settings::{Settings, TreeBudget, in_units};
 
 pub(crate) use counting::Counting;
-pub(crate) use crew::{Crew, Hands};
+pub(crate) use draft::{Outline, feature_of, target_of};
 pub(crate) use sampling::{Sampled, Sampling};
 pub(crate) use sprout::{Sprout, attach, graft};
 
 /// Subtrees for each thread: enough that uneven ones even out.
 const SUBTREES_A_THREAD: usize = 8;
-/// Below this many cells, a node costs less to split than to share.
-pub(crate) const LEAST_SHARED_CELLS: usize = 1 << 16;
+
 /// What a split takes for each level that it lists, in memory and in its file.
 const LEVEL_BYTES: usize = 8;
 
@@ -74,14 +74,6 @@ pub(crate) trait Strategy: Sync {
     ) -> bool {
         false
     }
-}
-
-/// What a split brings and takes, for choosing among nodes when leaves are limited.
-#[derive(Clone, Copy)]
-pub(crate) struct Worth {
-    /// The fall in weight times impurity, in a unit common to the whole tree.
-    pub gain: f64,
-    pub branches: usize,
 }
 
 /// Grows a tree, or a branch of one, from its root's rows. The whole tree's rows weigh `tree_weight`, in the

@@ -6,9 +6,10 @@ use std::marker::PhantomData;
 use arrowwood_count::Mask;
 use arrowwood_model::internal::{Bud, Fork, Leaf};
 
-use super::{Hands, Strategy, Worth};
-use crate::rows::{Labels, Responses, Rows, Stock, Workspace};
-use crate::search::{Draw, Drawing, Neighbours, Search};
+use super::Strategy;
+use crate::histogram::{Labels, Responses, Rows, Stock};
+use crate::parallel::Hands;
+use crate::search::{Draw, Drawing, Neighbours, Search, Workspace, Worth};
 
 pub(crate) struct Sampling<'a, 'rows> {
     search: Search<'a>,

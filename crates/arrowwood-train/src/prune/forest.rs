@@ -4,10 +4,11 @@ use arrowwood_model::internal::{Bud, Forest, Leaf, PackedTree, class_ranges, joi
 use arrowwood_model::{Criterion, Feature, Model};
 use rayon::prelude::*;
 
-use crate::{Error, Options};
+use crate::error::Error;
+use crate::options::Options;
 
 /// Prunes a model that is not plain, for which only an `alpha` will do.
-pub(super) fn prune(model: Model, options: &Options, has_validation: bool) -> Result<Model, Error> {
+pub(crate) fn prune_forest(model: Model, options: &Options, has_validation: bool) -> Result<Model, Error> {
     let (trees, targets) = (Some(model.trees()), model.targets().len());
     Options { trees, ..options.clone() }.validate_departure(targets, has_validation)?;
     let (Some(alpha), None) = (options.alpha, options.max_leaves) else {

@@ -6,9 +6,9 @@ use arrowwood_model::{Missing, Node, Split, Test};
 use arrowwood_table::Value;
 
 use super::ordered::Cut;
-use super::{Buffers, Choice, Neighbours, Rule, Search};
-use crate::grow::Hands;
-use crate::rows::{Column, Labels, Rows, Workspace, with_codes};
+use super::{Buffers, Choice, Neighbours, Rule, Search, Workspace};
+use crate::histogram::{Column, Labels, Rows, with_codes};
+use crate::parallel::Hands;
 
 /// Adds each branch's rows to `children`. The split names features and levels as the table does.
 pub(crate) fn apply<'a>(

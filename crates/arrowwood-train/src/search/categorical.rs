@@ -8,8 +8,8 @@ use super::cuts::{Cuts, Place, Placed, passes};
 use super::objective::Objective;
 use super::unsorted::{Contents, Unsorted};
 use super::{Candidates, Choice, NodeSearch, Rule};
-use crate::CategoricalSplit;
-use crate::rows::{Group, Lanes, Tally};
+use crate::histogram::{Group, Lanes, Tally};
+use crate::options::CategoricalSplit;
 
 /// Up to this many levels, the best subset is found among them all.
 const EXHAUSTIVE_LEVELS: usize = 12;

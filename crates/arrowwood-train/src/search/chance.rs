@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use arrowwood_model::internal::Impurity;
 
-use crate::CategoricalSplit;
+use crate::options::CategoricalSplit;
 
 /// A gain this many units above the mean of chance comes up less than once in a thousand.
 const SIGNIFICANT_UNITS: f64 = 12.0;

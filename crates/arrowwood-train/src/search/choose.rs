@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::contest::{Contest, Entry};
 use super::objective::Objective;
 use super::ordered::Deferred;
-use super::{Candidates, Choice, NodeSearch, Query, Rank, Search, chance};
-use crate::grow::Hands;
-use crate::rows::{Column, Tally, Workspace, concatenate};
+use super::{Candidates, Choice, NodeSearch, Query, Rank, Search, Workspace, chance};
+use crate::histogram::{Column, Tally};
+use crate::parallel::{Hands, concatenate};
 
 /// Into how many shares a thread to divide a node's columns. Fewer share more of what is best so far.
 const SHARES: usize = 2;

@@ -7,7 +7,7 @@ use super::chance::Chance;
 use super::direction::Profiles;
 use super::objective::{Objective, Walk};
 use super::sweep::{self, Sweep};
-use crate::rows::{Group, Lanes, Run, Tally};
+use crate::histogram::{Group, Lanes, Run, Tally};
 
 /// Above this many classes, a walk keeps running terms, so that a step doesn't cost a pass over them all.
 const MANY_CLASSES: usize = 16;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::contest::Contest;
 use super::objective::Objective;
-use crate::rows::{Group, Lanes};
+use crate::histogram::{Group, Lanes};
 
 /// Items in an order, between which cuts can be made.
 pub(super) trait Sequence<S: Lanes> {

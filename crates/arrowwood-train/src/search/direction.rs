@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::objective::Objective;
-use crate::rows::{Group, Tally};
+use crate::histogram::{Group, Tally};
 
 /// Rounds of power iteration. Refining the split makes up for a rough direction.
 const POWER_ROUNDS: usize = 6;

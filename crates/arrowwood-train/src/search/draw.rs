@@ -1,6 +1,6 @@
 //! Which features a node searches, and in what order.
 
-use crate::draw;
+use crate::random::draw;
 
 /// How features are taken at each node.
 #[derive(Clone, Copy)]

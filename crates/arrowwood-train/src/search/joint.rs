@@ -10,8 +10,8 @@ use super::classes::Classes;
 use super::direction::Profiles;
 use super::objective::Objective;
 use super::variance::Variance;
-use crate::rows::moments::{Moments, Scale};
-use crate::rows::{Group, Lanes, Run, Tally};
+use crate::histogram::moments::{Moments, Scale};
+use crate::histogram::{Group, Lanes, Run, Tally};
 
 type Sums = SmallVec<[i64; 8]>;
 

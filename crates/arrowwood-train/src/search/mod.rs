@@ -18,6 +18,7 @@ mod sweep;
 mod twig;
 mod unsorted;
 mod variance;
+mod workspace;
 
 use arrowwood_count::Kernel;
 use arrowwood_model::internal::Impurity;
@@ -30,9 +31,9 @@ use self::joint::Joint;
 use self::ordered::Cut;
 use self::summed::Inquiry;
 use self::variance::Variance;
-use crate::grow::Hands;
-use crate::rows::moments::Moments;
-use crate::rows::{Column, Labels, Rows, Several, Tally, Targets, Workspace, several};
+use crate::histogram::moments::Moments;
+use crate::histogram::{Column, Labels, Rows, Several, Tally, Targets, several};
+use crate::parallel::Hands;
 use crate::settings::{Settings, in_units};
 
 pub(crate) use apply::{apply, branches};
@@ -42,6 +43,7 @@ pub(crate) use objective::Objective;
 pub(crate) use ordered::Buffers;
 pub(crate) use summed::{Decision, Fork, Opening, Parts, Reach, Shape, Summed};
 pub(crate) use twig::{Neighbours, TwigBuffers};
+pub(crate) use workspace::Workspace;
 
 /// What stays the same from node to node.
 #[derive(Clone, Copy)]
@@ -68,6 +70,14 @@ pub(crate) struct Choice {
     /// The branch for the node's missing rows, if it has any.
     missing: Option<usize>,
     pub branch_weights: SmallVec<[f64; 2]>,
+}
+
+/// What a split brings and takes, for choosing among nodes when leaves are limited.
+#[derive(Clone, Copy)]
+pub(crate) struct Worth {
+    /// The fall in weight times impurity, in a unit common to the whole tree.
+    pub gain: f64,
+    pub branches: usize,
 }
 
 enum Rule {

@@ -2,7 +2,7 @@
 
 use super::chance::Chance;
 use super::sweep::Sweep;
-use crate::rows::{Group, Lanes, Tally};
+use crate::histogram::{Group, Lanes, Tally};
 
 /// Scores divisions of one node's rows. A *cost* is weight times impurity, and a *gain* is a fall in cost.
 pub(crate) trait Objective: Sync {

@@ -16,7 +16,7 @@ use super::sweep::{self, Sweep};
 use super::twig::members;
 use super::unsorted::{Contents, Unsorted};
 use super::{Candidates, NodeSearch, Rule, Search};
-use crate::rows::{Column, Group, Lanes, Tally};
+use crate::histogram::{Column, Group, Lanes, Tally};
 
 /// In a node this small, nearly every row has a bin to itself.
 const FEW_ROWS: usize = 48;

@@ -10,7 +10,7 @@ use super::cuts::{Cuts, Sequence, Stretch};
 use super::objective::Objective;
 use super::ordered::{Cut, Lookup, Reopened, Row};
 use super::unsorted::Contents;
-use crate::rows::{Group, Lanes};
+use crate::histogram::{Group, Lanes};
 
 /// Fewer rows than this are simply sorted.
 const LEAST_ROWS: usize = 1024;

@@ -11,10 +11,10 @@ use arrowwood_table::Column as Feature;
 use serde::{Deserialize, Serialize};
 
 use super::apply::split;
-use super::{Choice, Rule, Search};
-use crate::grow::{Hands, Worth};
-use crate::rows::{Census, Codes, Column, Labels, Rows, Workspace};
-use crate::task::Merge;
+use super::{Choice, Rule, Search, Workspace, Worth};
+use crate::data::Merge;
+use crate::histogram::{Census, Codes, Column, Labels, Rows};
+use crate::parallel::Hands;
 
 /// A node's tables.
 pub(crate) struct Summed {

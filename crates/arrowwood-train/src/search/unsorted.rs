@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cuts::Sequence;
-use crate::rows::{Group, Lanes};
+use crate::histogram::{Group, Lanes};
 
 /// Gives the sums of an item's rows.
 pub(super) trait Contents<T> {

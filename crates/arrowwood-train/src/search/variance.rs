@@ -3,8 +3,8 @@
 use super::chance::Chance;
 use super::objective::Objective;
 use super::sweep::Sweep;
-use crate::rows::moments::{Moments, Scale};
-use crate::rows::{Group, Tally};
+use crate::histogram::moments::{Moments, Scale};
+use crate::histogram::{Group, Tally};
 
 /// Covers the cancellation in a squared error worked out from a sum of squares.
 const ROUNDING: f64 = 1e-12;

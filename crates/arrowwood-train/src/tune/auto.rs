@@ -4,10 +4,11 @@ use arrowwood_model::{Criterion, Model};
 use arrowwood_table::{Progress, first_few};
 
 use super::strength::Strength;
-use super::{Loss, Significance, Sizing, Trial, Validator, Variety, cap_outliers, screen};
-use crate::evidence::Evidence;
-use crate::settings::Settings;
-use crate::{Error, TrainingSet};
+use super::{Loss, Significance, Sizing, Trial, Validator, cap_outliers, screen};
+use crate::data::TrainingSet;
+use crate::error::Error;
+use crate::evidence::{Evidence, Variety};
+use crate::settings::{LARGE_ROWS, Settings};
 
 /// The multiple of its chance gain that a split forfeits: once because that part of the gain is not real,
 /// once because following noise costs as much again on new rows, and a little for being the best of many.
@@ -25,8 +26,7 @@ const SCREENED_ROWS: f64 = 5_000.0;
 const FEW_LEVELS: usize = 32;
 /// Up to this many rows, bolder splits are tried too. In a larger table, caution holds back little.
 const SMALL_ROWS: usize = 20_000;
-/// Above this many rows, one way of growing is tried, and it stops in small nodes that show only noise.
-pub(crate) const LARGE_ROWS: usize = 1_000_000;
+
 /// In a large table, a node is small if it has less than one row in this many.
 const SMALL_NODE: usize = 256;
 /// The Gini impurity below which all classes but one are rare. Gini would rather wall off one of their rows than

@@ -5,10 +5,9 @@ use arrowwood_table::{Need, Progress, first_few};
 use serde::{Deserialize, Serialize};
 
 use super::Significance;
-use crate::dataset::Recoding;
+use crate::data::{Labels, Merge, Outlier, Outliers, Part, Recoding, Shard, Tails, Task, TrainingSet};
+use crate::error::Error;
 use crate::settings::Settings;
-use crate::task::{Merge, Part, Shard, Task};
-use crate::{Error, Labels, Outlier, Outliers, Tails, TrainingSet};
 
 /// The rows to name in a note.
 const NAMED_ROWS: usize = 3;

@@ -13,10 +13,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::Audit;
-use crate::rows::moments::Extent;
-use crate::task::{Merge, Part, Shard, Task};
-use crate::{Dataset, Error, Labels, Pick, TrainingSet};
+use crate::data::{Audit, Dataset, Extent, Labels, Merge, Part, Pick, Shard, Task, TrainingSet};
+use crate::error::Error;
 
 /// Stands for 1. Terms are no larger, so there is room to add 2^47 of them.
 const FIXED_POINT: f64 = (1_u128 << 80) as f64;

@@ -6,12 +6,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Trial;
-use crate::dataset::ClassFactors;
+use crate::data::{Bag, ClassFactors, Part, Pick, Shard, Task, TrainingSet};
+use crate::error::Error;
 use crate::evidence::Evidence;
-use crate::random::uniform;
+use crate::random::{draw, uniform};
 use crate::settings::Settings;
-use crate::task::{Bag, Part, Shard, Task};
-use crate::{Error, Pick, TrainingSet, draw};
 
 /// Folds are tried until this many rows have been validated on, so a large table needs only one.
 const ENOUGH_ROWS: usize = 150_000;

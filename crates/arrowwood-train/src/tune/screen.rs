@@ -4,15 +4,14 @@
 //! column alone on all the rows, and those that fail must then prove themselves on validation rows.
 
 use arrowwood_model::Criterion;
-use arrowwood_table::{Kind, Need, Progress};
+use arrowwood_table::Progress;
 use hashbrown::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
 use super::Trial;
+use crate::data::TrainingSet;
+use crate::error::Error;
 use crate::evidence::Evidence;
 use crate::settings::Settings;
-use crate::task::{Shard, Task};
-use crate::{Error, TrainingSet};
 
 /// The handicap in the test of a column alone, which covers the spread of a chance gain as well as its mean.
 const CAUTION: f64 = 1.5;
@@ -60,43 +59,6 @@ pub(crate) fn misleading_row_numbers(
         spare_if_alone(&mut is_row_number, &informative(table, evidence, settings, progress)?);
     }
     Ok(is_row_number)
-}
-
-/// Asks whether any row that counts holds each code of each categorical feature, whose dictionary may have others.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Variety;
-
-impl Variety {
-    /// The number of levels that the rows hold in each categorical feature, and 0 for the others.
-    pub fn levels(table: &TrainingSet, progress: &Progress) -> Result<Vec<usize>, Error> {
-        let count = |is_held: Vec<bool>| is_held.into_iter().filter(|&is_held| is_held).count();
-        Ok(table.ask(&Self, progress)?.into_iter().map(count).collect())
-    }
-}
-
-impl Task for Variety {
-    const NAME: &'static str = "variety";
-
-    type Answer = Vec<Vec<bool>>;
-
-    fn run(&self, shard: Shard) -> Result<Self::Answer, Error> {
-        let features = &shard.columns().features;
-        let is_categorical = |feature: usize| features[feature].kind() == Kind::Categorical;
-        let need = |feature| if is_categorical(feature) { Need::Codes } else { Need::Nothing };
-        shard.fold(need, |part, is_held: &mut Self::Answer| {
-            is_held.resize(features.len(), Vec::new());
-            let kept = part.data.kept(None);
-            for (column, is_held) in part.data.features.iter().zip(is_held) {
-                if column.kind() == Kind::Categorical {
-                    is_held.resize(column.cardinality() + 1, false);
-                    column.codes().for_each(|row, code| {
-                        is_held[code] |= kept.as_ref().is_none_or(|kept| kept.value(row))
-                    });
-                }
-            }
-            Ok(())
-        })
-    }
 }
 
 /// The features whose splits part validation rows as they parted the training rows, beyond doubt.

@@ -6,6 +6,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::{Loss, ROUNDING, Trial};
+use crate::options::Pruning;
+use crate::prune::path_of;
 
 /// Each size tried has about this many times the splits of the one before.
 const SIZE_STEP: f64 = 1.15;
@@ -208,6 +210,28 @@ impl<'a> Sizing<'a> {
             .map(|feature| savings.get(feature.name.as_str()).map_or(0.0, |own| own.max(0.0)));
         shares(saved.collect())
     }
+}
+
+/// Prunes at the α that does best in some trials.
+pub(crate) fn pruned_by_trials(
+    model: Model,
+    pruning: Pruning,
+    trials: &[Trial],
+    validation: Validation,
+) -> Model {
+    let unit = model.tree().unit();
+    let strengths = |model: &Model| {
+        let scale = (model.tree().unit() / unit).powi(2);
+        path_of(model, pruning).strengths.into_iter().map(|strength| strength * scale).collect()
+    };
+    let (sizing, path) = (Sizing::new(trials, unit, strengths, None), path_of(&model, pruning));
+    let curve = sizing.curve(model.shrinkage(), Loss::Squared);
+    sizing.apply(
+        model,
+        (&path, |alpha| alpha * unit * unit),
+        (&curve, Sizing::about_as_good(&curve)),
+        validation,
+    )
 }
 
 /// The first position of the least loss.

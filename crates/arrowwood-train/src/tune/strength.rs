@@ -5,7 +5,7 @@ use arrowwood_model::{Criterion, Node, Outcome, Test, Tree};
 
 use super::Significance;
 use super::significance::robust_variance;
-use crate::CategoricalSplit;
+use crate::options::CategoricalSplit;
 use crate::search::chance::{Chance, freedom};
 
 /// The weakest significant splits may be given up while they hold no more than this share of those splits' gain.

@@ -9,8 +9,9 @@ use arrowwood_table::Progress;
 
 use super::ROUNDING;
 use super::ends::Ends;
+use crate::data::{Pick, TrainingSet};
+use crate::error::Error;
 use crate::prune::where_worth;
-use crate::{Error, Pick, TrainingSet};
 
 /// What a wrong prediction costs.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,5 +5,6 @@ mod brute_force;
 mod c45;
 mod forest;
 mod growth;
+mod layers;
 mod pruning;
 mod sample;

@@ -19,9 +19,10 @@ use super::classes::Classes;
 use super::objective::Objective;
 use super::variance::Variance;
 use super::{Drawing, NodeSearch, Search};
-use crate::CategoricalSplit;
-use crate::rows::moments::{self, Extent, Moments, Scale};
-use crate::rows::{Labels, Rows, Run, Targets};
+use crate::data::Extent;
+use crate::histogram::moments::{self, Moments, Scale};
+use crate::histogram::{Labels, Rows, Run, Targets};
+use crate::options::CategoricalSplit;
 
 /// The most rows in a twig, and the most classes.
 const ROWS: usize = u64::BITS as usize;

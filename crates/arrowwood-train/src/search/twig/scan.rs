@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::ranked::{Ranked, Rankings};
 use super::{LANES, Neighbours, ROWS, ReadCodes, lowest, members};
-use crate::rows::{Group, Lanes, Tally};
+use crate::histogram::{Group, Lanes, Tally};
 use crate::search::contest::Contest;
 use crate::search::objective::Objective;
 use crate::search::{Draw, Drawing, NodeSearch, Rule};

@@ -1,0 +1,129 @@
+//! Questions about training rows whose answers add up, so that they can be asked wherever the rows are.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Dataset;
+use super::chunked::Chunks;
+use crate::error::Error;
+
+/// A question that each share of the rows answers for itself.
+pub(crate) trait Task: Serialize + DeserializeOwned + Sync {
+    /// Tells a cluster's workers which kind of task they have been sent.
+    const NAME: &'static str;
+
+    type Answer: Merge + Serialize + DeserializeOwned;
+
+    fn run(&self, shard: Shard) -> Result<Self::Answer, Error>;
+}
+
+/// A job that needs some rows together: it deals them into piles that fit in memory, and then works on each.
+pub(crate) trait Shuffle: Serialize + Sync {
+    /// One of the results of a pile.
+    type Item: DeserializeOwned;
+
+    fn piles(&self) -> usize;
+
+    /// Divides every chunk, and passes on each pile's part of it as a chunk.
+    fn scatter(
+        &self,
+        chunks: Chunks,
+        sink: impl Fn(usize, Vec<u8>) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error>;
+
+    /// The results of one pile, from all of its chunks.
+    fn grow(&self, pile: usize, chunks: Chunks) -> Result<Vec<Self::Item>, Error>;
+}
+
+/// An answer that can take in another. No order of merging changes it, and the default stands for no rows.
+pub(crate) trait Merge: Default + Send {
+    fn merge(&mut self, other: Self);
+}
+
+/// The rows that one process holds.
+pub(crate) enum Shard<'a> {
+    Whole(&'a Dataset),
+    Chunks(Chunks<'a>),
+}
+
+/// A run of a shard's rows. Features that were not needed may have none.
+pub(crate) struct Part<'a> {
+    pub data: Cow<'a, Dataset>,
+    /// The number of the table's rows that come before these.
+    pub first_row: u64,
+}
+
+impl<'a> Shard<'a> {
+    /// The columns, for their names and levels.
+    pub fn columns(&self) -> &'a Dataset {
+        match self {
+            Self::Whole(data) => data,
+            Self::Chunks(chunks) => chunks.columns(),
+        }
+    }
+
+    /// Visits every part, with what `need` says of each feature, and merges what the threads made of them.
+    pub fn fold<A: Merge>(
+        self,
+        need: impl Fn(usize) -> arrowwood_table::Need,
+        visit: impl Fn(Part, &mut A) -> Result<(), Error> + Sync,
+    ) -> Result<A, Error> {
+        match self {
+            Self::Whole(data) => {
+                let mut answer = A::default();
+                visit(Part { data: Cow::Borrowed(data), first_row: 0 }, &mut answer).map(|()| answer)
+            }
+            Self::Chunks(chunks) => chunks.fold(need, visit),
+        }
+    }
+}
+
+macro_rules! merge_by_adding {
+    ($($T:ty),+) => {$(
+        impl Merge for $T {
+            fn merge(&mut self, other: Self) {
+                *self += other;
+            }
+        }
+    )+};
+}
+
+merge_by_adding!(u64, i64, i128);
+
+impl Merge for () {
+    fn merge(&mut self, (): Self) {}
+}
+
+impl Merge for bool {
+    fn merge(&mut self, other: Self) {
+        *self |= other;
+    }
+}
+
+/// Element by element.
+impl<T: Merge> Merge for Vec<T> {
+    fn merge(&mut self, mut other: Self) {
+        if self.len() < other.len() {
+            std::mem::swap(self, &mut other);
+        }
+        self.iter_mut().zip(other).for_each(|(own, other)| own.merge(other));
+    }
+}
+
+/// Items in no particular order.
+#[derive(Serialize, serde::Deserialize)]
+pub(crate) struct Bag<T>(pub Vec<T>);
+
+impl<T> Default for Bag<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Send> Merge for Bag<T> {
+    fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+}

@@ -1,0 +1,64 @@
+//! Lets the builder say which nodes matter, though it can't wait for a pass over the rows.
+//!
+//! It is run on the splits found so far, and takes any other node for a leaf. The nodes that it asked about
+//! are then worked out, all in the same passes, and it is run again.
+
+use std::sync::{Mutex, PoisonError};
+
+use arrowwood_model::{Missing, Node, Split, Test};
+use arrowwood_table::Progress;
+
+use crate::grow::{Strategy, grow};
+use crate::parallel::Hands;
+use crate::search::Worth;
+use crate::settings::{Settings, TreeBudget};
+
+/// The nodes that the builder leaves unsplit, in order, given each node's best split and its worth so far as
+/// they are known, and the weight of the root.
+pub(super) fn leaves(
+    nodes: &[Node],
+    worths: &[Option<Worth>],
+    weight: f64,
+    settings: &Settings,
+) -> Vec<usize> {
+    let replay = Replay { nodes, worths, leaves: Mutex::default() };
+    // These nodes are thrown away, and run again and again.
+    let settings = &Settings { budget: TreeBudget::default(), ..settings.clone() };
+    grow(&replay, 0, weight, settings, &Progress::default());
+    let mut leaves = replay.leaves.into_inner().unwrap_or_else(PoisonError::into_inner);
+    leaves.sort_unstable();
+    leaves
+}
+
+struct Replay<'a> {
+    nodes: &'a [Node],
+    worths: &'a [Option<Worth>],
+    leaves: Mutex<Vec<usize>>,
+}
+
+impl Strategy for Replay<'_> {
+    /// A node's number stands for its rows.
+    type Rows = usize;
+    type Choice = ();
+    type Node = Node;
+    type Workspace = ();
+
+    fn shape(&self, _: &usize) -> (usize, usize) {
+        (0, 0)
+    }
+
+    fn choose(&self, &mut id: &mut usize, _: &mut Hands<()>) -> Option<((), Worth)> {
+        Some(((), self.worths[id]?))
+    }
+
+    fn divide(&self, id: usize, (): (), children: &mut Vec<usize>, _: &mut Hands<()>) -> Split {
+        children.extend(self.nodes[id].children());
+        // Only the shape of the builder's tree is of interest.
+        Split { feature: 0, test: Test::IsKnown, missing: Missing::Stops, children: 0..0 }
+    }
+
+    fn leaf(&self, &id: &usize) -> Node {
+        self.leaves.lock().unwrap_or_else(PoisonError::into_inner).push(id);
+        Node::default()
+    }
+}

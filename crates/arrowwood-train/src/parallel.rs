@@ -1,0 +1,77 @@
+//! Runs the same code on one thread or on all of them, with buffers that are reused.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+/// Below this many cells, a node costs less to split than to share.
+pub(crate) const LEAST_SHARED_CELLS: usize = 1 << 16;
+
+/// Lends workspaces to whichever threads need them.
+#[derive(Default)]
+pub(crate) struct Crew<W> {
+    idle: Mutex<Vec<W>>,
+}
+
+impl<W: Default> Crew<W> {
+    pub fn lend<R>(&self, task: impl FnOnce(&mut W) -> R) -> R {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut workspace = idle().pop().unwrap_or_default();
+        let result = task(&mut workspace);
+        idle().push(workspace);
+        result
+    }
+}
+
+/// Who works on a node.
+pub(crate) enum Hands<'a, W> {
+    One(&'a mut W),
+    All(&'a Crew<W>),
+}
+
+impl<W: Default + Send> Hands<'_, W> {
+    /// Runs a task on this thread.
+    pub fn run<R>(&mut self, task: impl FnOnce(&mut W) -> R) -> R {
+        match self {
+            Self::One(workspace) => task(workspace),
+            Self::All(crew) => crew.lend(task),
+        }
+    }
+
+    /// Runs a chore before a task, or at the same time if there are hands to spare.
+    pub fn beside<R: Send>(
+        &mut self,
+        chore: impl FnOnce(&mut W) + Send,
+        task: impl FnOnce(&mut Hands<W>) -> R + Send,
+    ) -> R {
+        if let Self::All(crew) = *self {
+            return rayon::join(|| crew.lend(chore), || task(&mut Hands::All(crew))).1;
+        }
+        self.run(chore);
+        task(self)
+    }
+
+    /// Runs a task on all of `items`, or on about `shares` runs of them a thread, merging the results in order.
+    pub fn share<T: Send, R: Send>(
+        &mut self,
+        items: &mut [T],
+        shares: usize,
+        task: impl Fn(&mut [T], &mut W) -> R + Sync,
+        merge: impl Fn(R, R) -> R + Sync,
+    ) -> R {
+        if let Self::All(crew) = self {
+            let length = items.len().div_ceil(shares * rayon::current_num_threads()).max(1);
+            let results = items.par_chunks_mut(length).map(|run| crew.lend(|workspace| task(run, workspace)));
+            if let Some(result) = results.reduce_with(&merge) {
+                return result;
+            }
+        }
+        self.run(|workspace| task(items, workspace))
+    }
+}
+
+/// Joins the lists that two threads made.
+pub(crate) fn concatenate<T>(mut first: Vec<T>, mut second: Vec<T>) -> Vec<T> {
+    first.append(&mut second);
+    first
+}
