@@ -16,7 +16,7 @@ pub use model::{
     CurvePoint, Feature, Missing, Model, ModelSize, Node, Outcome, PathStep, Split, Target, Test, Tree,
     Tuning, Validation, likeliest,
 };
-pub use predict::{Blend, Estimates, Router, Routes, Surprise, Tally, TypeMismatch};
+pub use predict::{Blend, Drift, DriftCounts, Estimates, Router, Routes, TypeMismatch};
 
 /// What `arrowwood-train` builds models from. Like the methods that are hidden from the docs, it may change in
 /// any release.
@@ -26,7 +26,7 @@ pub mod internal {
     pub use crate::file::as_file;
     pub use crate::float::{bits, power_of_two, rounded};
     pub use crate::model::{
-        Bud, Forest, Fork, Leaf, PackedTree, Path, Place, Question, Route, Shrunk, class_ranges, joint_path,
-        positions, shares, threshold_type,
+        BinaryNode, BinarySplit, Forest, Leaf, MissingRoute, NodeRef, PackedTree, Path, Predicate, Shrunk,
+        class_ranges, joint_path, positions, shares, threshold_type,
     };
 }

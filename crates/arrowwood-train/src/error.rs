@@ -1,6 +1,6 @@
 //! Why a tree can't be trained.
 
-use crate::options::{Departure, Pruning};
+use crate::options::{ForestMode, Pruning};
 
 /// The most classes that a tree can be trained on.
 pub(crate) const MAX_CLASSES: usize = 10_000;
@@ -28,12 +28,12 @@ pub enum Error {
         "--{option} would have no effect here, where the pruning is {pruning}; drop it, or change the other options"
     )]
     Unused { option: &'static str, pruning: Pruning },
-    #[error("{setting} can't be used with {departure}; drop it")]
-    Unsuited { setting: String, departure: Departure },
+    #[error("{setting} can't be used with {forest_mode}; drop it")]
+    Unsuited { setting: String, forest_mode: ForestMode },
     #[error(
-        "the default algorithm can't grow one tree with {departure}; add --algorithm cart, or --trees N for a forest"
+        "the default algorithm can't grow one tree with {forest_mode}; add --algorithm cart, or --trees N for a forest"
     )]
-    NeedsCartOrForest { departure: Departure },
+    NeedsCartOrForest { forest_mode: ForestMode },
     #[error(
         "{classes:?} is taken as classes and {number:?} as a number, but several targets must be all one or all the other; add --task, or train a model for each"
     )]

@@ -43,6 +43,6 @@ pub use data::{
 };
 pub use error::Error;
 pub use forest::{Bags, OutOfBag};
-pub use options::{Bootstrap, CategoricalSplit, ClassWeight, Departure, MaxFeatures, Options, Pruning};
+pub use options::{Bootstrap, CategoricalSplit, ClassWeight, ForestMode, MaxFeatures, Options, Pruning};
 pub use random::draw;
 pub use settings::MemoryLimit;

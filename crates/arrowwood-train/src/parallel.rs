@@ -9,11 +9,11 @@ pub(crate) const LEAST_SHARED_CELLS: usize = 1 << 16;
 
 /// Lends workspaces to whichever threads need them.
 #[derive(Default)]
-pub(crate) struct Crew<W> {
+pub(crate) struct WorkspacePool<W> {
     idle: Mutex<Vec<W>>,
 }
 
-impl<W: Default> Crew<W> {
+impl<W: Default> WorkspacePool<W> {
     pub fn lend<R>(&self, task: impl FnOnce(&mut W) -> R) -> R {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let mut workspace = idle().pop().unwrap_or_default();
@@ -24,44 +24,44 @@ impl<W: Default> Crew<W> {
 }
 
 /// Who works on a node.
-pub(crate) enum Hands<'a, W> {
-    One(&'a mut W),
-    All(&'a Crew<W>),
+pub(crate) enum Parallelism<'a, W> {
+    Serial(&'a mut W),
+    Parallel(&'a WorkspacePool<W>),
 }
 
-impl<W: Default + Send> Hands<'_, W> {
+impl<W: Default + Send> Parallelism<'_, W> {
     /// Runs a task on this thread.
     pub fn run<R>(&mut self, task: impl FnOnce(&mut W) -> R) -> R {
         match self {
-            Self::One(workspace) => task(workspace),
-            Self::All(crew) => crew.lend(task),
+            Self::Serial(workspace) => task(workspace),
+            Self::Parallel(pool) => pool.lend(task),
         }
     }
 
-    /// Runs a chore before a task, or at the same time if there are hands to spare.
-    pub fn beside<R: Send>(
+    /// Runs a side_task before a task, or at the same time if there are hands to spare.
+    pub fn join<R: Send>(
         &mut self,
-        chore: impl FnOnce(&mut W) + Send,
-        task: impl FnOnce(&mut Hands<W>) -> R + Send,
+        side_task: impl FnOnce(&mut W) + Send,
+        task: impl FnOnce(&mut Parallelism<W>) -> R + Send,
     ) -> R {
-        if let Self::All(crew) = *self {
-            return rayon::join(|| crew.lend(chore), || task(&mut Hands::All(crew))).1;
+        if let Self::Parallel(pool) = *self {
+            return rayon::join(|| pool.lend(side_task), || task(&mut Parallelism::Parallel(pool))).1;
         }
-        self.run(chore);
+        self.run(side_task);
         task(self)
     }
 
     /// Runs a task on all of `items`, or on about `shares` runs of them a thread, merging the results in order.
-    pub fn share<T: Send, R: Send>(
+    pub fn map_reduce<T: Send, R: Send>(
         &mut self,
         items: &mut [T],
         shares: usize,
         task: impl Fn(&mut [T], &mut W) -> R + Sync,
         merge: impl Fn(R, R) -> R + Sync,
     ) -> R {
-        if let Self::All(crew) = self {
+        if let Self::Parallel(pool) = self {
             let length = items.len().div_ceil(shares * rayon::current_num_threads()).max(1);
-            let results = items.par_chunks_mut(length).map(|run| crew.lend(|workspace| task(run, workspace)));
+            let results = items.par_chunks_mut(length).map(|run| pool.lend(|workspace| task(run, workspace)));
             if let Some(result) = results.reduce_with(&merge) {
                 return result;
             }

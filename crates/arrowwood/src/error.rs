@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
 use arrowwood_export::{ExportError, ExportFormat};
-use arrowwood_model::{FileError, Surprise, TypeMismatch};
+use arrowwood_model::{Drift, FileError, TypeMismatch};
 use arrowwood_table::{Place, first_few};
 
 /// Why a job failed. Each message is one line that is safe to print on a terminal.
@@ -31,8 +31,8 @@ pub enum Error {
     NeededColumn { cause: Box<arrowwood_table::Error> },
     #[error("{}: no rows to score: a row needs a value in {target:?}, and a weight above 0", shown(file))]
     NothingToScore { file: String, target: String },
-    #[error("{}: {}; correct the data, or drop --strict", shown(file), listed(surprises))]
-    Strict { file: String, surprises: Vec<Surprise> },
+    #[error("{}: {}; correct the data, or drop --strict", shown(file), listed(drifts))]
+    Strict { file: String, drifts: Vec<Drift> },
     #[error(transparent)]
     Export(#[from] ExportError),
     #[error(
@@ -178,8 +178,8 @@ fn shown_path(path: &Path) -> String {
     shown(&arrowwood_table::shown_path(path))
 }
 
-fn listed(surprises: &[Surprise]) -> String {
-    brief(surprises.iter().map(Surprise::to_string), "; ")
+fn listed(drifts: &[Drift]) -> String {
+    brief(drifts.iter().map(Drift::to_string), "; ")
 }
 
 /// The first few items, and the number of the others.

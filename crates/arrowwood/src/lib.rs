@@ -51,8 +51,8 @@ pub use arrowwood_export::{
 };
 pub use arrowwood_measure as measure;
 pub use arrowwood_model::{
-    Algorithm, Criterion, CurvePoint, Estimates, Feature, FileError, Missing, Model, ModelSize, Node, Number,
-    Outcome, PathStep, Scalar, Split, Surprise, Target, Test, Tree, Tuning, Validation,
+    Algorithm, Criterion, CurvePoint, Drift, Estimates, Feature, FileError, Missing, Model, ModelSize, Node,
+    Number, Outcome, PathStep, Scalar, Split, Target, Test, Tree, Tuning, Validation,
 };
 pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, FeatureMeasures, FeatureScore, Measure, Note, NumberMeasures, Pair,

@@ -28,10 +28,10 @@ pub(super) fn class(predicates: &Predicates) -> Result<String, ExportError> {
     } else if dialect == Dialect::Sqlite && classes as usize > SQLITE_ARGUMENTS {
         return Err(ExportError::TooDeep { dialect });
     }
-    // A handicap that is far above rounding errors gives a tie to the earlier class.
+    // A penalty that is far above rounding errors gives a tie to the earlier class.
     let score = |class| {
-        let handicap = dialect.double(f64::from(class) * TIE / 10.0);
-        Ok(format!("{} - {handicap}", probability_sum(predicates, class)?))
+        let penalty = dialect.double(f64::from(class) * TIE / 10.0);
+        Ok(format!("{} - {penalty}", probability_sum(predicates, class)?))
     };
     let scores: Vec<_> = (0..classes).map(score).collect::<Result<_, ExportError>>()?;
     if matches!(dialect, Dialect::DuckDb | Dialect::Spark) {

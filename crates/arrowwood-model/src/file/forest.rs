@@ -13,7 +13,8 @@ use super::model::{Flaw, ascends, parse_values, require};
 use super::scalar::Scalar;
 use super::tree::{WEIGHT_TOLERANCE, are_disjoint};
 use crate::model::{
-    Bud, Feature, Forest, Leaf, PackedTree, Question, Route, Target, class_ranges, threshold_type,
+    BinaryNode, Feature, Forest, Leaf, MissingRoute, PackedTree, Predicate, Target, class_ranges,
+    threshold_type,
 };
 
 const SHORT: Flaw = "a tree's arrays end early";
@@ -143,26 +144,26 @@ impl Arrays {
     fn with_weights(tree: &PackedTree, has_whole_weights: bool) -> Option<Self> {
         let mut arrays =
             Self { numbers: Vec::with_capacity(3 * tree.len()), reals: Vec::new(), has_whole_weights };
-        for bud in tree.buds() {
-            match bud {
-                Bud::Leaf(leaf) => arrays.push_leaf(&leaf)?,
-                Bud::Fork(fork) => {
-                    let Route { goes_second, is_learned } = fork.route;
+        for binary_node in tree.binary_nodes() {
+            match binary_node {
+                BinaryNode::Leaf(leaf) => arrays.push_leaf(&leaf)?,
+                BinaryNode::Split(split) => {
+                    let MissingRoute { goes_second, is_learned } = split.route;
                     let flags =
                         u32::from(goes_second) * flag::MISSING_SECOND + u32::from(is_learned) * flag::LEARNED;
-                    arrays.numbers.push((fork.feature + 1) << flag::BITS | flags);
-                    arrays.push_question(&fork.question);
+                    arrays.numbers.push((split.feature + 1) << flag::BITS | flags);
+                    arrays.push_predicate(&split.predicate);
                 }
             }
         }
         Some(arrays)
     }
 
-    fn push_question(&mut self, question: &Question<u32>) {
-        match question {
-            Question::IsKnown => self.numbers.push(0),
-            Question::AtMost(threshold) => self.numbers.push(threshold + 1),
-            Question::Subset(sides) => {
+    fn push_predicate(&mut self, predicate: &Predicate<u32>) {
+        match predicate {
+            Predicate::IsKnown => self.numbers.push(0),
+            Predicate::AtMost(threshold) => self.numbers.push(threshold + 1),
+            Predicate::Subset(sides) => {
                 for side in sides {
                     self.numbers.push(side.len() as u32);
                     let mut next = 0;
@@ -236,24 +237,24 @@ impl<'a> Reader<'a> {
                 continue;
             };
             let feature = self.features.get(position as usize).ok_or("a split's feature is absent")?;
-            let route = Route {
+            let route = MissingRoute {
                 goes_second: head & flag::MISSING_SECOND != 0,
                 is_learned: head & flag::LEARNED != 0,
             };
-            let (question, has_second) = if feature.kind == Kind::Categorical {
+            let (predicate, has_second) = if feature.kind == Kind::Categorical {
                 let sides = [self.levels(feature)?, self.levels(feature)?];
                 require(are_disjoint(&sides[0], &sides[1]), "a level takes two branches")?;
                 let has_second = !sides[1].is_empty();
-                (Question::Subset(sides), has_second)
+                (Predicate::Subset(sides), has_second)
             } else if let Some(threshold) = self.number()?.checked_sub(1) {
                 let thresholds = self.forest.thresholds[position as usize].len();
                 require((threshold as usize) < thresholds, "a split's threshold is absent")?;
-                (Question::AtMost(threshold), true)
+                (Predicate::AtMost(threshold), true)
             } else {
-                (Question::IsKnown, false)
+                (Predicate::IsKnown, false)
             };
             require(has_second || route.goes_second, "a split's children don't suit its test")?;
-            tree.push_fork(position, &question, route, feature.level_count());
+            tree.push_split(position, &predicate, route, feature.level_count());
         }
         require(self.numbers.is_empty() && self.reals.is_empty(), "a node has no parent")?;
         Ok(tree)

@@ -6,7 +6,7 @@ use arrow::array::ArrayRef;
 use arrowwood_table::Value;
 use rayon::prelude::*;
 
-use super::bud::Bud;
+use super::binary_node::BinaryNode;
 use super::packed::PackedTree;
 use super::{Model, Target, Tree};
 use crate::criterion::Criterion;
@@ -51,14 +51,15 @@ impl Forest {
     /// One tree, with what its nodes hold of one target.
     pub fn unpack(&self, tree: &PackedTree, target: usize) -> Tree {
         let classes = &class_ranges(&self.targets)[target];
-        let node = |bud| match bud {
-            Bud::Leaf(leaf) => leaf.to_node(target, classes.clone()),
-            Bud::Fork(fork) => {
-                let thresholds = &self.thresholds[fork.feature as usize];
-                fork.into_node(|at: u32| Value::at(thresholds, at as usize).expect("thresholds are in range"))
+        let node = |binary_node| match binary_node {
+            BinaryNode::Leaf(leaf) => leaf.to_node(target, classes.clone()),
+            BinaryNode::Split(split) => {
+                let thresholds = &self.thresholds[split.feature as usize];
+                split
+                    .into_node(|at: u32| Value::at(thresholds, at as usize).expect("thresholds are in range"))
             }
         };
-        let mut tree = Tree { nodes: tree.buds().map(node).collect() };
+        let mut tree = Tree { nodes: tree.binary_nodes().map(node).collect() };
         tree.sum_up_branches();
         tree
     }

@@ -1,6 +1,6 @@
 //! A trained tree, with what is needed to read it and to apply it to other tables.
 
-mod bud;
+mod binary_node;
 mod build;
 mod forest;
 mod packed;
@@ -20,10 +20,10 @@ use crate::criterion::{Algorithm, Criterion};
 pub use path::{Path, PathStep, joint_path};
 pub use tree::{Missing, Node, Outcome, Split, Test, Tree, likeliest};
 
-pub use bud::{Bud, Fork, Leaf, Question, Route};
+pub use binary_node::{BinaryNode, BinarySplit, Leaf, MissingRoute, Predicate};
 pub use forest::{Forest, ModelSize, class_ranges};
-pub(crate) use packed::{MASKED_LEVELS, MISSING_KEY, Sieve};
-pub use packed::{PackedTree, Place};
+pub(crate) use packed::{MASKED_LEVELS, MISSING_KEY, PackedPredicate};
+pub use packed::{NodeRef, PackedTree};
 pub use shrink::Shrunk;
 
 pub use tuning::{CurvePoint, Tuning, Validation};

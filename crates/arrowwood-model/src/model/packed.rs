@@ -3,7 +3,7 @@
 //! A cell is first made a 32-bit *key*: for an ordered feature, the number of the forest's thresholds below
 //! it; for one of few levels, its level's bit. One test without a branch then serves nearly every split.
 
-use super::bud::{Bud, Fork, Leaf, Question, Route};
+use super::binary_node::{BinaryNode, BinarySplit, Leaf, MissingRoute, Predicate};
 
 /// The key of a missing value or an unseen level.
 pub(crate) const MISSING_KEY: u32 = 1 << 31;
@@ -15,13 +15,13 @@ const ALL_KNOWN: u32 = MISSING_KEY - 1;
 /// Splits in breadth-first order, and leaves likewise.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PackedTree {
-    gates: Vec<Gate>,
-    /// For each gate, what prediction doesn't need.
-    remarks: Vec<Remark>,
+    splits: Vec<PackedSplit>,
+    /// For each split, what prediction doesn't need.
+    flags: Vec<SplitFlags>,
     /// For each split on levels, the number on each side, and then those levels.
     levels: Vec<u32>,
     /// The leaves of a tree of classes.
-    shares: Vec<Share>,
+    shares: Vec<LeafClass>,
     /// The leaves of a tree of numbers, each as `width` figures.
     figures: Vec<f64>,
     width: usize,
@@ -33,21 +33,21 @@ pub struct PackedTree {
 /// If the mask has no bit but that of [`MISSING_KEY`], the key is a level, and `bound` says where the
 /// split's lists of levels start.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Gate {
+struct PackedSplit {
     feature: u32,
     mask: u32,
     bound: u32,
-    children: [Place; 2],
+    children: [NodeRef; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Remark {
+struct SplitFlags {
     is_learned: bool,
     is_subset: bool,
 }
 
 /// The keys that take the first of two places.
-pub(crate) enum Sieve<'a> {
+pub(crate) enum PackedPredicate<'a> {
     /// Those for which `key & mask > bound`.
     Above {
         mask: u32,
@@ -58,18 +58,18 @@ pub(crate) enum Sieve<'a> {
 
 /// A class's weight in a leaf.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Share {
+pub struct LeafClass {
     pub class: u32,
     /// How many more of the same leaf follow.
     more: u32,
     pub weight: f64,
 }
 
-/// A gate's position or, with the top bit set, a leaf's.
+/// A split's position or, with the top bit set, a leaf's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Place(u32);
+pub struct NodeRef(u32);
 
-impl Place {
+impl NodeRef {
     const LEAF: u32 = 1 << 31;
 
     /// Whether the node has no children.
@@ -88,10 +88,10 @@ impl PackedTree {
     /// An empty tree with room for so many splits. Nodes are then pushed in breadth-first order.
     #[inline]
     pub fn with_capacity(splits: usize) -> Self {
-        let (gates, remarks) = (Vec::with_capacity(splits), Vec::with_capacity(splits));
+        let (splits, flags) = (Vec::with_capacity(splits), Vec::with_capacity(splits));
         Self {
-            gates,
-            remarks,
+            splits,
+            flags,
             levels: Vec::new(),
             shares: Vec::new(),
             figures: Vec::new(),
@@ -102,18 +102,24 @@ impl PackedTree {
 
     /// Whether every split has both its children.
     pub fn is_complete(&self) -> bool {
-        self.nodes == 2 * self.gates.len() + 1
+        self.nodes == 2 * self.splits.len() + 1
     }
 
     /// Adds a split on a feature with so many `levels`. Its threshold is a position among the feature's.
     #[inline]
-    pub fn push_fork(&mut self, feature: u32, question: &Question<u32>, route: Route, levels: usize) {
-        self.attach(Place(self.gates.len() as u32));
+    pub fn push_split(
+        &mut self,
+        feature: u32,
+        predicate: &Predicate<u32>,
+        route: MissingRoute,
+        levels: usize,
+    ) {
+        self.attach(NodeRef(self.splits.len() as u32));
         let missing = if route.goes_second { MISSING_KEY } else { 0 };
-        let (mask, bound) = match question {
-            Question::AtMost(threshold) => (missing | !MISSING_KEY, *threshold),
-            Question::IsKnown => (u32::MAX, ALL_KNOWN),
-            Question::Subset(sides) => {
+        let (mask, bound) = match predicate {
+            Predicate::AtMost(threshold) => (missing | !MISSING_KEY, *threshold),
+            Predicate::IsKnown => (u32::MAX, ALL_KNOWN),
+            Predicate::Subset(sides) => {
                 let start = self.levels.len() as u32;
                 self.levels.extend(sides.iter().map(|side| side.len() as u32));
                 sides.iter().for_each(|side| self.levels.extend_from_slice(side));
@@ -125,26 +131,26 @@ impl PackedTree {
                 }
             }
         };
-        self.gates.push(Gate { feature, mask, bound, children: [Place::default(); 2] });
-        self.remarks.push(Remark {
+        self.splits.push(PackedSplit { feature, mask, bound, children: [NodeRef::default(); 2] });
+        self.flags.push(SplitFlags {
             is_learned: route.is_learned,
-            is_subset: matches!(question, Question::Subset(_)),
+            is_subset: matches!(predicate, Predicate::Subset(_)),
         });
     }
 
     /// Adds a leaf, which must have some weight.
     #[inline]
     pub fn push_leaf(&mut self, leaf: &Leaf) {
-        let leaves = self.gates.capacity() + 1;
+        let leaves = self.splits.capacity() + 1;
         match leaf {
             Leaf::Classes(weights) => {
-                self.attach(Place(Place::LEAF | self.shares.len() as u32));
+                self.attach(NodeRef(NodeRef::LEAF | self.shares.len() as u32));
                 self.shares.reserve(if self.shares.is_empty() { leaves + leaves / 4 } else { 0 });
                 let shares = weights.iter().zip((0..weights.len() as u32).rev());
-                self.shares.extend(shares.map(|(&(class, weight), more)| Share { class, more, weight }));
+                self.shares.extend(shares.map(|(&(class, weight), more)| LeafClass { class, more, weight }));
             }
             Leaf::Numbers(figures) => {
-                self.attach(Place(Place::LEAF | (self.nodes - self.gates.len()) as u32));
+                self.attach(NodeRef(NodeRef::LEAF | (self.nodes - self.splits.len()) as u32));
                 self.figures.reserve(if self.figures.is_empty() { leaves * figures.len() } else { 0 });
                 self.width = figures.len();
                 self.figures.extend_from_slice(figures);
@@ -154,9 +160,9 @@ impl PackedTree {
 
     /// Makes a place the next child that is wanted.
     #[inline]
-    fn attach(&mut self, place: Place) {
+    fn attach(&mut self, place: NodeRef) {
         if let Some(child) = self.nodes.checked_sub(1) {
-            self.gates[child / 2].children[child % 2] = place;
+            self.splits[child / 2].children[child % 2] = place;
         }
         self.nodes += 1;
     }
@@ -169,14 +175,17 @@ impl PackedTree {
 
     /// The levels that its splits list, and the classes or targets that its leaves hold beyond their first.
     pub fn listed(&self) -> (usize, usize) {
-        (self.levels.len(), (self.shares.len() + self.figures.len() / 2).saturating_sub(self.gates.len() + 1))
+        (
+            self.levels.len(),
+            (self.shares.len() + self.figures.len() / 2).saturating_sub(self.splits.len() + 1),
+        )
     }
 
     /// The depth of the deepest leaf, which is that of the last split's children.
     pub fn depth(&self) -> usize {
-        let (mut depth, mut level) = (0, 0..self.gates.len().min(1));
+        let (mut depth, mut level) = (0, 0..self.splits.len().min(1));
         while !level.is_empty() {
-            let children = self.gates[level.clone()].iter().flat_map(|gate| gate.children);
+            let children = self.splits[level.clone()].iter().flat_map(|packed| packed.children);
             (depth, level) =
                 (depth + 1, level.end..level.end + children.filter(|child| !child.is_leaf()).count());
         }
@@ -185,79 +194,86 @@ impl PackedTree {
 
     /// Each split's feature, and its threshold if it has one, to be renumbered.
     pub fn references(&mut self) -> impl Iterator<Item = (&mut u32, Option<&mut u32>)> {
-        self.gates.iter_mut().zip(&self.remarks).map(|(Gate { feature, bound, .. }, remark)| {
-            (feature, Some(bound).filter(|bound| !remark.is_subset && **bound != ALL_KNOWN))
+        self.splits.iter_mut().zip(&self.flags).map(|(PackedSplit { feature, bound, .. }, flags)| {
+            (feature, Some(bound).filter(|bound| !flags.is_subset && **bound != ALL_KNOWN))
         })
     }
 
     /// The nodes in breadth-first order.
-    pub fn buds(&self) -> impl Iterator<Item = Bud<u32>> {
+    pub fn binary_nodes(&self) -> impl Iterator<Item = BinaryNode<u32>> {
         let mut lists = 0;
-        let places = [self.root()].into_iter().chain(self.gates.iter().flat_map(|gate| gate.children));
+        let places = [self.root()].into_iter().chain(self.splits.iter().flat_map(|packed| packed.children));
         places.map(move |place| {
             if place.is_leaf() {
-                return Bud::Leaf(match self.shares.is_empty() {
+                return BinaryNode::Leaf(match self.shares.is_empty() {
                     true => Leaf::Numbers(self.figures(place).into()),
                     false => Leaf::Classes(
                         self.shares(place).iter().map(|share| (share.class, share.weight)).collect(),
                     ),
                 });
             }
-            let (Gate { feature, mask, bound, .. }, remark) =
-                (self.gates[place.position()], self.remarks[place.position()]);
-            let question = match bound {
-                _ if remark.is_subset => {
+            let (PackedSplit { feature, mask, bound, .. }, flags) =
+                (self.splits[place.position()], self.flags[place.position()]);
+            let predicate = match bound {
+                _ if flags.is_subset => {
                     let sides = self.sides(lists);
                     lists += 2 + sides[0].len() + sides[1].len();
-                    Question::Subset(sides.map(Into::into))
+                    Predicate::Subset(sides.map(Into::into))
                 }
-                ALL_KNOWN => Question::IsKnown,
-                threshold => Question::AtMost(threshold),
+                ALL_KNOWN => Predicate::IsKnown,
+                threshold => Predicate::AtMost(threshold),
             };
-            let route = Route { goes_second: mask >= MISSING_KEY, is_learned: remark.is_learned };
-            Bud::Fork(Fork { feature, question, route, first_child: 2 * place.position() + 1 })
+            let route = MissingRoute { goes_second: mask >= MISSING_KEY, is_learned: flags.is_learned };
+            BinaryNode::Split(BinarySplit {
+                feature,
+                predicate,
+                route,
+                first_child: 2 * place.position() + 1,
+            })
         })
     }
 
     /// The node at which every row starts.
     #[inline]
-    pub fn root(&self) -> Place {
-        Place(if self.gates.is_empty() { Place::LEAF } else { 0 })
+    pub fn root(&self) -> NodeRef {
+        NodeRef(if self.splits.is_empty() { NodeRef::LEAF } else { 0 })
     }
 
     /// The feature that the split at a place tests.
     #[inline]
-    pub fn feature(&self, split: Place) -> usize {
-        self.gates[split.0 as usize].feature as usize
+    pub fn feature(&self, split: NodeRef) -> usize {
+        self.splits[split.0 as usize].feature as usize
     }
 
     /// The child of the split at a place that takes a key.
     #[inline]
-    pub fn child(&self, split: Place, key: u32) -> Place {
-        let gate = &self.gates[split.0 as usize];
-        if gate.mask << 1 == 0 {
+    pub fn child(&self, split: NodeRef, key: u32) -> NodeRef {
+        let packed = &self.splits[split.0 as usize];
+        if packed.mask << 1 == 0 {
             return self.child_by_list(split, key);
         }
-        let [first, second] = gate.children;
-        std::hint::select_unpredictable(key & gate.mask > gate.bound, second, first)
+        let [first, second] = packed.children;
+        std::hint::select_unpredictable(key & packed.mask > packed.bound, second, first)
     }
 
     /// The split at a place, for sending many keys through it.
     #[inline]
-    pub(crate) fn sieve(&self, split: Place) -> (Sieve<'_>, [Place; 2]) {
-        let Gate { mask, bound, children, .. } = self.gates[split.0 as usize];
+    pub(crate) fn predicate(&self, split: NodeRef) -> (PackedPredicate<'_>, [NodeRef; 2]) {
+        let PackedSplit { mask, bound, children, .. } = self.splits[split.0 as usize];
         if mask << 1 != 0 {
-            return (Sieve::Above { mask, bound }, [children[1], children[0]]);
+            return (PackedPredicate::Above { mask, bound }, [children[1], children[0]]);
         }
         // Only the side that missing values avoid need be searched.
         let side = usize::from(mask < MISSING_KEY);
-        (Sieve::Listed(self.sides(bound as usize)[side]), [children[side], children[1 - side]])
+        (PackedPredicate::Listed(self.sides(bound as usize)[side]), [children[side], children[1 - side]])
     }
 
     #[inline(never)]
-    fn child_by_list(&self, split: Place, level: u32) -> Place {
-        let (sieve, children) = self.sieve(split);
-        children[usize::from(!matches!(sieve, Sieve::Listed(levels) if levels.binary_search(&level).is_ok()))]
+    fn child_by_list(&self, split: NodeRef, level: u32) -> NodeRef {
+        let (predicate, children) = self.predicate(split);
+        children[usize::from(
+            !matches!(predicate, PackedPredicate::Listed(levels) if levels.binary_search(&level).is_ok()),
+        )]
     }
 
     #[inline]
@@ -268,14 +284,14 @@ impl PackedTree {
 
     /// The classes of the leaf at a place, as in [`Leaf::Classes`].
     #[inline]
-    pub fn shares(&self, leaf: Place) -> &[Share] {
+    pub fn shares(&self, leaf: NodeRef) -> &[LeafClass] {
         let shares = &self.shares[leaf.position()..];
         &shares[..=shares[0].more as usize]
     }
 
     /// The figures of the leaf at a place, as in [`Leaf::Numbers`].
     #[inline]
-    pub fn figures(&self, leaf: Place) -> &[f64] {
+    pub fn figures(&self, leaf: NodeRef) -> &[f64] {
         &self.figures[leaf.position() * self.width..][..self.width]
     }
 }

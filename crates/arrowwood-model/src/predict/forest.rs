@@ -8,10 +8,11 @@ use arrowwood_table::{Block, Kind};
 use rayon::prelude::*;
 
 use super::input::{Cells, Input, UNSEEN};
-use super::{FEW_ROWS, Router, Routes, Tally};
+use super::{DriftCounts, FEW_ROWS, Router, Routes};
 use crate::float::{bits, power_of_two};
 use crate::model::{
-    Feature, Forest, MASKED_LEVELS, MISSING_KEY, PackedTree, Place, Sieve, class_ranges, likeliest,
+    Feature, Forest, MASKED_LEVELS, MISSING_KEY, NodeRef, PackedPredicate, PackedTree, class_ranges,
+    likeliest,
 };
 
 /// The more rows a run has, the more of them share each node; but its keys and sums should stay in a cache.
@@ -132,23 +133,24 @@ impl KeyedRows {
         // No sum of means this small can overflow.
         let small = power_of_two(-bits(forest.trees.len() as f64));
         let (mut sums, mut votes) = (vec![0.0; self.rows.len() * width], vec![0_u32; self.rows.len()]);
-        let ends = vec![Place::default(); self.rows.len()];
-        let (mut chosen, mut descent) = (Vec::new(), Descent { ends, ..Descent::default() });
+        let leaves = vec![NodeRef::default(); self.rows.len()];
+        let (mut chosen, mut descent) = (Vec::new(), Descent { leaves, ..Descent::default() });
         for (position, tree) in forest.trees.iter().enumerate() {
             chosen.clear();
             choose(position, &mut chosen);
             descent.order.clone_from(&chosen);
             self.descend(tree, &mut descent);
-            let (ends, sums, votes) = (descent.ends.as_slice(), sums.as_mut_slice(), votes.as_mut_slice());
+            let (leaves, sums, votes) =
+                (descent.leaves.as_slice(), sums.as_mut_slice(), votes.as_mut_slice());
             for offset in chosen.iter().map(|&offset| usize::from(offset)) {
                 let sums = &mut sums[offset * width..][..width];
                 votes[offset] += 1;
                 if !is_classes {
-                    let means = tree.figures(ends[offset])[1..].iter().step_by(2);
+                    let means = tree.figures(leaves[offset])[1..].iter().step_by(2);
                     sums.iter_mut().zip(means).for_each(|(sum, mean)| *sum += mean * small);
                     continue;
                 }
-                match tree.shares(ends[offset]) {
+                match tree.shares(leaves[offset]) {
                     [only] => sums[only.class as usize] += 1.0,
                     shares => {
                         let first = shares.iter().take_while(|share| share.class < ranges[0].end);
@@ -183,25 +185,25 @@ impl KeyedRows {
     /// one step, and all that are left take another, so that no step waits for the one before.
     #[inline(never)]
     fn descend(&self, tree: &PackedTree, descent: &mut Descent) {
-        let Descent { order, divider, open, moving, ends } = descent;
-        let (rows, ends, kernel) = (self.rows.len(), ends.as_mut_slice(), Kernel::detect());
+        let Descent { order, divider, open, moving, leaves } = descent;
+        let (rows, leaves, kernel) = (self.rows.len(), leaves.as_mut_slice(), Kernel::detect());
         moving.clear();
         open.push((tree.root(), 0..order.len()));
         while let Some((place, stretch)) = open.pop() {
             let own = &mut order[stretch.clone()];
             if place.is_leaf() {
-                own.iter().for_each(|&offset| ends[usize::from(offset)] = place);
+                own.iter().for_each(|&offset| leaves[usize::from(offset)] = place);
             } else if own.len() < FEW_ROWS {
                 moving.extend(own.iter().map(|&offset| (u32::from(offset), place)));
             } else {
-                let (keys, (sieve, children)) =
-                    (&self.keys[tree.feature(place) * rows..][..rows], tree.sieve(place));
+                let (keys, (predicate, children)) =
+                    (&self.keys[tree.feature(place) * rows..][..rows], tree.predicate(place));
                 let middle = stretch.start
-                    + match sieve {
-                        Sieve::Above { mask, bound } => {
+                    + match predicate {
+                        PackedPredicate::Above { mask, bound } => {
                             divider.divide(kernel, own, keys, |key| key & mask > bound)
                         }
-                        Sieve::Listed(levels) => {
+                        PackedPredicate::Listed(levels) => {
                             divider.divide(kernel, own, keys, |key| levels.binary_search(&key).is_ok())
                         }
                     };
@@ -217,7 +219,7 @@ impl KeyedRows {
             let mut left = 0;
             for index in 0..moving.len() {
                 let (offset, place) = moving[index];
-                (ends[offset as usize], moving[left]) = (place, (offset, place));
+                (leaves[offset as usize], moving[left]) = (place, (offset, place));
                 left += usize::from(!place.is_leaf());
             }
             moving = &mut moving[..left];
@@ -232,11 +234,11 @@ struct Descent {
     order: Vec<u16>,
     divider: Divider,
     /// Nodes that are yet to be visited, each with its stretch of `order`.
-    open: Vec<(Place, Range<usize>)>,
+    open: Vec<(NodeRef, Range<usize>)>,
     /// Rows that go on alone, each with the place that it has reached.
-    moving: Vec<(u32, Place)>,
+    moving: Vec<(u32, NodeRef)>,
     /// Each row's leaf.
-    ends: Vec<Place>,
+    leaves: Vec<NodeRef>,
 }
 
 /// Divides rows by their keys. Those are far apart in memory, so all are tested before any row moves, and
@@ -281,28 +283,28 @@ fn width(forest: &Forest) -> usize {
 
 impl Router<'_> {
     pub(super) fn route_forest(&self, forest: &Forest, block: &Block) -> Routes {
-        let runs = self.for_runs(forest, block, |keyed, keys, tally| {
+        let runs = self.for_runs(forest, block, |keyed, keys, counts| {
             let mut nodes = vec![0; keyed.rows.len()];
             self.descend(keys, (0..nodes.len() as u16).collect(), &mut nodes);
-            (nodes, keyed.estimate(forest, |_, chosen| chosen.extend(0..keyed.rows.len() as u16)), tally)
+            (nodes, keyed.estimate(forest, |_, chosen| chosen.extend(0..keyed.rows.len() as u16)), counts)
         });
         let mut routes = Routes::empty(self.model);
         Estimates::extend_all(&mut routes.estimates, vec![Estimates::default(); forest.targets.len()]);
-        for (nodes, estimates, tally) in runs {
+        for (nodes, estimates, counts) in runs {
             routes.nodes.extend(nodes);
             Estimates::extend_all(&mut routes.estimates, estimates);
-            routes.tally.merge(tally);
+            routes.drift_counts.merge(counts);
         }
         routes
     }
 
-    /// Gives a task each run of a block's rows, on all threads: their keys, their wide keys, and their tally.
+    /// Gives a task each run of a block's rows, on all threads: their keys, their wide keys, and their histogram.
     #[doc(hidden)]
     pub fn for_runs<R: Send>(
         &self,
         forest: &Forest,
         block: &Block,
-        task: impl Fn(KeyedRows, &[Vec<u64>], Tally) -> R + Sync,
+        task: impl Fn(KeyedRows, &[Vec<u64>], DriftCounts) -> R + Sync,
     ) -> Vec<R> {
         let columns: Vec<Cells> =
             self.inputs.iter().zip(&block.pieces).map(|(input, piece)| input.open(piece)).collect();
@@ -319,19 +321,19 @@ impl Router<'_> {
             let rows = run * length..block.rows.min((run + 1) * length);
             // Only a single tree's own steps need the wide keys afterwards.
             let kept = if forest.trees.len() == 1 { columns.len() } else { 1 };
-            let (mut tally, mut wide) = (Tally::new(self.model), vec![Vec::new(); kept]);
+            let (mut counts, mut wide) = (DriftCounts::new(self.model), vec![Vec::new(); kept]);
             let mut keys = Vec::with_capacity(columns.len() * rows.len());
-            tally.rows = rows.len() as u64;
+            counts.rows = rows.len() as u64;
             for (feature, column) in columns.iter().enumerate() {
                 column.read(
                     rows.clone(),
                     block.first_row,
                     &mut wide[feature % kept],
-                    &mut tally.features[feature],
+                    &mut counts.features[feature],
                 );
                 self.narrowings[feature].apply(&wide[feature % kept], &mut keys);
             }
-            task(KeyedRows { rows, keys }, &wide, tally)
+            task(KeyedRows { rows, keys }, &wide, counts)
         };
         (0..block.rows.div_ceil(length)).into_par_iter().map(run).collect()
     }

@@ -8,7 +8,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{ArrowNativeType, DECIMAL64_MAX_PRECISION, DataType, Decimal128Type, Int64Type};
 use arrowwood_table::{Codes, Kind, LevelMatcher, Memo, Piece, Value, floor_key, has_order_keys};
 
-use super::tally::FeatureTally;
+use super::drift::FeatureCounts;
 use crate::model::{Feature, Model, Test};
 
 /// The key of a missing value, above all others.
@@ -147,13 +147,13 @@ fn rank(thresholds: &[Value], value: &Value) -> u64 {
 }
 
 impl Cells {
-    /// Replaces `out` with the keys of `rows`, and tallies them. The block starts after `first_row` rows.
+    /// Replaces `out` with the keys of `rows`, and histograms them. The block starts after `first_row` rows.
     pub(super) fn read(
         &self,
         rows: Range<usize>,
         first_row: u64,
         out: &mut Vec<u64>,
-        tally: &mut FeatureTally,
+        counts: &mut FeatureCounts,
     ) {
         match self {
             Self::Ordered(piece) => {
@@ -163,7 +163,7 @@ impl Cells {
                 }
                 if let Some(nulls) = nulls {
                     (!nulls.inner()).set_indices().for_each(|row| out[row] = MISSING);
-                    tally.missing += nulls.null_count() as u64;
+                    counts.missing += nulls.null_count() as u64;
                 }
             }
             Self::Coded { codes, values, keys, unseen_is_missing } => {
@@ -172,12 +172,12 @@ impl Cells {
                     Codes::U16(codes) => look_up(&codes[rows.clone()], keys, out),
                     Codes::U32(codes) => look_up(&codes[rows.clone()], keys, out),
                 };
-                tally.missing += missing;
-                tally.unseen += unseen;
-                if unseen > 0 && tally.first_unseen.is_none() {
+                counts.missing += missing;
+                counts.unseen += unseen;
+                if unseen > 0 && counts.first_unseen.is_none() {
                     let row = rows.start + out.iter().take_while(|&&key| key != UNSEEN).count();
                     let level = Value::at(values, codes.get(row) as usize);
-                    tally.first_unseen =
+                    counts.first_unseen =
                         level.map(|level| (first_row + row as u64 + 1, level.display(values.data_type())));
                 }
                 if unseen > 0 && *unseen_is_missing {

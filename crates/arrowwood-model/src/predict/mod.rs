@@ -5,10 +5,10 @@
 //! holds one test and no branch. Where a node has few, they go on a step at a time.
 
 mod blend;
+mod drift;
 mod forest;
 mod input;
 mod step;
-mod tally;
 
 use std::ops::Range;
 
@@ -23,8 +23,8 @@ use step::Step;
 use crate::model::Model;
 
 pub use blend::Blend;
+pub use drift::{Drift, DriftCounts};
 pub use forest::Estimates;
-pub use tally::{Surprise, Tally};
 
 /// Rows are routed in runs whose keys stay in the cache.
 const RUN_ROWS: usize = 4096;
@@ -88,12 +88,17 @@ pub struct Routes {
     /// Each target's predictions, unless the model [is plain](Model::is_plain) and `nodes` says it all.
     pub estimates: Vec<Estimates>,
     /// The missing values and unseen levels that were met.
-    pub tally: Tally,
+    pub drift_counts: DriftCounts,
 }
 
 impl Routes {
     fn empty(model: &Model) -> Self {
-        Self { nodes: Vec::new(), blends: Vec::new(), estimates: Vec::new(), tally: Tally::new(model) }
+        Self {
+            nodes: Vec::new(),
+            blends: Vec::new(),
+            estimates: Vec::new(),
+            drift_counts: DriftCounts::new(model),
+        }
     }
 }
 
@@ -137,14 +142,16 @@ impl<'a> Router<'a> {
     #[doc(hidden)]
     pub fn route_tree(&self, block: &Block, mask: Option<&BooleanBuffer>) -> Routes {
         let mut routes = Routes { nodes: vec![0; block.rows], ..Routes::empty(self.model) };
-        routes.tally.rows = block.rows as u64;
+        routes.drift_counts.rows = block.rows as u64;
         let columns: Vec<_> =
             self.inputs.iter().zip(&block.pieces).map(|(input, piece)| input.open(piece)).collect();
         let mut keys = vec![Vec::new(); columns.len()];
         for (run, nodes) in routes.nodes.chunks_mut(RUN_ROWS).enumerate() {
             let rows = run * RUN_ROWS..run * RUN_ROWS + nodes.len();
-            for ((column, keys), tally) in columns.iter().zip(&mut keys).zip(&mut routes.tally.features) {
-                column.read(rows.clone(), block.first_row, keys, tally);
+            for ((column, keys), counts) in
+                columns.iter().zip(&mut keys).zip(&mut routes.drift_counts.features)
+            {
+                column.read(rows.clone(), block.first_row, keys, counts);
             }
             let routed: Vec<u16> = match mask {
                 Some(mask) => {
@@ -154,8 +161,10 @@ impl<'a> Router<'a> {
             };
             self.descend(&keys, routed.clone(), nodes);
             if self.shares {
-                let ends = routed.into_iter().map(|row| (usize::from(row), nodes[usize::from(row)] as usize));
-                let stopped = ends.filter(|&(_, node)| matches!(self.steps[node], Step::Sharing { .. }));
+                let last_nodes =
+                    routed.into_iter().map(|row| (usize::from(row), nodes[usize::from(row)] as usize));
+                let stopped =
+                    last_nodes.filter(|&(_, node)| matches!(self.steps[node], Step::Sharing { .. }));
                 let blend =
                     |(row, node)| Blend { row: rows.start + row, parts: self.parts(node, &keys, row) };
                 routes.blends.extend(stopped.map(blend));
@@ -165,7 +174,7 @@ impl<'a> Router<'a> {
     }
 
     /// Finds the last node of each row of a run that is listed in `order`, given every feature's keys.
-    fn descend(&self, keys: &[Vec<u64>], mut order: Vec<u16>, ends: &mut [u32]) {
+    fn descend(&self, keys: &[Vec<u64>], mut order: Vec<u16>, last_nodes: &mut [u32]) {
         let (mut spare, mut moving) = (vec![0; order.len()], Vec::new());
         // Nodes that are yet to be visited, each with its stretch of `order`.
         let mut open: Vec<(usize, Range<usize>)> = vec![(0, 0..order.len())];
@@ -173,30 +182,30 @@ impl<'a> Router<'a> {
             let (mut rows, mut step) = (&mut order[stretch.clone()], &self.steps[node]);
             if let Step::Sharing { feature, step: own } = step {
                 let routed = divide(rows, &mut spare, &keys[*feature], |key| !self.is_shared(node, key));
-                rows[routed..].iter().for_each(|&row| ends[usize::from(row)] = node as u32);
+                rows[routed..].iter().for_each(|&row| last_nodes[usize::from(row)] = node as u32);
                 (rows, step, stretch.end) = (&mut rows[..routed], own, stretch.start + routed);
             }
             match step {
-                Step::Leaf => rows.iter().for_each(|&row| ends[usize::from(row)] = node as u32),
-                Step::Binary { feature, gate, children } if rows.len() >= FEW_ROWS => {
-                    let middle =
-                        stretch.start + divide(rows, &mut spare, &keys[*feature], |key| gate.passes(key));
+                Step::Leaf => rows.iter().for_each(|&row| last_nodes[usize::from(row)] = node as u32),
+                Step::Binary { feature, predicate, children } if rows.len() >= FEW_ROWS => {
+                    let middle = stretch.start
+                        + divide(rows, &mut spare, &keys[*feature], |key| predicate.passes(key));
                     open.extend([(children[0], stretch.start..middle), (children[1], middle..stretch.end)]);
                 }
                 _ => moving.extend(rows.iter().map(|&row| (u32::from(row), node as u32))),
             }
         }
-        self.walk(keys, moving, ends);
+        self.walk(keys, moving, last_nodes);
     }
 
     /// Finishes some rows, each from the node that it has reached. All take one step before any takes another.
-    fn walk(&self, keys: &[Vec<u64>], mut moving: Vec<(u32, u32)>, ends: &mut [u32]) {
+    fn walk(&self, keys: &[Vec<u64>], mut moving: Vec<(u32, u32)>, last_nodes: &mut [u32]) {
         while !moving.is_empty() {
             // A large tree is far beyond the cache. With no branch here, its nodes are fetched many at a time.
             let mut left = 0;
             for index in 0..moving.len() {
                 let (row, node) = moving[index];
-                (ends[row as usize], moving[left]) = (node, (row, node));
+                (last_nodes[row as usize], moving[left]) = (node, (row, node));
                 left += usize::from(!matches!(self.steps[node as usize], Step::Leaf));
             }
             moving.truncate(left);
@@ -215,8 +224,8 @@ impl<'a> Router<'a> {
             step => step,
         };
         match step {
-            Step::Binary { feature, gate, children } => {
-                Some(children[usize::from(!gate.passes(keys[*feature][row]))])
+            Step::Binary { feature, predicate, children } => {
+                Some(children[usize::from(!predicate.passes(keys[*feature][row]))])
             }
             Step::Multiway(branches) => branches.child(keys[branches.feature][row]),
             Step::Leaf | Step::Sharing { .. } => None,

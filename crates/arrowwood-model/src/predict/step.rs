@@ -14,7 +14,7 @@ pub(super) enum Step<'a> {
     /// The first of the `children` takes the keys that pass.
     Binary {
         feature: usize,
-        gate: Gate<'a>,
+        predicate: KeyPredicate<'a>,
         children: [usize; 2],
     },
     Multiway(Branches<'a>),
@@ -26,7 +26,7 @@ pub(super) enum Step<'a> {
 }
 
 /// The keys that a binary split passes.
-pub(super) enum Gate<'a> {
+pub(super) enum KeyPredicate<'a> {
     /// Those with `key + shift < bound`. A shift of 1 wraps the missing key round to pass.
     Below { shift: u64, bound: u64 },
     /// The levels whose bits are set.
@@ -57,24 +57,24 @@ impl<'a> Step<'a> {
     fn of(split: &'a Split, inputs: &[Input]) -> Self {
         let (feature, first, missing) = (split.feature, split.children.start, split.missing.child());
         let missing_goes_first = missing == Some(0);
-        let (gate, passed) = match &split.test {
-            Test::IsKnown => (Gate::Below { shift: 0, bound: MISSING }, 0),
+        let (predicate, passed) = match &split.test {
+            Test::IsKnown => (KeyPredicate::Below { shift: 0, bound: MISSING }, 0),
             Test::Threshold(threshold) => {
                 let shift = u64::from(missing_goes_first);
-                (Gate::Below { shift, bound: inputs[feature].first_key_above(threshold) + shift }, 0)
+                (KeyPredicate::Below { shift, bound: inputs[feature].first_key_above(threshold) + shift }, 0)
             }
             Test::Subset(sides) => {
                 // Only the side that missing values avoid need be known; every other key goes with them.
                 let side = usize::from(missing_goes_first);
-                (bits_of(&sides[side]).map_or(Gate::Listed(&sides[side]), Gate::Marked), side)
+                (bits_of(&sides[side]).map_or(KeyPredicate::Listed(&sides[side]), KeyPredicate::Marked), side)
             }
             Test::Multiway(levels) => return Self::Multiway(Branches { feature, levels, first, missing }),
         };
-        Self::Binary { feature, gate, children: [first + passed, first + 1 - passed] }
+        Self::Binary { feature, predicate, children: [first + passed, first + 1 - passed] }
     }
 }
 
-impl Gate<'_> {
+impl KeyPredicate<'_> {
     #[inline(always)]
     pub(super) fn passes(&self, key: u64) -> bool {
         match self {

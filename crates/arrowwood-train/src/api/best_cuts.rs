@@ -8,7 +8,7 @@ use crate::data::Dataset;
 use crate::error::Error;
 use crate::fit::Prepared;
 use crate::options::Options;
-use crate::parallel::{Crew, Hands};
+use crate::parallel::{Parallelism, WorkspacePool};
 use crate::search::Search;
 use crate::settings::Settings;
 
@@ -36,7 +36,7 @@ pub fn best_cuts(mut data: Dataset) -> Result<Vec<Option<Cut>>, Error> {
     let Prepared { features, mut store, .. } = Prepared::new(data, &settings)?;
     let (search, unit) = (Search::new(&features, &settings, store.unit), store.unit);
     let mut root = store.root();
-    let choices = search.each_best(&mut root, true, &mut Hands::All(&Crew::default()));
+    let choices = search.each_best(&mut root, true, &mut Parallelism::Parallel(&WorkspacePool::default()));
     let cut = |choice: Option<_>| {
         let (threshold, branches) = choice.and_then(|(choice, _)| search.branches(&root, choice, unit))?;
         Some(Cut { threshold, branches })

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::options::{Options, Pruning};
 use crate::prune::{path_of, prune_forest, pruned_at, pruned_pessimistically};
 use crate::settings::DEFAULT_CONFIDENCE;
-use crate::tune::{Trial, pruned_by_trials};
+use crate::tune::{ValidatedTree, pruned_by_validation};
 
 /// How to prune a trained model. The method follows from whichever setting is given, as in [`Options`].
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,15 +39,18 @@ pub fn prune(model: Model, options: &PruneOptions, validation: Option<TrainingSe
         });
     }
     let model = model.with_tuning(None);
-    let try_on = |rows: TrainingSet| Trial::new(model.clone(), &rows.validated()?, None, &Default::default());
-    let trial = validation.map(try_on).transpose()?;
-    let model = match (pruning, alpha, trial) {
+    let try_on =
+        |rows: TrainingSet| ValidatedTree::new(model.clone(), &rows.validated()?, None, &Default::default());
+    let validated = validation.map(try_on).transpose()?;
+    let model = match (pruning, alpha, validated) {
         (Some(Pruning::Pessimistic), ..) => {
             pruned_pessimistically(model, confidence.unwrap_or(DEFAULT_CONFIDENCE))
         }
         (Some(pruning), Some(alpha), _) => pruned_at(model, pruning, alpha),
-        (Some(Pruning::ReducedError), _, Some(trial)) => trial.reduce_errors(),
-        (Some(pruning), _, Some(trial)) => pruned_by_trials(model, pruning, &[trial], Validation::Table),
+        (Some(Pruning::ReducedError), _, Some(validated)) => validated.reduce_errors(),
+        (Some(pruning), _, Some(validated)) => {
+            pruned_by_validation(model, pruning, &[validated], Validation::Table)
+        }
         (Some(Pruning::ReducedError), ..) => {
             return Err(Error::NothingToPruneBy("reduced-error pruning needs --validation"));
         }

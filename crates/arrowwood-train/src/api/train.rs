@@ -13,7 +13,7 @@ use crate::forest::Bags;
 use crate::options::{Options, Pruning};
 use crate::prune::{pruned_at, pruned_pessimistically};
 use crate::settings::{Settings, TreeBudget};
-use crate::tune::{Auto, Dealer, Trial, Validator, pruned_by_trials};
+use crate::tune::{Auto, FoldSplitter, ValidatedTree, Validator, pruned_by_validation};
 
 /// Without a validation table, reduced-error pruning holds out one row in this many.
 const REDUCED_ERROR_FOLDS: usize = 3;
@@ -47,7 +47,7 @@ pub fn train_with_validation(
     progress: &Progress,
 ) -> Result<Fit, Error> {
     let (labels, targets) = (&data.data.labels, data.all_labels().count());
-    options.validate_departure(targets, validation.is_some())?;
+    options.validate_forest_mode(targets, validation.is_some())?;
     let mut settings = Settings::new(options, labels.name(), labels.is_classes(), validation.is_some())?;
     let classes = if let Labels::Classes(column) = labels { column.cardinality() } else { 0 };
     settings.budget = TreeBudget::new(data.memory.trees, classes);
@@ -55,7 +55,7 @@ pub fn train_with_validation(
         return Err(Error::NeedsMemory { setting });
     }
     let (mut data, validation) = (data.validated()?, validation.map(TrainingSet::validated).transpose()?);
-    if options.departure(targets).is_some() {
+    if options.forest_mode(targets).is_some() {
         let unlabelled_rows = forest::leave_out_unlabelled(&mut data)?;
         let (model, bags, evidence, mut notes) = forest::train(data, settings, options, progress)?;
         notes.extend(timestamp_notes(&model));
@@ -70,13 +70,13 @@ pub fn train_with_validation(
     let needs_fold = pruning == Pruning::ReducedError && validation.is_none();
     let factors = data.data.labels.factors(&settings)?;
     let evidence = Evidence::new(&data, factors, is_auto || seeks_alpha || needs_fold, progress)?;
-    let dealer = Dealer { table: &data, evidence: &evidence, seed: options.seed, progress };
+    let splitter = FoldSplitter { table: &data, evidence: &evidence, seed: options.seed, progress };
     let validator = match &validation {
         Some(table) => Validator::Table(table),
-        None if is_auto || seeks_alpha => dealer.validator()?,
+        None if is_auto || seeks_alpha => splitter.validator()?,
         None => Validator::Folds { folds: Vec::new(), of: 1 },
     };
-    let fold = if needs_fold { dealer.fold(REDUCED_ERROR_FOLDS)? } else { None };
+    let fold = if needs_fold { splitter.fold(REDUCED_ERROR_FOLDS)? } else { None };
     let mut auto =
         is_auto.then(|| Auto::new(&validator, &evidence, data.features().len(), progress)).transpose()?;
     let plan =
@@ -99,18 +99,19 @@ pub fn train_with_validation(
         (Pruning::Pessimistic, ..) if settings.algorithm == Algorithm::C45 => grow(data)?,
         (Pruning::Pessimistic, ..) => pruned_pessimistically(grow(data)?, settings.confidence),
         (Pruning::ReducedError, _, Some(table)) => {
-            Trial::new(grow(data)?, table, None, progress)?.reduce_errors()
+            ValidatedTree::new(grow(data)?, table, None, progress)?.reduce_errors()
         }
         (Pruning::ReducedError, _, None) => match fold {
             Some(fold) => {
-                Trial::new(grow(data.clone().without(&fold))?, &data, Some(&fold), progress)?.reduce_errors()
+                ValidatedTree::new(grow(data.clone().without(&fold))?, &data, Some(&fold), progress)?
+                    .reduce_errors()
             }
             None => grow(data)?,
         },
         (_, Some(alpha), _) => pruned_at(grow(data)?, pruning, alpha),
         (_, None, _) => {
-            let trials = validator.trials(&data, &settings, progress)?;
-            pruned_by_trials(grow(data)?, pruning, &trials, validator.describe())
+            let validated_trees = validator.validated_trees(&data, &settings, progress)?;
+            pruned_by_validation(grow(data)?, pruning, &validated_trees, validator.describe())
         }
     };
     // Only the nodes that survive pruning need their estimates.

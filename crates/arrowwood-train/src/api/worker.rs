@@ -7,16 +7,16 @@ use arrowwood_table::{Chunk, Progress};
 use crate::data::chunked::{Chunks, Order, pack, unpack};
 use crate::data::{Audit, Dataset, Merge, Shard, Shuffle, Task};
 use crate::error::Error;
-use crate::evidence::{Hashes, Keys, Repeats, Spans, Totals, Variety};
-use crate::out_of_core::{Average, Count, Finish, Open, UsedBits};
-use crate::tune::{Ends, FindTails, Roll};
+use crate::evidence::{CountLevels, FindKeys, Hashes, Repeats, Spans, Totals};
+use crate::out_of_core::{Average, Count, Finish, RefineBins, UsedBits};
+use crate::tune::{FindTails, ListRows, ValidationStatistics};
 
 /// Evaluates `$body` with `$T` as the task of this name.
 macro_rules! with_task {
     ($name:expr, $T:ident => $body:expr) => {
         with_task!($name, $T => $body;
-            Audit, Average, Count, Ends, FindTails, Hashes, Keys, Open, Repeats, Roll, Spans, Totals, UsedBits,
-            Variety)
+            Audit, Average, Count, ValidationStatistics, FindTails, Hashes, FindKeys, RefineBins, Repeats, ListRows, Spans, Totals, UsedBits,
+            CountLevels)
     };
     ($name:expr, $T:ident => $body:expr; $($task:ty),+) => {
         match $name {
@@ -57,24 +57,24 @@ impl<'a> Worker<'a> {
         })
     }
 
-    /// Divides some chunks, and passes on each part with the number of its pile.
+    /// Divides some chunks, and passes on each part with the number of its partition.
     pub fn scatter(
         &self,
         chunks: impl Iterator<Item = io::Result<Vec<u8>>> + Send,
         sink: impl Fn(usize, Vec<u8>) -> io::Result<()> + Sync,
     ) -> Result<(), Error> {
         let finish: Finish = unpack(self.order.task)?;
-        self.read(chunks, |chunks| finish.scatter(chunks, |pile, chunk| Ok(sink(pile, chunk)?)))
+        self.read(chunks, |chunks| finish.scatter(chunks, |partition, chunk| Ok(sink(partition, chunk)?)))
     }
 
-    /// Grows the branches of a pile from all of its parts.
+    /// Grows the branches of a partition from all of its parts.
     pub fn grow(
         &self,
-        pile: usize,
+        partition: usize,
         parts: impl Iterator<Item = io::Result<Vec<u8>>> + Send,
     ) -> Result<Vec<u8>, Error> {
         let finish: Finish = unpack(self.order.task)?;
-        pack(&self.read(parts, |chunks| finish.grow(pile, chunks))?)
+        pack(&self.read(parts, |chunks| finish.grow(partition, chunks))?)
     }
 
     fn read<T>(

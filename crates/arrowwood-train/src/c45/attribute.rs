@@ -3,7 +3,7 @@
 use arrowwood_table::{Column, Kind, Value};
 
 use super::reaches;
-use crate::histogram::Census;
+use crate::histogram::ColumnStatistics;
 
 /// Neighbouring values must be further apart than this, or than a thousandth of their column's range.
 const GAP: f64 = 1e-5;
@@ -21,8 +21,8 @@ pub(super) struct Attribute<'a> {
 }
 
 impl<'a> Attribute<'a> {
-    pub fn new(column: &'a Column, census: &'a Census, rows: f64) -> Self {
-        let is_present = &census.is_present[..];
+    pub fn new(column: &'a Column, statistics: &'a ColumnStatistics, rows: f64) -> Self {
+        let is_present = &statistics.is_present[..];
         let levels = is_present.iter().filter(|&&is_present| is_present).count();
         let is_many_valued = column.kind() == Kind::Categorical && reaches(levels as f64, MANY_VALUED * rows);
         let is_inexact = column.kind() == Kind::Ordered

@@ -9,7 +9,7 @@ use arrowwood_table::Value;
 
 use super::{C45, EPSILON};
 use crate::histogram::{Run, Store, StoredColumn, with_codes};
-use crate::parallel::{Hands, concatenate};
+use crate::parallel::{Parallelism, concatenate};
 use crate::search::Workspace;
 
 /// One row, or a fraction of it.
@@ -50,7 +50,7 @@ impl Portion {
         let case = |(row, run): (u32, &Run)| Case {
             row,
             class: run.class,
-            weight: Run { mass: labels.mass_at(row as usize), ..*run }.weight(unit),
+            weight: Run { int_weight: labels.int_weight_at(row as usize), ..*run }.weight(unit),
         };
         let own: Vec<_> = (0..).zip(classes).map(case).collect();
         drop(labels);
@@ -88,14 +88,14 @@ impl Portion {
     }
 
     /// Copies these cases' rows out of `columns`, and makes the cases refer to the copy.
-    pub fn gather(&mut self, columns: &[StoredColumn], hands: &mut Hands<Workspace>) -> Store {
+    pub fn gather(&mut self, columns: &[StoredColumn], parallelism: &mut Parallelism<Workspace>) -> Store {
         self.own = std::mem::take(self).into_cases();
         let rows: Vec<u32> =
             (0..).zip(&mut self.own).map(|(row, case)| std::mem::replace(&mut case.row, row)).collect();
         let take = |columns: &mut [&StoredColumn], _: &mut Workspace| {
             columns.iter().map(|column| column.take(&rows)).collect()
         };
-        let columns = hands.share(&mut columns.iter().collect::<Vec<_>>(), 16, take, concatenate);
+        let columns = parallelism.map_reduce(&mut columns.iter().collect::<Vec<_>>(), 16, take, concatenate);
         let classes =
             self.own.chunk_by(|a, b| a.class == b.class).map(|cases| (cases[0].class, cases.len() as u32));
         Store::of_classes(columns, classes, &self.own.iter().map(|case| case.weight).collect::<Vec<_>>())
@@ -112,13 +112,13 @@ fn class_weights(cases: &[Case]) -> Vec<(u32, f64)> {
 }
 
 /// A test, read in terms of codes. Until the tree is finished, a threshold is a rank.
-pub(super) enum Route<'a> {
+pub(super) enum CodeTest<'a> {
     UpTo(u32),
     Subset(&'a [Vec<u32>; 2]),
     ByLevel,
 }
 
-impl<'a> Route<'a> {
+impl<'a> CodeTest<'a> {
     pub fn up_to(rank: u32) -> Test {
         Test::Threshold(Value::Exact { units: i256::from(i64::from(rank)), scale: 0 })
     }
@@ -143,10 +143,10 @@ impl C45<'_> {
     ) -> Vec<Portion> {
         let column = &columns[columns.partition_point(|column| (column.feature as usize) < feature)];
         let missing = self.features[feature].cardinality() as u32;
-        let (branches, shared) = with_codes!(StoredCodes, &column.codes, codes => match Route::of(test) {
-            Route::UpTo(rank) => deal(codes, cases, 2, |code| (code != missing).then_some(usize::from(code > rank))),
-            Route::Subset(sides) => deal(codes, cases, 2, |code| sides.iter().position(|side| side.binary_search(&code).is_ok())),
-            Route::ByLevel => {
+        let (branches, shared) = with_codes!(StoredCodes, &column.codes, codes => match CodeTest::of(test) {
+            CodeTest::UpTo(rank) => group_cases(codes, cases, 2, |code| (code != missing).then_some(usize::from(code > rank))),
+            CodeTest::Subset(sides) => group_cases(codes, cases, 2, |code| sides.iter().position(|side| side.binary_search(&code).is_ok())),
+            CodeTest::ByLevel => {
                 let (levels, branches, shared) = by_level(codes, cases, missing, EPSILON * self.scorer.weight_unit);
                 *test = Test::Multiway(levels);
                 (branches, shared)
@@ -171,7 +171,7 @@ fn weight_of(cases: &[Case]) -> f64 {
 }
 
 /// The cases of each branch, and those that have none.
-fn deal<C: Code>(
+fn group_cases<C: Code>(
     codes: &[C],
     cases: &[Case],
     branches: usize,
@@ -181,10 +181,10 @@ fn deal<C: Code>(
         cases.iter().map(|case| branch(codes[case.row as usize].into()).unwrap_or(branches) as u32).collect();
     let mut sizes = vec![0; branches + 1];
     arrowwood_count::Kernel::detect().histogram(&keys, &mut sizes);
-    let mut hands: Vec<Vec<Case>> = sizes.iter().map(|&size| Vec::with_capacity(size as usize)).collect();
-    keys.iter().zip(cases).for_each(|(&key, &case)| hands[key as usize].push(case));
-    let shared = hands.pop().unwrap_or_default();
-    (hands, shared)
+    let mut groups: Vec<Vec<Case>> = sizes.iter().map(|&size| Vec::with_capacity(size as usize)).collect();
+    keys.iter().zip(cases).for_each(|(&key, &case)| groups[key as usize].push(case));
+    let shared = groups.pop().unwrap_or_default();
+    (groups, shared)
 }
 
 /// The levels whose cases weigh at least `least`, those cases, and the cases with no level.
@@ -195,7 +195,7 @@ fn by_level<C: Code>(
     least: f64,
 ) -> (Vec<u32>, Vec<Vec<Case>>, Vec<Case>) {
     let (levels, (branches, shared)): (Vec<u32>, _) = if missing as usize <= cases.len() {
-        ((0..missing).collect(), deal(codes, cases, missing as usize, |code| Some(code as usize)))
+        ((0..missing).collect(), group_cases(codes, cases, missing as usize, |code| Some(code as usize)))
     } else {
         let mut levels: Vec<u32> = cases
             .iter()
@@ -204,8 +204,8 @@ fn by_level<C: Code>(
             .collect();
         levels.sort_unstable();
         levels.dedup();
-        let dealt = deal(codes, cases, levels.len(), |code| levels.binary_search(&code).ok());
-        (levels, dealt)
+        let grouped = group_cases(codes, cases, levels.len(), |code| levels.binary_search(&code).ok());
+        (levels, grouped)
     };
     let (levels, branches) =
         levels.into_iter().zip(branches).filter(|(_, cases)| weight_of(cases) >= least).unzip();

@@ -9,17 +9,17 @@ use arrowwood_model::internal::Impurity;
 use smallvec::{SmallVec, smallvec};
 
 use super::attribute::Attribute;
-use super::cases::Route;
+use super::cases::CodeTest;
 use super::score::{Candidate, ColumnScorer};
 use super::{EPSILON, exceeds};
-use crate::histogram::Lanes;
+use crate::histogram::Channels;
 use crate::search::Objective;
 
 /// Each side of a cut holds this share of a class's mean weight, but need not hold more than the cap.
 const SIDE_SHARE: f64 = 0.1;
 const SIDE_CAP: f64 = 25.0;
 
-impl<L: Lanes> ColumnScorer<'_, L> {
+impl<L: Channels> ColumnScorer<'_, L> {
     /// The cut of greatest gain, less the bits that it takes to say which cut it is.
     pub fn cut(&self, attribute: &Attribute) -> Option<Candidate> {
         let is_admissible = self.admissible(attribute);
@@ -32,32 +32,32 @@ impl<L: Lanes> ColumnScorer<'_, L> {
         let climb = |gain: f64, is_probe: bool| {
             let mut climb = Climb { column: self, is_admissible: &is_admissible, is_probe, gain, best: None };
             let total = self.known.total();
-            climb.through(0..self.tally.known, &L::zeroed(total.as_ref().len()), total);
+            climb.through(0..self.histogram.known, &L::zeroed(total.as_ref().len()), total);
             climb.best.map(|best| (best, climb.gain - penalty))
         };
         // Most columns have no cut that is worth its penalty, which is far quicker to show than which is best.
         climb(penalty - EPSILON, true)?;
         let ((last, sides), gain) = climb(0.0, false).filter(|&(_, gain)| gain >= EPSILON)?;
-        let next = (last + 1..self.tally.known).find(|&group| !self.tally.group(group).is_empty())?;
-        let threshold = attribute.threshold(self.tally.code(last), self.tally.code(next));
-        Some((Route::up_to(threshold), gain, sides.map(|mass| mass * self.unit).into()))
+        let next = (last + 1..self.histogram.known).find(|&group| !self.histogram.group(group).is_empty())?;
+        let threshold = attribute.threshold(self.histogram.code(last), self.histogram.code(next));
+        Some((CodeTest::up_to(threshold), gain, sides.map(|int_weight| int_weight * self.unit).into()))
     }
 
     /// Whether a cut may follow each group.
     fn admissible(&self, attribute: &Attribute) -> SmallVec<[bool; 256]> {
-        let (tally, least) = (self.tally, self.scorer.settings.min_leaf);
+        let (histogram, least) = (self.histogram, self.scorer.settings.min_leaf);
         let share = SIDE_SHARE * self.known_weight / self.scorer.classes;
         let least = if self.is_enough(least, share) { least } else { share.min(SIDE_CAP.max(least)) };
 
-        let mut is_admissible: SmallVec<_> = smallvec![false; tally.known];
-        let (marks, mut mass, mut previous) = (is_admissible.as_mut_slice(), 0, None);
-        for group in tally.present() {
+        let mut is_admissible: SmallVec<_> = smallvec![false; histogram.known];
+        let (marks, mut int_weight, mut previous) = (is_admissible.as_mut_slice(), 0, None);
+        for group in histogram.present() {
             if let Some(last) = previous.replace(group) {
-                let left = mass as f64 * self.unit;
+                let left = int_weight as f64 * self.unit;
                 marks[last] = self.is_enough(left.min(self.known_weight - left), least)
-                    && attribute.can_cut(tally.code(last), tally.code(group));
+                    && attribute.can_cut(histogram.code(last), histogram.code(group));
             }
-            mass += tally.group(group).entries().map(|(_, mass)| mass).sum::<i64>();
+            int_weight += histogram.group(group).entries().map(|(_, int_weight)| int_weight).sum::<i64>();
         }
         is_admissible
     }
@@ -71,11 +71,11 @@ struct Climb<'a, L> {
     is_probe: bool,
     /// The gain to beat.
     gain: f64,
-    /// The group before the cut that gained it, and the masses either side.
+    /// The group before the cut that gained it, and the integer weights either side.
     best: Option<(usize, [f64; 2])>,
 }
 
-impl<L: Lanes> Climb<'_, L> {
+impl<L: Channels> Climb<'_, L> {
     #[inline]
     fn yields_to(&self, fall: f64) -> bool {
         exceeds(self.column.gain(fall), self.gain)
@@ -83,7 +83,7 @@ impl<L: Lanes> Climb<'_, L> {
 
     /// Tries the cut after each of some `groups`, which take the left side from `low` to `high`.
     fn through(&mut self, groups: Range<usize>, low: &L, high: &L) {
-        let ColumnScorer { tally, known, .. } = *self.column;
+        let ColumnScorer { histogram, known, .. } = *self.column;
         let is_done = self.is_probe && self.best.is_some();
         if is_done
             || !self.is_admissible[groups.clone()].contains(&true)
@@ -93,13 +93,13 @@ impl<L: Lanes> Climb<'_, L> {
         }
         if groups.len() > known.walk_limit() {
             let (middle, mut sums) = (groups.start.midpoint(groups.end), low.clone());
-            tally.add_range(groups.start..middle, &mut sums);
+            histogram.add_range(groups.start..middle, &mut sums);
             self.through(groups.start..middle, low, &sums);
             return self.through(middle..groups.end, &sums, high);
         }
         let mut walk = known.walk(low);
         for group in groups {
-            known.step(&mut walk, tally.group(group));
+            known.step(&mut walk, histogram.group(group));
             if self.is_admissible[group] {
                 let fall = known.gain_at(&walk, |estimate| self.yields_to(estimate));
                 if self.yields_to(fall) {

@@ -16,13 +16,13 @@ use arrowwood_model::{Missing, Node, Split, Test, Tree};
 use arrowwood_table::{Column, Kind, Progress, Value};
 use smallvec::SmallVec;
 
-use self::cases::{Portion, Route};
+use self::cases::{CodeTest, Portion};
 use self::score::{Offer, Scorer};
 use crate::grow::{Strategy, grow};
-use crate::histogram::{Census, Store, StoredColumn};
+use crate::histogram::{ColumnStatistics, Store, StoredColumn};
 use crate::options::Pruning;
-use crate::parallel::{Hands, concatenate};
-use crate::search::{Workspace, Worth};
+use crate::parallel::{Parallelism, concatenate};
+use crate::search::{SplitGain, Workspace};
 use crate::settings::Settings;
 
 /// C4.5's tolerance: figures closer than this are equal. It decides ties, and so is part of the algorithm.
@@ -44,13 +44,13 @@ fn reaches(a: f64, b: f64) -> bool {
 pub(crate) fn build(
     store: Store,
     features: &[Column],
-    census: &[Census],
+    statistics: &[ColumnStatistics],
     settings: &Settings,
     progress: &Progress,
 ) -> Tree {
     let (columns, portion) = Portion::of_all(store);
-    let strategy = C45 { scorer: Scorer::new(features, census, settings, &portion), features, settings };
-    let root = Rows { depth: 0, columns: Arc::new(columns), portion };
+    let strategy = C45 { scorer: Scorer::new(features, statistics, settings, &portion), features, settings };
+    let root = NodeCases { depth: 0, columns: Arc::new(columns), portion };
     let raises = settings.pruning == Pruning::Pessimistic;
     let original = raises.then(|| (root.columns.clone(), root.portion.clone()));
 
@@ -62,8 +62,8 @@ pub(crate) fn build(
     }
     for split in tree.splits_mut() {
         let feature = &features[split.feature];
-        if let (Route::UpTo(rank), Kind::Ordered, Some(levels)) =
-            (Route::of(&split.test), feature.kind(), feature.levels())
+        if let (CodeTest::UpTo(rank), Kind::Ordered, Some(levels)) =
+            (CodeTest::of(&split.test), feature.kind(), feature.levels())
         {
             split.test = Value::at(levels, rank as usize).map_or(Test::IsKnown, Test::Threshold);
         }
@@ -88,23 +88,27 @@ struct C45<'a> {
 }
 
 /// Some of the rows of `columns`, which are an ancestor's until this node has been searched.
-struct Rows {
+struct NodeCases {
     depth: usize,
     columns: Arc<Vec<StoredColumn>>,
     portion: Portion,
 }
 
 impl Strategy for C45<'_> {
-    type Rows = Rows;
+    type Rows = NodeCases;
     type Choice = Offer;
     type Node = Node;
     type Workspace = Workspace;
 
-    fn shape(&self, rows: &Rows) -> (usize, usize) {
+    fn shape(&self, rows: &NodeCases) -> (usize, usize) {
         (rows.portion.len(), rows.columns.len())
     }
 
-    fn choose(&self, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Option<(Offer, Worth)> {
+    fn choose(
+        &self,
+        rows: &mut NodeCases,
+        parallelism: &mut Parallelism<Workspace>,
+    ) -> Option<(Offer, SplitGain)> {
         let (node, unit) = (rows.portion.to_leaf(), self.scorer.weight_unit);
         let least = self.settings.min_split.max(2.0 * self.settings.min_leaf);
         if rows.depth >= self.settings.max_depth
@@ -113,35 +117,44 @@ impl Strategy for C45<'_> {
         {
             return None;
         }
-        let mut store = rows.portion.gather(&rows.columns, hands);
-        let mass_unit = store.unit;
+        let mut store = rows.portion.gather(&rows.columns, parallelism);
+        let int_weight_unit = store.unit;
         let mut counted = store.root();
-        counted.count(Kernel::detect(), hands);
+        counted.count(Kernel::detect(), parallelism);
         let labels = &counted.labels;
-        let score = |columns: &mut [crate::histogram::Column], workspace: &mut Workspace| match labels.lanes()
+        let score = |columns: &mut [crate::histogram::NodeColumn], workspace: &mut Workspace| match labels
+            .channels()
         {
-            2 => self.scorer.offers::<[i64; 2]>(columns, labels, mass_unit, &mut workspace.tally),
-            _ => self.scorer.offers::<SmallVec<_>>(columns, labels, mass_unit, &mut workspace.tally),
+            2 => self.scorer.offers::<[i64; 2]>(columns, labels, int_weight_unit, &mut workspace.histogram),
+            _ => {
+                self.scorer.offers::<SmallVec<_>>(columns, labels, int_weight_unit, &mut workspace.histogram)
+            }
         };
-        let offers = hands.share(&mut counted.columns, 16, score, concatenate);
+        let offers = parallelism.map_reduce(&mut counted.columns, 16, score, concatenate);
         drop(counted);
 
         store.columns.retain(|column| offers.binary_search_by_key(&column.feature, |offer| offer.0).is_ok());
         rows.columns = Arc::new(store.columns);
         let winner = self.scorer.select(offers.into_iter().filter_map(|(_, offer)| offer).collect())?;
-        let worth = Worth { gain: winner.gain * node.weight, branches: winner.branches };
-        Some((winner, worth))
+        let split_gain = SplitGain { gain: winner.gain * node.weight, branches: winner.branches };
+        Some((winner, split_gain))
     }
 
-    fn divide(&self, rows: Rows, offer: Offer, children: &mut Vec<Rows>, _: &mut Hands<Workspace>) -> Split {
+    fn divide(
+        &self,
+        rows: NodeCases,
+        offer: Offer,
+        children: &mut Vec<NodeCases>,
+        _: &mut Parallelism<Workspace>,
+    ) -> Split {
         let Offer { feature, mut test, .. } = offer;
         let portions = self.distribute(&rows.columns, feature, &mut test, &rows.portion.into_cases());
-        let child = |portion| Rows { depth: rows.depth + 1, columns: rows.columns.clone(), portion };
+        let child = |portion| NodeCases { depth: rows.depth + 1, columns: rows.columns.clone(), portion };
         children.extend(portions.into_iter().map(child));
         Split { feature, test, missing: Missing::Shared, children: 0..0 }
     }
 
-    fn leaf(&self, rows: &Rows) -> Node {
+    fn leaf(&self, rows: &NodeCases) -> Node {
         rows.portion.to_leaf()
     }
 }

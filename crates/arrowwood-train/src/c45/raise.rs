@@ -5,9 +5,9 @@ use arrowwood_model::{Node, Split, Test, Tree};
 use super::cases::{Case, Portion, leaf_of};
 use super::{C45, reaches};
 use crate::histogram::StoredColumn;
-use crate::prune::{MARGIN, Pessimist};
+use crate::prune::{MARGIN, PessimisticBound};
 
-enum Task {
+enum Step {
     /// Recount a node from its cases, and go on to its children.
     Descend(usize, Portion),
     /// The children are pruned: keep the node, make it a leaf, or put its heaviest child in its place.
@@ -17,28 +17,28 @@ enum Task {
 struct Pruner<'a> {
     strategy: &'a C45<'a>,
     columns: &'a [StoredColumn],
-    pessimist: Pessimist,
+    error_bound: PessimisticBound,
     nodes: Vec<Node>,
     /// The estimated errors of each node that has been pruned.
     estimates: Vec<f64>,
 }
 
 pub(super) fn prune(tree: Tree, strategy: &C45, columns: &[StoredColumn], root: Portion) -> Tree {
-    let pessimist = Pessimist::new(strategy.settings.confidence);
+    let error_bound = PessimisticBound::new(strategy.settings.confidence);
     let mut pruner = Pruner {
         strategy,
         columns,
-        pessimist,
+        error_bound,
         estimates: vec![0.0; tree.nodes().len()],
         nodes: tree.into_nodes(),
     };
-    let mut tasks = vec![Task::Descend(0, root)];
-    while let Some(task) = tasks.pop() {
-        match task {
-            Task::Descend(id, portion) => pruner.descend(id, portion, &mut tasks),
-            Task::Decide(id, cases) => {
+    let mut steps = vec![Step::Descend(0, root)];
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Descend(id, portion) => pruner.descend(id, portion, &mut steps),
+            Step::Decide(id, cases) => {
                 if pruner.decide(id, &cases) {
-                    pruner.descend(id, cases.into(), &mut tasks);
+                    pruner.descend(id, cases.into(), &mut steps);
                 }
             }
         }
@@ -47,10 +47,10 @@ pub(super) fn prune(tree: Tree, strategy: &C45, columns: &[StoredColumn], root: 
 }
 
 impl Pruner<'_> {
-    fn descend(&mut self, id: usize, portion: Portion, tasks: &mut Vec<Task>) {
+    fn descend(&mut self, id: usize, portion: Portion, steps: &mut Vec<Step>) {
         let split = self.nodes[id].split.take();
         self.nodes[id] = portion.to_leaf();
-        self.estimates[id] = self.pessimist.errors(&self.nodes[id]);
+        self.estimates[id] = self.error_bound.errors(&self.nodes[id]);
         let Some(mut split) = split else { return };
 
         let cases = portion.into_cases();
@@ -65,9 +65,9 @@ impl Pruner<'_> {
             self.estimates.resize(self.nodes.len(), 0.0);
             (split.test, split.children) = (test, first..self.nodes.len());
         }
-        tasks.push(Task::Decide(id, cases));
-        tasks.extend(
-            split.children.clone().zip(branches).map(|(child, (_, portion))| Task::Descend(child, portion)),
+        steps.push(Step::Decide(id, cases));
+        steps.extend(
+            split.children.clone().zip(branches).map(|(child, (_, portion))| Step::Descend(child, portion)),
         );
         self.nodes[id].split = Some(split);
     }
@@ -96,13 +96,13 @@ impl Pruner<'_> {
     /// The estimated errors of a subtree's leaves with these cases, or any figure past `limit` if it is more.
     fn estimate(&self, root: usize, cases: &[Case], limit: f64) -> f64 {
         let Some(split) = &self.nodes[root].split else {
-            return self.pessimist.errors(&leaf_of(cases));
+            return self.error_bound.errors(&leaf_of(cases));
         };
         let (mut open, mut errors) = (self.branches(split, cases).1, 0.0);
         while let Some((id, portion)) = open.pop().filter(|_| errors <= limit) {
             match id.and_then(|id| self.nodes[id].split.as_ref()) {
                 Some(split) => open.extend(self.branches(split, &portion.into_cases()).1),
-                None => errors += self.pessimist.errors(&portion.to_leaf()),
+                None => errors += self.error_bound.errors(&portion.to_leaf()),
             }
         }
         errors

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::attribute::Attribute;
 use super::cases::Portion;
 use super::{EPSILON, exceeds};
-use crate::histogram::{self, Census, Group, Labels, Lanes, Tally, TallyBuffers};
+use crate::histogram::{self, Channels, ColumnStatistics, Group, Histogram, HistogramBuffers, NodeLabels};
 use crate::options::CategoricalSplit;
 use crate::search::{Classes, Objective, Search};
 use crate::settings::Settings;
@@ -37,15 +37,20 @@ pub(super) struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(features: &'a [Column], census: &'a [Census], settings: &'a Settings, root: &Portion) -> Self {
+    pub fn new(
+        features: &'a [Column],
+        statistics: &'a [ColumnStatistics],
+        settings: &'a Settings,
+        root: &Portion,
+    ) -> Self {
         let leaf = root.to_leaf();
         // A whole weight stands for that many rows.
         let rows =
             if root.cases().all(|case| case.weight.fract() == 0.0) { leaf.weight } else { root.len() as f64 };
         let mut attributes: Vec<_> = features
             .iter()
-            .zip(census)
-            .map(|(column, census)| Attribute::new(column, census, rows))
+            .zip(statistics)
+            .map(|(column, statistics)| Attribute::new(column, statistics, rows))
             .collect();
         if !attributes.iter().any(|attribute| attribute.is_averaged) {
             attributes.iter_mut().for_each(|attribute| attribute.is_averaged = true);
@@ -61,27 +66,28 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    /// Each of some columns that varies, with its candidate if it has a valid one. A mass of 1 weighs `unit`.
-    pub fn offers<L: Lanes>(
+    /// Each of some columns that varies, with its candidate if it has a valid one. An integer weight of 1 weighs `unit`.
+    pub fn offers<L: Channels>(
         &self,
-        columns: &[histogram::Column],
-        labels: &Labels,
+        columns: &[histogram::NodeColumn],
+        labels: &NodeLabels,
         unit: f64,
-        buffers: &mut TallyBuffers,
+        buffers: &mut HistogramBuffers,
     ) -> Vec<(u32, Option<Offer>)> {
         let (all, weight) = (Classes::<L>::new(labels.runs(), self.impurity), labels.weight() * unit);
-        let offer = |column: &histogram::Column| {
-            let mut tally = Tally::<L>::new(column, labels, &[], buffers);
-            tally.present().nth(1)?;
-            let missing = tally.missing();
-            let part = tally.has_missing.then(|| all.of_part(tally.without_missing(all.total())));
-            tally.has_missing = false;
+        let offer = |column: &histogram::NodeColumn| {
+            let mut histogram = Histogram::<L>::new(column, labels, &[], buffers);
+            histogram.present().nth(1)?;
+            let missing = histogram.missing();
+            let part = histogram.has_missing.then(|| all.of_part(histogram.without_missing(all.total())));
+            histogram.has_missing = false;
             let known = part.as_ref().unwrap_or(&all);
-            let known_weight = known.mass(known.total()) as f64 * unit;
-            let scorer = ColumnScorer { scorer: self, tally: &tally, known, unit, weight, known_weight };
+            let known_weight = known.int_weight(known.total()) as f64 * unit;
+            let scorer =
+                ColumnScorer { scorer: self, histogram: &histogram, known, unit, weight, known_weight };
             Some((
                 column.feature,
-                scorer.offer(column.feature as usize, labels, all.mass(&missing) as f64 * unit),
+                scorer.offer(column.feature as usize, labels, all.int_weight(&missing) as f64 * unit),
             ))
         };
         columns.iter().filter_map(offer).collect()
@@ -111,17 +117,17 @@ pub(super) type Candidate = (Test, f64, SmallVec<[f64; 2]>);
 /// Scores one column's tests at one node.
 pub(super) struct ColumnScorer<'a, L> {
     pub scorer: &'a Scorer<'a>,
-    pub tally: &'a Tally<'a, L>,
+    pub histogram: &'a Histogram<'a, L>,
     /// The objective for the rows that have a value.
     pub known: &'a Classes<L>,
-    /// The weight of a mass of 1, of the node, and of the rows that have a value.
+    /// The weight of an integer weight of 1, of the node, and of the rows that have a value.
     pub unit: f64,
     pub weight: f64,
     pub known_weight: f64,
 }
 
-impl<L: Lanes> ColumnScorer<'_, L> {
-    fn offer(&self, feature: usize, labels: &Labels, missing_weight: f64) -> Option<Offer> {
+impl<L: Channels> ColumnScorer<'_, L> {
+    fn offer(&self, feature: usize, labels: &NodeLabels, missing_weight: f64) -> Option<Offer> {
         let attribute = &self.scorer.attributes[feature];
         let (test, gain, branches) = match (attribute.column.kind(), self.scorer.settings.categorical_split) {
             (Kind::Categorical, CategoricalSplit::Multiway) => self.multiway()?,
@@ -159,18 +165,24 @@ impl<L: Lanes> ColumnScorer<'_, L> {
 
     fn multiway(&self) -> Option<Candidate> {
         // The levels are listed when the rows descend.
-        self.branches(Test::Multiway(Vec::new()), self.tally.present().map(|level| self.tally.group(level)))
+        self.branches(
+            Test::Multiway(Vec::new()),
+            self.histogram.present().map(|level| self.histogram.group(level)),
+        )
     }
 
-    fn subset(&self, feature: usize, labels: &Labels) -> Option<Candidate> {
-        let (Scorer { features, settings, .. }, tally) = (self.scorer, self.tally);
+    fn subset(&self, feature: usize, labels: &NodeLabels) -> Option<Candidate> {
+        let (Scorer { features, settings, .. }, histogram) = (self.scorer, self.histogram);
         let search = Search::new(features, settings, self.unit);
-        let sides = search.best_subset(feature as u32, tally, labels, self.known)?;
-        let mut masses = [(); 2].map(|()| L::zeroed(labels.lanes()));
-        for level in tally.present() {
-            let side = usize::from(sides[0].binary_search(&tally.code(level)).is_err());
-            tally.group(level).add_to(&mut masses[side], 1);
+        let sides = search.best_subset(feature as u32, histogram, labels, self.known)?;
+        let mut int_weights = [(); 2].map(|()| L::zeroed(labels.channels()));
+        for level in histogram.present() {
+            let side = usize::from(sides[0].binary_search(&histogram.code(level)).is_err());
+            histogram.group(level).add_to(&mut int_weights[side], 1);
         }
-        self.branches(Test::Subset(sides), masses.iter().map(|masses| Group::Dense(masses.as_ref())))
+        self.branches(
+            Test::Subset(sides),
+            int_weights.iter().map(|int_weights| Group::Dense(int_weights.as_ref())),
+        )
     }
 }

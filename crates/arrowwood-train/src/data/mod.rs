@@ -19,8 +19,8 @@ pub use dataset::{Dataset, Labels, Numbers, check_frequencies, check_targets, ch
 pub(crate) use extent::Extent;
 pub use outliers::{Outlier, Outliers, Tails};
 pub use pick::Pick;
-pub(crate) use task::{Bag, Merge, Part, Shard, Shuffle, Task};
+pub(crate) use task::{Batch, Merge, Shard, Shuffle, Task, Unordered};
 pub use training_set::TrainingSet;
 
 /// The integers that a histogram holds in each bin for a numeric target.
-pub(crate) const MOMENT_LANES: usize = 4;
+pub(crate) const MOMENT_CHANNELS: usize = 4;

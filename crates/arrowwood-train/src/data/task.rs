@@ -19,22 +19,22 @@ pub(crate) trait Task: Serialize + DeserializeOwned + Sync {
     fn run(&self, shard: Shard) -> Result<Self::Answer, Error>;
 }
 
-/// A job that needs some rows together: it deals them into piles that fit in memory, and then works on each.
+/// A job that needs some rows together: it deals them into partitions that fit in memory, and then works on each.
 pub(crate) trait Shuffle: Serialize + Sync {
-    /// One of the results of a pile.
+    /// One of the results of a partition.
     type Item: DeserializeOwned;
 
-    fn piles(&self) -> usize;
+    fn partitions(&self) -> usize;
 
-    /// Divides every chunk, and passes on each pile's part of it as a chunk.
+    /// Divides every chunk, and passes on each partition's part of it as a chunk.
     fn scatter(
         &self,
         chunks: Chunks,
         sink: impl Fn(usize, Vec<u8>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error>;
 
-    /// The results of one pile, from all of its chunks.
-    fn grow(&self, pile: usize, chunks: Chunks) -> Result<Vec<Self::Item>, Error>;
+    /// The results of one partition, from all of its chunks.
+    fn grow(&self, partition: usize, chunks: Chunks) -> Result<Vec<Self::Item>, Error>;
 }
 
 /// An answer that can take in another. No order of merging changes it, and the default stands for no rows.
@@ -49,7 +49,7 @@ pub(crate) enum Shard<'a> {
 }
 
 /// A run of a shard's rows. Features that were not needed may have none.
-pub(crate) struct Part<'a> {
+pub(crate) struct Batch<'a> {
     pub data: Cow<'a, Dataset>,
     /// The number of the table's rows that come before these.
     pub first_row: u64,
@@ -68,12 +68,12 @@ impl<'a> Shard<'a> {
     pub fn fold<A: Merge>(
         self,
         need: impl Fn(usize) -> arrowwood_table::Need,
-        visit: impl Fn(Part, &mut A) -> Result<(), Error> + Sync,
+        visit: impl Fn(Batch, &mut A) -> Result<(), Error> + Sync,
     ) -> Result<A, Error> {
         match self {
             Self::Whole(data) => {
                 let mut answer = A::default();
-                visit(Part { data: Cow::Borrowed(data), first_row: 0 }, &mut answer).map(|()| answer)
+                visit(Batch { data: Cow::Borrowed(data), first_row: 0 }, &mut answer).map(|()| answer)
             }
             Self::Chunks(chunks) => chunks.fold(need, visit),
         }
@@ -114,15 +114,15 @@ impl<T: Merge> Merge for Vec<T> {
 
 /// Items in no particular order.
 #[derive(Serialize, serde::Deserialize)]
-pub(crate) struct Bag<T>(pub Vec<T>);
+pub(crate) struct Unordered<T>(pub Vec<T>);
 
-impl<T> Default for Bag<T> {
+impl<T> Default for Unordered<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T: Send> Merge for Bag<T> {
+impl<T: Send> Merge for Unordered<T> {
     fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
     }

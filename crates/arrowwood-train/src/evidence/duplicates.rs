@@ -8,8 +8,8 @@ use arrowwood_table::{Column, Kind, Need, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Variety, Weighting};
-use crate::data::{Bag, ClassFactors, Labels, Merge, Part, Pick, Shard, Task, TrainingSet};
+use super::{CountLevels, Evidence, Weighting};
+use crate::data::{Batch, ClassFactors, Labels, Merge, Pick, Shard, Task, TrainingSet, Unordered};
 use crate::error::Error;
 use crate::random::uniform;
 
@@ -187,7 +187,7 @@ fn compared_features(
     let may_be_identifier =
         |column: &Column| column.kind() == Kind::Categorical && is_identifier(column.cardinality());
     if table.features().iter().any(may_be_identifier) {
-        for (is_compared, levels) in is_compared.iter_mut().zip(Variety::levels(table, progress)?) {
+        for (is_compared, levels) in is_compared.iter_mut().zip(CountLevels::levels(table, progress)?) {
             *is_compared &= !is_identifier(levels);
         }
     }
@@ -222,8 +222,12 @@ impl Comparison {
         }
         let rate = VARIETY_ROWS as f64 / sample.len() as f64;
         let rows = Pick::listed(sample.iter().map(|own| own.row).filter(|&row| uniform(!SEED, row) < rate));
-        let columns = table.ask(&Keys { comparison: self.clone(), rows }, progress)?;
-        Ok(columns.into_iter().map(|Bag(keys)| match_chance(keys)).product::<f64>().max(f64::MIN_POSITIVE))
+        let columns = table.ask(&FindKeys { comparison: self.clone(), rows }, progress)?;
+        Ok(columns
+            .into_iter()
+            .map(|Unordered(keys)| match_chance(keys))
+            .product::<f64>()
+            .max(f64::MIN_POSITIVE))
     }
 
     fn columns<'a>(&self, features: &'a [Column]) -> impl Iterator<Item = &'a Column> {
@@ -268,7 +272,7 @@ pub(crate) struct Hashes {
 
 impl Hashes {
     /// Those of some of a part's rows.
-    fn of(&self, Part { data, first_row }: &Part, mut rows: Vec<u32>) -> Vec<Hashed> {
+    fn of(&self, Batch { data, first_row }: &Batch, mut rows: Vec<u32>) -> Vec<Hashed> {
         if let Among::Sample(rates) = &self.among {
             rows.retain(|&row| {
                 uniform(SEED, first_row + u64::from(row)) < rates[data.labels.class(row as usize)]
@@ -303,10 +307,10 @@ impl Hashes {
 impl Task for Hashes {
     const NAME: &'static str = "hashes";
 
-    type Answer = Bag<Hashed>;
+    type Answer = Unordered<Hashed>;
 
     fn run(&self, shard: Shard) -> Result<Self::Answer, Error> {
-        let add = |part: Part, Bag(hashed): &mut Self::Answer| {
+        let add = |part: Batch, Unordered(hashed): &mut Self::Answer| {
             let (length, kept) = (part.data.labels.len(), part.data.kept(self.comparison.factors.as_ref()));
             let picked = if let Among::Picked(pick) = &self.among {
                 Some(pick.among(part.first_row, length))
@@ -330,23 +334,23 @@ impl Task for Hashes {
 
 /// Asks for each compared feature's keys in some rows.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Keys {
+pub(crate) struct FindKeys {
     comparison: Comparison,
     rows: Pick,
 }
 
-impl Task for Keys {
+impl Task for FindKeys {
     const NAME: &'static str = "keys";
 
-    type Answer = Vec<Bag<u64>>;
+    type Answer = Vec<Unordered<u64>>;
 
     fn run(&self, shard: Shard) -> Result<Self::Answer, Error> {
-        let add = |Part { data, first_row }: Part, columns: &mut Self::Answer| {
+        let add = |Batch { data, first_row }: Batch, columns: &mut Self::Answer| {
             let rows: Vec<_> = self.rows.among(first_row, data.labels.len()).set_indices_u32().collect();
             let keys = |column| {
                 let mut keys = Vec::new();
                 read_keys(column, &rows, &mut keys);
-                Bag(keys)
+                Unordered(keys)
             };
             columns.merge(self.comparison.columns(&data.features).map(keys).collect());
             Ok(())

@@ -15,10 +15,10 @@ use self::totals::ClassTotal;
 use crate::data::{Audit, ClassFactors, TrainingSet};
 use crate::error::Error;
 
-pub(crate) use self::duplicates::{Duplicates, Hashes, Keys};
+pub(crate) use self::duplicates::{Duplicates, FindKeys, Hashes};
 pub(crate) use self::row_numbers::{Repeats, Spans};
 pub(crate) use self::totals::Totals;
-pub(crate) use self::variety::Variety;
+pub(crate) use self::variety::CountLevels;
 
 /// What the rows that count amount to.
 pub(crate) struct Evidence {

@@ -4,7 +4,7 @@ use arrowwood_model::internal::{bits, power_of_two};
 use arrowwood_table::{Need, Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::data::{ClassFactors, Labels, Part, Shard, Task, TrainingSet, check_frequencies};
+use crate::data::{Batch, ClassFactors, Labels, Shard, Task, TrainingSet, check_frequencies};
 use crate::error::Error;
 
 /// The bits of the heaviest weight, as an integer. There is room to add 2^47 of their squares.
@@ -60,7 +60,7 @@ impl Task for Totals {
     type Answer = Vec<i128>;
 
     fn run(&self, shard: Shard) -> Result<Vec<i128>, Error> {
-        let add = |Part { data, first_row }: Part, sums: &mut Vec<i128>| {
+        let add = |Batch { data, first_row }: Batch, sums: &mut Vec<i128>| {
             if let Some(frequencies) = data.weights.as_ref().filter(|_| self.has_frequencies) {
                 check_frequencies(&frequencies.name, &frequencies.values, first_row as usize)?;
             }

@@ -8,9 +8,9 @@ use crate::error::Error;
 
 /// Asks whether any row that counts holds each code of each categorical feature, whose dictionary may have others.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Variety;
+pub(crate) struct CountLevels;
 
-impl Variety {
+impl CountLevels {
     /// The number of levels that the rows hold in each categorical feature, and 0 for the others.
     pub fn levels(table: &TrainingSet, progress: &Progress) -> Result<Vec<usize>, Error> {
         let count = |is_held: Vec<bool>| is_held.into_iter().filter(|&is_held| is_held).count();
@@ -18,8 +18,8 @@ impl Variety {
     }
 }
 
-impl Task for Variety {
-    const NAME: &'static str = "variety";
+impl Task for CountLevels {
+    const NAME: &'static str = "count levels";
 
     type Answer = Vec<Vec<bool>>;
 

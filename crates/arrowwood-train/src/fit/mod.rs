@@ -8,7 +8,7 @@ use arrowwood_table::Progress;
 use crate::data::TrainingSet;
 use crate::error::Error;
 use crate::out_of_core::Root;
-use crate::parallel::{Crew, Hands};
+use crate::parallel::{Parallelism, WorkspacePool};
 use crate::search::Search;
 use crate::settings::Settings;
 
@@ -42,8 +42,12 @@ impl TrainingSet {
         } else {
             let Prepared { features, mut store, .. } = Prepared::new(self.data.clone(), settings)?;
             let (unit, mut root) = (store.unit, store.root());
-            let (settings, crew) = (sized(root.labels.weight() * unit), Crew::default());
-            Search::new(&features, &settings, unit).each_best(&mut root, false, &mut Hands::All(&crew))
+            let (settings, pool) = (sized(root.labels.weight() * unit), WorkspacePool::default());
+            Search::new(&features, &settings, unit).each_best(
+                &mut root,
+                false,
+                &mut Parallelism::Parallel(&pool),
+            )
         };
         Ok(best.into_iter().map(|best| best.is_some_and(|(_, is_significant)| is_significant)).collect())
     }

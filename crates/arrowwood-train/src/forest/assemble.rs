@@ -1,7 +1,7 @@
 //! From the builder's nodes to a model: packing each tree, and then listing the thresholds that they use.
 
 use arrow::array::ArrayRef;
-use arrowwood_model::internal::{Bud, Forest, PackedTree, Question, threshold_type};
+use arrowwood_model::internal::{BinaryNode, Forest, PackedTree, Predicate, threshold_type};
 use arrowwood_model::{Feature, Model};
 use arrowwood_table::{Column, Value, array_of};
 use hashbrown::HashMap;
@@ -40,41 +40,45 @@ impl Grown {
     }
 
     /// Packs the nodes breadth first, which forgets the order in which they were grown.
-    pub fn new(buds: &[Bud<Neighbours>], population: &Population, features: &[Column]) -> Self {
+    pub fn new(
+        binary_nodes: &[BinaryNode<Neighbours>],
+        population: &Population,
+        features: &[Column],
+    ) -> Self {
         let (mut tree, mut thresholds) =
-            (PackedTree::with_capacity(buds.len() / 2), vec![Vec::new(); features.len()]);
-        let mut queue = Vec::with_capacity(buds.len());
+            (PackedTree::with_capacity(binary_nodes.len() / 2), vec![Vec::new(); features.len()]);
+        let mut queue = Vec::with_capacity(binary_nodes.len());
         queue.push(0);
-        for next in 0..buds.len() {
-            let fork = match &buds[queue[next]] {
-                Bud::Fork(fork) => fork,
-                Bud::Leaf(leaf) => {
+        for next in 0..binary_nodes.len() {
+            let split = match &binary_nodes[queue[next]] {
+                BinaryNode::Split(split) => split,
+                BinaryNode::Leaf(leaf) => {
                     tree.push_leaf(leaf);
                     continue;
                 }
             };
-            let feature = fork.feature as usize;
+            let feature = split.feature as usize;
             let (thresholds, levels) = (&mut thresholds[feature], &population.levels[feature]);
-            let question = match &fork.question {
-                Question::AtMost(neighbours) => {
+            let predicate = match &split.predicate {
+                Predicate::AtMost(neighbours) => {
                     thresholds.push(*neighbours);
-                    Question::AtMost(thresholds.len() as u32 - 1)
+                    Predicate::AtMost(thresholds.len() as u32 - 1)
                 }
-                Question::IsKnown => Question::IsKnown,
-                Question::Subset(sides) => {
+                Predicate::IsKnown => Predicate::IsKnown,
+                Predicate::Subset(sides) => {
                     let mut sides = sides.clone();
                     sides.iter_mut().flatten().for_each(|level| *level = levels[*level as usize]);
-                    Question::Subset(sides)
+                    Predicate::Subset(sides)
                 }
             };
-            let present = levels.last().zip(population.census[feature].is_present.last());
-            tree.push_fork(
-                fork.feature,
-                &question,
-                fork.route,
+            let present = levels.last().zip(population.statistics[feature].is_present.last());
+            tree.push_split(
+                split.feature,
+                &predicate,
+                split.route,
                 present.map_or(0, |(&before, &last)| before as usize + usize::from(last)),
             );
-            queue.extend([fork.first_child, fork.first_child + 1]);
+            queue.extend([split.first_child, split.first_child + 1]);
         }
         Self { tree, thresholds }
     }
@@ -90,8 +94,8 @@ pub(super) fn model(
 ) -> (Model, Vec<usize>) {
     let features: Vec<_> = columns
         .par_iter()
-        .zip(&population.census)
-        .map(|(column, census)| feature_of(column, census))
+        .zip(&population.statistics)
+        .map(|(column, statistics)| feature_of(column, statistics))
         .collect();
     let (thresholds, positions): (Vec<_>, Vec<_>) = (columns, &features)
         .into_par_iter()

@@ -23,9 +23,9 @@ pub(super) struct Bagging {
     originals: Vec<u32>,
     /// Each row's frequency, if its copies are drawn one by one.
     frequencies: Vec<f64>,
-    /// The class factor and the mass that a drawn row has at least.
+    /// The class factor and the integer weight that a drawn row has at least.
     least_factor: f64,
-    least_mass: i64,
+    least_int_weight: i64,
     /// How many times as often as usual a row may be drawn.
     oversampling: f64,
 }
@@ -34,11 +34,10 @@ impl Bagging {
     /// Draws a `share` of the rows, if one is given.
     pub fn new(store: Store, share: Option<f64>, seed: u64) -> Self {
         let count = share.map(|share| ((share * store.rows as f64).round() as usize).max(1));
-        let (mass, weight) = store
-            .runs
-            .iter()
-            .fold((0.0, 0.0), |(mass, weight), run| (mass + run.mass as f64, weight + run.weight(1.0)));
-        let least_factor = if count.is_some() && mass > 0.0 { weight / mass } else { 0.0 };
+        let (int_weight, weight) = store.runs.iter().fold((0.0, 0.0), |(int_weight, weight), run| {
+            (int_weight + run.int_weight as f64, weight + run.weight(1.0))
+        });
+        let least_factor = if count.is_some() && int_weight > 0.0 { weight / int_weight } else { 0.0 };
         Self {
             store,
             count,
@@ -46,7 +45,7 @@ impl Bagging {
             originals: Vec::new(),
             frequencies: Vec::new(),
             least_factor,
-            least_mass: 1,
+            least_int_weight: 1,
             oversampling: if count.is_some() { MOST_OVERSAMPLING } else { 1.0 },
         }
     }
@@ -77,7 +76,8 @@ impl Bagging {
     pub fn thin_light_rows(&mut self) {
         if self.count.is_some() {
             let rows = self.store.rows;
-            self.least_mass = (0..rows).map(|at| self.store.mass_at(at)).sum::<i64>() / rows as i64;
+            self.least_int_weight =
+                (0..rows).map(|at| self.store.int_weight_at(at)).sum::<i64>() / rows as i64;
         }
     }
 
@@ -95,25 +95,25 @@ impl Bagging {
         self.count.map_or(0.0, |count| count as f64 / self.store.rows as f64)
     }
 
-    /// The weight that a mass of 1 in a bag stands for.
+    /// The weight that an integer weight of 1 in a bag stands for.
     pub fn unit(&self) -> f64 {
         self.frequencies
             .first()
-            .map_or(self.store.unit, |first| self.store.unit * (self.store.mass_at(0) as f64 / first))
+            .map_or(self.store.unit, |first| self.store.unit * (self.store.int_weight_at(0) as f64 / first))
     }
 
     /// The rows that a tree draws. One that is drawn again weighs more.
     pub fn bag(&self, tree: usize) -> Store {
-        let (mut masses, seed) = (self.copies(tree), draw(draw(self.seed, tree as u64), 3));
+        let (mut int_weights, seed) = (self.copies(tree), draw(draw(self.seed, tree as u64), 3));
         let rate = self.share() / self.store.rows as f64;
         self.for_each_chance(|at, chance| match self.frequencies.get(at) {
             Some(frequency) => {
                 let draws = (frequency - 1.0) * self.store.rows as f64;
-                masses[at] += binomial(draw(seed, at as u64), draws, rate * chance) as i64;
+                int_weights[at] += binomial(draw(seed, at as u64), draws, rate * chance) as i64;
             }
-            None => masses[at] *= self.store.mass_at(at).max(self.least_mass),
+            None => int_weights[at] *= self.store.int_weight_at(at).max(self.least_int_weight),
         });
-        let mut bag = self.store.reweighed(&masses);
+        let mut bag = self.store.reweighed(&int_weights);
         bag.unit = self.unit();
         bag.runs
             .iter_mut()
@@ -164,7 +164,7 @@ impl Bagging {
 
     /// Visits each row with how many times as often as usual it is drawn.
     fn for_each_chance(&self, mut visit: impl FnMut(usize, f64)) {
-        let all = [Run { class: 0, len: self.store.rows as u32, mass: 0, factor: 1.0 }];
+        let all = [Run { class: 0, len: self.store.rows as u32, int_weight: 0, factor: 1.0 }];
         let mut rows = 0..self.store.rows;
         for run in if self.store.runs.is_empty() { &all[..] } else { &self.store.runs } {
             let of_class = if self.store.runs.is_empty() {
@@ -173,11 +173,11 @@ impl Bagging {
                 (run.factor / self.least_factor).min(self.oversampling)
             };
             for at in rows.by_ref().take(run.len as usize) {
-                let mass = self.store.mass_at(at);
+                let int_weight = self.store.int_weight_at(at);
                 visit(
                     at,
-                    if mass < self.least_mass {
-                        of_class * mass as f64 / self.least_mass as f64
+                    if int_weight < self.least_int_weight {
+                        of_class * int_weight as f64 / self.least_int_weight as f64
                     } else {
                         of_class
                     },

@@ -3,9 +3,9 @@
 mod assemble;
 mod bagging;
 
+mod identifiers;
 mod out_of_bag;
 mod population;
-mod screen;
 mod tune;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -21,9 +21,9 @@ use crate::data::TrainingSet;
 use crate::error::Error;
 use crate::evidence::Evidence;
 use crate::grow::{Sampled, Sampling, grow_nodes};
-use crate::histogram::Stock;
+use crate::histogram::FeatureSource;
 use crate::options::Options;
-use crate::parallel::Crew;
+use crate::parallel::WorkspacePool;
 use crate::random::draw;
 use crate::search::{Drawing, Search, Workspace};
 use crate::settings::{NODE_BYTES, Settings};
@@ -33,7 +33,7 @@ pub use out_of_bag::{Bags, OutOfBag};
 pub(crate) use population::leave_out_unlabelled;
 
 /// The multiple of its chance gain that a split on many levels forfeits.
-const CAUTION: f64 = 2.4;
+const PENALTY_FACTOR: f64 = 2.4;
 /// What a thread takes for each of the table's rows while it grows a tree.
 const BAG_BYTES_A_ROW: f64 = 48.0;
 
@@ -42,7 +42,7 @@ struct Grower<'a> {
     table: &'a TrainingSet,
     population: Arc<Population>,
     bagging: Arc<Bagging>,
-    stock: Stock<'a>,
+    feature_source: FeatureSource<'a>,
     settings: Settings,
     options: &'a Options,
     /// The weight of an effective row.
@@ -54,7 +54,7 @@ struct Grower<'a> {
 
 /// The settings that the default forest chooses.
 #[derive(Clone, Copy)]
-struct Shape {
+struct Hyperparameters {
     min_leaf: f64,
     /// How many features a node draws.
     features: usize,
@@ -79,7 +79,7 @@ pub(crate) fn train(
         if table.more_labels.is_empty() {
             notes.extend(cap_outliers(&mut table, significance, &settings, progress)?);
         }
-        notes.extend(screen::leave_out_identifiers(&mut table, &evidence, &settings, progress)?);
+        notes.extend(identifiers::leave_out_identifiers(&mut table, &evidence, &settings, progress)?);
         notes.extend(evidence.note());
     }
 
@@ -95,14 +95,14 @@ pub(crate) fn train(
     }
     if is_auto {
         bagging.without_oversampling();
-        (settings.caution, settings.spares_thresholds) = (CAUTION, true);
+        (settings.penalty_factor, settings.spares_thresholds) = (PENALTY_FACTOR, true);
         settings.row_weight = row_weight * bagging.design_effect();
     }
 
     let (features, trees) = (table.features(), options.trees.unwrap_or(1));
     let drawn =
         options.drawn_features(settings.criterion).map_or(usize::MAX, |drawn| drawn.of(features.len()));
-    let mut shape = Shape { min_leaf: settings.min_leaf, features: drawn };
+    let mut parameters = Hyperparameters { min_leaf: settings.min_leaf, features: drawn };
     let free = [options.min_leaf.is_none(), options.max_features.is_none()];
     let is_tuned = is_auto && bagging.draws_rows() && free.contains(&true);
     let grower = Grower {
@@ -110,20 +110,20 @@ pub(crate) fn train(
         constants: population.means.iter().map(|means| (0..).zip(means.iter().copied()).collect()).collect(),
         population: population.into(),
         bagging: bagging.into(),
-        stock: Stock::new(features),
+        feature_source: FeatureSource::new(features),
         settings,
         options,
         row_weight,
         progress,
     };
     if is_tuned {
-        shape = grower.choose_shape(trees, shape, free)?;
+        parameters = grower.choose_parameters(trees, parameters, free)?;
     }
-    let (mut model, mut bags) = grower.grow(trees, shape, "growing")?;
+    let (mut model, mut bags) = grower.grow(trees, parameters, "growing")?;
     if let Some(bags) = bags.as_mut().filter(|_| is_tuned)
         && let Some(mut rows) = bags.assess(&model, progress)?
     {
-        let tuning = grower.shrink(&mut model, &mut rows, shape);
+        let tuning = grower.shrink(&mut model, &mut rows, parameters);
         model = model.with_tuning(tuning).with_importances(&rows.importances);
         bags.remember(rows);
     }
@@ -141,12 +141,18 @@ impl Grower<'_> {
     }
 
     /// So many trees as a model, and the rows that each did without, if any.
-    fn grow(&self, trees: usize, shape: Shape, phase: &'static str) -> Result<(Model, Option<Bags>), Error> {
-        let Self { table, population, bagging, stock, options, progress, .. } = self;
+    fn grow(
+        &self,
+        trees: usize,
+        parameters: Hyperparameters,
+        phase: &'static str,
+    ) -> Result<(Model, Option<Bags>), Error> {
+        let Self { table, population, bagging, feature_source, options, progress, .. } = self;
         let (features, rows) = (table.features(), bagging.store.rows);
-        let settings = Settings { min_leaf: shape.min_leaf, ..self.settings.clone() };
+        let settings = Settings { min_leaf: parameters.min_leaf, ..self.settings.clone() };
         progress.begin(phase, (rows * trees) as u64);
-        let (crew, search) = (Crew::<Workspace>::default(), Search::new(features, &settings, bagging.unit()));
+        let (pool, search) =
+            (WorkspacePool::<Workspace>::default(), Search::new(features, &settings, bagging.unit()));
         let (busy, held) = (rayon::current_num_threads().min(trees) as f64, Mutex::new([0.0; 2]));
         let per_row = busy * BAG_BYTES_A_ROW + self.out_of_bag_bytes_a_row(trees);
         settings.budget.admit(per_row * rows as f64)?;
@@ -156,29 +162,31 @@ impl Grower<'_> {
             }
             // The first tree is also held unpacked, at the end.
             let settings = Settings { budget: settings.budget.for_one_of(busy + 1.0), ..settings.clone() };
-            crew.lend(|workspace| {
+            pool.lend(|workspace| {
                 let mut bag = bagging.bag(tree);
                 let bag_rows = bag.rows;
                 progress.advance((rows - bag_rows) as u64);
-                let drawing = match shape.features {
+                let drawing = match parameters.features {
                     usize::MAX => Drawing::ALL,
                     count => Drawing { count, seed: Some(draw(draw(options.seed, tree as u64), 1)) },
                 };
                 let root =
                     Sampled { rows: bag.root(), features: (0..features.len() as u32).collect(), drawing };
-                let (strategy, weight) =
-                    (Sampling::new(search, stock, population.several()), root.rows.labels.weight());
+                let (strategy, weight) = (
+                    Sampling::new(search, feature_source, population.multi_target()),
+                    root.rows.labels.weight(),
+                );
                 // With trees enough for every thread, each has one to itself.
                 let alone = (trees >= rayon::current_num_threads()).then_some(workspace);
-                let buds = grow_nodes(&strategy, (root, weight), &settings, alone, progress);
+                let binary_nodes = grow_nodes(&strategy, (root, weight), &settings, alone, progress);
                 settings
                     .budget
                     .check((bag_rows as f64 * (trees as f64 / (busy + 1.0) / 3.0).max(1.0)) as u64)?;
-                let grown = Grown::new(&buds, population, features);
+                let grown = Grown::new(&binary_nodes, population, features);
                 // The trees are alike, so the first few tell what all will take.
                 let [count, bytes] = &mut *held.lock().unwrap_or_else(PoisonError::into_inner);
                 (*count, *bytes) = (*count + 1.0, *bytes + grown.bytes(features) as f64);
-                let working = per_row * rows as f64 + (buds.len() as u64 * NODE_BYTES) as f64;
+                let working = per_row * rows as f64 + (binary_nodes.len() as u64 * NODE_BYTES) as f64;
                 settings.budget.admit(*bytes / *count * trees as f64 + working).map(|()| grown)
             })
         };
@@ -187,7 +195,7 @@ impl Grower<'_> {
         if progress.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        drop(crew);
+        drop(pool);
 
         let (model, tested) = assemble::model(grown, population, features, &settings, options.alpha);
         Ok((model, bagging.draws_rows().then(|| Bags::new(self, &tested, trees))))

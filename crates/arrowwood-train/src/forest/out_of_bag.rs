@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
 use arrow::util::bit_iterator::BitIndexIterator;
-use arrowwood_model::internal::{Forest, PackedTree, Place, class_ranges, shares};
+use arrowwood_model::internal::{Forest, NodeRef, PackedTree, class_ranges, shares};
 use arrowwood_model::{Estimates, Model, Router};
 use arrowwood_table::{Block, Column, Progress};
 use rayon::prelude::*;
@@ -14,13 +14,13 @@ use super::Grower;
 use super::bagging::Bagging;
 use super::population::Population;
 use crate::error::Error;
-use crate::histogram::Responses;
+use crate::histogram::TargetValues;
 use crate::random::draw;
 
 const BLOCK_ROWS: usize = 64 * 1024;
 /// Features are shuffled among a pool of up to about this many rows, or this many cells ...
-const POOL_ROWS: usize = 32 * 1024;
-const POOL_CELLS: usize = 8 << 20;
+const SAMPLE_ROWS: usize = 32 * 1024;
+const SAMPLE_CELLS: usize = 8 << 20;
 /// ... of which the trees between them try this many, or each at least the second number.
 const TRIED_ROWS: usize = 100_000;
 const TRIED_ROWS_A_TREE: usize = 100;
@@ -61,7 +61,7 @@ pub struct OutOfBag {
 
 /// Some of the table's rows, with their keys a row at a time.
 #[derive(Default)]
-struct Pool {
+struct PermutationSample {
     rows: Vec<usize>,
     keys: Vec<u32>,
 }
@@ -166,29 +166,29 @@ impl Bags {
         let (rows, features) = (self.rows, self.columns.len());
         progress.begin("scoring out of bag", rows as u64);
         let (router, blocks, left_out) = self.prepare(model)?;
-        let sparsity = rows.div_ceil(POOL_ROWS.min(POOL_CELLS / features.max(1)).max(1)) as u64;
-        let (mut estimates, mut pool) = (Vec::new(), Pool::default());
+        let sparsity = rows.div_ceil(SAMPLE_ROWS.min(SAMPLE_CELLS / features.max(1)).max(1)) as u64;
+        let (mut estimates, mut sample) = (Vec::new(), PermutationSample::default());
         for block in blocks {
             let runs = router.for_runs(forest, &block, |keyed, _, _| {
                 let (first, count) = (block.first_row as usize + keyed.rows.start, keyed.rows.len());
-                let mut pool = Pool::default();
+                let mut sample = PermutationSample::default();
                 for row in
                     (first..first + count).filter(|&row| draw(self.seed, row as u64).is_multiple_of(sparsity))
                 {
-                    pool.rows.push(row);
-                    pool.keys.extend((0..features).map(|feature| keyed.key(feature, row - first)));
+                    sample.rows.push(row);
+                    sample.keys.extend((0..features).map(|feature| keyed.key(feature, row - first)));
                 }
                 (
                     keyed.estimate(forest, |tree, chosen| {
                         chosen.extend(offsets(&left_out[tree], &(first..first + count)))
                     }),
-                    pool,
+                    sample,
                 )
             });
             for (later, own) in runs {
                 Estimates::extend_all(&mut estimates, later);
-                pool.rows.extend(own.rows);
-                pool.keys.extend(own.keys);
+                sample.rows.extend(own.rows);
+                sample.keys.extend(own.keys);
             }
             progress.advance(block.rows as u64);
             if progress.is_cancelled() {
@@ -199,13 +199,13 @@ impl Bags {
         let unit = model.largest_unit();
         let each: Vec<_> = (0..forest.trees.len())
             .into_par_iter()
-            .filter_map(|tree| self.rises((forest, unit), tree, &left_out[tree], &pool))
+            .filter_map(|tree| self.rises((forest, unit), tree, &left_out[tree], &sample))
             .collect();
-        let truths = match &self.population.responses {
-            Responses::Classes(targets) => {
+        let truths = match &self.population.target_values {
+            TargetValues::Classes(targets) => {
                 targets.iter().map(|(codes, _)| codes.iter().map(|&code| code.into()).collect()).collect()
             }
-            Responses::Numbers(targets) => targets.clone(),
+            TargetValues::Numbers(targets) => targets.clone(),
         };
         let weights = (0..rows)
             .map(|row| if estimates[0].row(row).is_empty() { 0.0 } else { self.population.row_weight(row) })
@@ -217,9 +217,9 @@ impl Bags {
     /// in one table, and the trees try few rows, so a rise that those explain counts as none.
     fn importances(&self, rises: &[Vec<f64>], unit: f64) -> Vec<f64> {
         let (population, trees) = (&self.population, rises.len() as f64);
-        let loss = |(target, means): (usize, &Vec<f64>)| match &population.responses {
-            Responses::Classes(_) => 1.0 - means.iter().map(|share| share * share).sum::<f64>(),
-            Responses::Numbers(targets) => {
+        let loss = |(target, means): (usize, &Vec<f64>)| match &population.target_values {
+            TargetValues::Classes(_) => 1.0 - means.iter().map(|share| share * share).sum::<f64>(),
+            TargetValues::Numbers(targets) => {
                 let error = |&row: &u32| {
                     population.influence(row as usize) / population.weight
                         * (targets[target][row as usize] / unit - means[0] / unit).powi(2)
@@ -247,11 +247,12 @@ impl Bags {
         (forest, unit): (&Forest, f64),
         position: usize,
         left_out: &BooleanBuffer,
-        pool: &Pool,
+        sample: &PermutationSample,
     ) -> Option<Vec<f64>> {
         let (tree, features, seed) =
             (&forest.trees[position], self.columns.len(), draw(!self.seed, position as u64));
-        let mut tried: Vec<_> = (0..pool.rows.len()).filter(|&at| left_out.value(pool.rows[at])).collect();
+        let mut tried: Vec<_> =
+            (0..sample.rows.len()).filter(|&at| left_out.value(sample.rows[at])).collect();
         let count = tried.len().min((TRIED_ROWS / forest.trees.len()).max(TRIED_ROWS_A_TREE));
         for turn in 0..count {
             let other = turn + (draw(seed, turn as u64) % (tried.len() - turn) as u64) as usize;
@@ -260,12 +261,12 @@ impl Bags {
         let tried = Some(&tried[..count]).filter(|tried| tried.len() > 1)?;
 
         let firsts: Vec<u32> = class_ranges(&forest.targets).iter().map(|range| range.start).collect();
-        let total: f64 = tried.iter().map(|&at| self.population.influence(pool.rows[at])).sum();
+        let total: f64 = tried.iter().map(|&at| self.population.influence(sample.rows[at])).sum();
         let (mut rises, mut last_diverted) = (vec![0.0; features], vec![usize::MAX; features]);
         let mut diversions = Vec::new();
         // Each row borrows the values of the next, which is a random permutation that moves them all.
         for (&at, &lender) in tried.iter().zip(tried.iter().cycle().skip(1)) {
-            let [own, lent] = [at, lender].map(|at| &pool.keys[at * features..][..features]);
+            let [own, lent] = [at, lender].map(|at| &sample.keys[at * features..][..features]);
             let mut place = tree.root();
             while !place.is_leaf() {
                 let feature = tree.feature(place);
@@ -275,7 +276,7 @@ impl Bags {
                     diversions.push((feature, other));
                 }
             }
-            let row = pool.rows[at];
+            let row = sample.rows[at];
             let loss = self.loss(tree, place, row, (&firsts, unit));
             for (shuffled, mut place) in diversions.drain(..) {
                 while !place.is_leaf() {
@@ -291,9 +292,9 @@ impl Bags {
 
     /// The share of a leaf that is not of a row's class, or its squared error, on average over the targets.
     /// `firsts` has the number of each target's first class, and numbers are measured in `unit`.
-    fn loss(&self, tree: &PackedTree, leaf: Place, row: usize, (firsts, unit): (&[u32], f64)) -> f64 {
-        match &self.population.responses {
-            Responses::Classes(targets) => {
+    fn loss(&self, tree: &PackedTree, leaf: NodeRef, row: usize, (firsts, unit): (&[u32], f64)) -> f64 {
+        match &self.population.target_values {
+            TargetValues::Classes(targets) => {
                 let shares = tree.shares(leaf);
                 let right = targets.iter().zip(firsts).filter_map(|((codes, _), first)| {
                     shares.binary_search_by_key(&(first + codes[row]), |share| share.class).ok()
@@ -301,7 +302,7 @@ impl Bags {
                 1.0 - right.map(|at| shares[at].weight).sum::<f64>()
                     / shares.iter().map(|share| share.weight).sum::<f64>()
             }
-            Responses::Numbers(targets) => {
+            TargetValues::Numbers(targets) => {
                 let means = tree.figures(leaf)[1..].iter().step_by(2);
                 targets
                     .iter()

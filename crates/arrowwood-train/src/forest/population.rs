@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use crate::data::{Labels, TrainingSet, check_classes};
 use crate::error::Error;
-use crate::grow::{Outline, target_of};
-use crate::histogram::{Census, Response, Responses, Store, runs};
+use crate::grow::{ModelDraft, target_of};
+use crate::histogram::{ColumnStatistics, Store, TargetColumn, TargetValues, runs};
 use crate::settings::Settings;
 
 /// The rows that count, and what they hold.
@@ -20,12 +20,12 @@ pub(super) struct Population {
     /// Each target's class shares, with any class weights, or its one mean.
     pub means: Vec<Vec<f64>>,
     /// Each target's values by the table's rows, which mean nothing for those that don't count.
-    pub responses: Responses,
+    pub target_values: TargetValues,
     pub targets: Vec<Target>,
     /// Each target's heaviest class.
     pub commonest: Vec<u32>,
     /// One for each feature.
-    pub census: Vec<Census>,
+    pub statistics: Vec<ColumnStatistics>,
     /// For each feature, the position of each code among those that are present.
     pub levels: Vec<Vec<u32>>,
 }
@@ -48,17 +48,18 @@ impl Population {
     pub fn new(table: &TrainingSet, settings: &Settings) -> Result<(Self, Store), Error> {
         let data = &table.data;
         let factors = data.labels.factors(settings)?;
-        let response = match &data.labels {
+        let target_column = match &data.labels {
             _ if !table.more_labels.is_empty() => {
-                Response::Classes { codes: Codes::U8(vec![0; data.labels.len()].into()), classes: 1 }
+                TargetColumn::Classes { codes: Codes::U8(vec![0; data.labels.len()].into()), classes: 1 }
             }
             Labels::Classes(column) => {
-                Response::Classes { codes: column.codes().clone(), classes: column.cardinality() }
+                TargetColumn::Classes { codes: column.codes().clone(), classes: column.cardinality() }
             }
-            Labels::Numbers(numbers) => Response::Numbers(numbers.values.clone()),
+            Labels::Numbers(numbers) => TargetColumn::Numbers(numbers.values.clone()),
         };
         let weights = data.weights.as_ref().map(|weights| weights.values.clone());
-        let mut store = Store::new(&mut [], response, weights.clone(), data.kept(factors.as_ref()).as_ref());
+        let mut store =
+            Store::new(&mut [], target_column, weights.clone(), data.kept(factors.as_ref()).as_ref());
 
         let (mut targets, mut commonest, mut classes, mut numbers) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -74,8 +75,9 @@ impl Population {
                     classes.push((codes.into_iter().map(position).collect(), own.len()));
                 }
             }
-            commonest.push(likeliest((0..).zip(own.iter().map(|run| run.mass as f64))).unwrap_or(0));
-            targets.push(Outline::new(target_of(labels), &mut own, factors.as_ref(), &mut store.unit).target);
+            commonest.push(likeliest((0..).zip(own.iter().map(|run| run.int_weight as f64))).unwrap_or(0));
+            targets
+                .push(ModelDraft::new(target_of(labels), &mut own, factors.as_ref(), &mut store.unit).target);
             if table.more_labels.is_empty() {
                 (0..)
                     .zip(&mut store.runs)
@@ -85,18 +87,27 @@ impl Population {
         }
         let (unit, root) = (store.unit, store.root());
         // A tree's rows may all be copies of the heaviest.
-        let heaviest = (0..root.ids.len()).map(|row| root.labels.mass_at(row)).max().unwrap_or(1);
+        let heaviest = (0..root.ids.len()).map(|row| root.labels.int_weight_at(row)).max().unwrap_or(1);
         if !(heaviest as f64 * root.ids.len() as f64 * unit).is_finite() {
             return Err(Error::WeightOverflow);
         }
-        let census: Vec<_> = data.features.par_iter().map(|column| Census::of(column, &root)).collect();
-        let levels = census.iter().map(|census| positions(&census.is_present)).collect();
-        let responses =
-            if numbers.is_empty() { Responses::Classes(classes) } else { Responses::Numbers(numbers) };
+        let statistics: Vec<_> =
+            data.features.par_iter().map(|column| ColumnStatistics::of(column, &root)).collect();
+        let levels = statistics.iter().map(|statistics| positions(&statistics.is_present)).collect();
+        let target_values =
+            if numbers.is_empty() { TargetValues::Classes(classes) } else { TargetValues::Numbers(numbers) };
         let weight = root.labels.weight() * unit;
         drop(root);
-        let mut population =
-            Self { weight, weights, means: Vec::new(), responses, targets, commonest, census, levels };
+        let mut population = Self {
+            weight,
+            weights,
+            means: Vec::new(),
+            target_values,
+            targets,
+            commonest,
+            statistics,
+            levels,
+        };
         let means = |target: usize| {
             let mut means = vec![0.0; population.targets[target].classes.len().max(1)];
             for &row in store.ids() {
@@ -112,9 +123,9 @@ impl Population {
     /// A row's class and 1, or 0 and its number, in the target at a position.
     #[inline]
     pub fn truth(&self, target: usize, row: usize) -> (u32, f64) {
-        match &self.responses {
-            Responses::Classes(targets) => (targets[target].0[row], 1.0),
-            Responses::Numbers(targets) => (0, targets[target][row]),
+        match &self.target_values {
+            TargetValues::Classes(targets) => (targets[target].0[row], 1.0),
+            TargetValues::Numbers(targets) => (0, targets[target][row]),
         }
     }
 
@@ -132,7 +143,7 @@ impl Population {
     }
 
     /// The targets, if there are several.
-    pub fn several(&self) -> Option<&Responses> {
-        (self.targets.len() > 1).then_some(&self.responses)
+    pub fn multi_target(&self) -> Option<&TargetValues> {
+        (self.targets.len() > 1).then_some(&self.target_values)
     }
 }

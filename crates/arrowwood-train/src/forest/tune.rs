@@ -9,7 +9,7 @@ use std::array::from_fn;
 
 use arrowwood_model::{Model, Tuning, Validation, likeliest};
 
-use super::{Grower, OutOfBag, Shape};
+use super::{Grower, Hyperparameters, OutOfBag};
 use crate::error::Error;
 
 /// A pilot has trees enough to draw this many rows between them, within these limits.
@@ -30,22 +30,22 @@ pub(super) const MOST_SHRUNK_CLASSES: usize = 256;
 #[derive(Clone, Copy)]
 struct Pilot {
     leaf_rows: usize,
-    shape: Shape,
+    parameters: Hyperparameters,
     loss: f64,
 }
 
 impl Grower<'_> {
     /// The best shape for so many `trees`, climbing from the `usual` one in whichever ways are free.
-    pub(super) fn choose_shape(
+    pub(super) fn choose_parameters(
         &self,
         trees: usize,
-        usual: Shape,
+        usual: Hyperparameters,
         [leaf_is_free, features_are_free]: [bool; 2],
-    ) -> Result<Shape, Error> {
+    ) -> Result<Hyperparameters, Error> {
         let pilot = |leaf_rows: usize, features: usize| {
             let min_leaf = if leaf_is_free { LEAF_ROWS[leaf_rows] * self.row_weight } else { usual.min_leaf };
-            let shape = Shape { min_leaf, features };
-            Ok::<_, Error>(Pilot { leaf_rows, shape, loss: self.pilot_loss(shape, trees)? })
+            let parameters = Hyperparameters { min_leaf, features };
+            Ok::<_, Error>(Pilot { leaf_rows, parameters, loss: self.pilot_loss(parameters, trees)? })
         };
         let climb_leaves = |start: Pilot| {
             let mut best = start;
@@ -56,7 +56,7 @@ impl Grower<'_> {
                         .is_some_and(|rows| 2.0 * rows * self.row_weight < self.population.weight)
                 };
                 while let Some(next) = best.leaf_rows.checked_add_signed(step).filter(is_allowed) {
-                    let next = pilot(next, best.shape.features)?;
+                    let next = pilot(next, best.parameters.features)?;
                     // Of two that do equally well, smaller leaves are the usual forest's.
                     if next.loss > best.loss || next.loss == best.loss && step > 0 {
                         break;
@@ -72,20 +72,21 @@ impl Grower<'_> {
 
         let (first, all) = (climb_leaves(pilot(1, usual.features)?)?, self.table.features().len());
         let mut best = first;
-        while features_are_free && best.shape.features < all {
-            let next = pilot(best.leaf_rows, (3 * best.shape.features).min(all))?;
+        while features_are_free && best.parameters.features < all {
+            let next = pilot(best.leaf_rows, (3 * best.parameters.features).min(all))?;
             if next.loss >= best.loss - MARGIN * best.loss.min((1.0 - best.loss).abs()) {
                 break;
             }
             best = next;
         }
-        Ok(if best.shape.features == first.shape.features { best } else { climb_leaves(best)? }.shape)
+        Ok(if best.parameters.features == first.parameters.features { best } else { climb_leaves(best)? }
+            .parameters)
     }
 
     /// The squared loss that so many `trees` of a shape would have, as a share of a constant's.
-    fn pilot_loss(&self, shape: Shape, trees: usize) -> Result<f64, Error> {
+    fn pilot_loss(&self, parameters: Hyperparameters, trees: usize) -> Result<f64, Error> {
         let pilots = (PILOT_ROWS / self.bagging.store.rows).clamp(PILOT_TREES[0], PILOT_TREES[1]);
-        let (model, bags) = self.grow(pilots, shape, "tuning")?;
+        let (model, bags) = self.grow(pilots, parameters, "tuning")?;
         let Some((forest, bags)) = model.forest().zip(bags) else { return Ok(1.0) };
         let (unit, mut loss, mut constant) = (model.largest_unit(), 0.0, 0.0);
         bags.for_each_halved(&model, forest, |row, votes, target, [first, second]| {
@@ -114,7 +115,12 @@ fn entry(estimate: &[(u32, f64)], class: u32) -> f64 {
 impl Grower<'_> {
     /// Shrinks a forest, and its out-of-bag estimates, by the share that gives those the least log loss or
     /// squared error. Returns a record of what was chosen.
-    pub(super) fn shrink(&self, model: &mut Model, rows: &mut OutOfBag, shape: Shape) -> Option<Tuning> {
+    pub(super) fn shrink(
+        &self,
+        model: &mut Model,
+        rows: &mut OutOfBag,
+        parameters: Hyperparameters,
+    ) -> Option<Tuning> {
         let (unit, population) = (model.largest_unit(), &self.population);
         let forest = model.forest_mut()?;
         let is_classes = forest.targets[0].is_classes();
@@ -157,7 +163,10 @@ impl Grower<'_> {
         let [loss, baseline_loss, accuracy, baseline_accuracy] = sums;
         let reported = |loss: f64| if is_classes { loss } else { (loss.sqrt() * unit).min(f64::MAX) };
         (weight > 0.0).then(|| Tuning {
-            validation: Validation::OutOfBag { min_leaf: shape.min_leaf, max_features: shape.features },
+            validation: Validation::OutOfBag {
+                min_leaf: parameters.min_leaf,
+                max_features: parameters.features,
+            },
             alpha: 0.0,
             loss: reported(loss),
             baseline_loss: reported(baseline_loss),

@@ -3,14 +3,14 @@
 use std::marker::PhantomData;
 
 use arrowwood_count::Code;
-use arrowwood_model::internal::Bud;
+use arrowwood_model::internal::BinaryNode;
 use arrowwood_model::{Node, Split};
 use arrowwood_table::Column;
 
 use super::{Strategy, graft};
-use crate::histogram::{Labels, Rows, with_codes};
-use crate::parallel::Hands;
-use crate::search::{self, Choice, Drawing, Neighbours, Search, Workspace, Worth};
+use crate::histogram::{NodeLabels, Rows, with_codes};
+use crate::parallel::Parallelism;
+use crate::search::{self, Choice, Drawing, Neighbours, Search, SplitGain, Workspace};
 use crate::settings::Settings;
 
 pub(crate) struct Counting<'a, 'rows> {
@@ -24,7 +24,7 @@ impl<'a> Counting<'a, '_> {
     }
 
     /// Whether a node may be split.
-    pub fn is_open(&self, labels: &Labels, depth: usize) -> bool {
+    pub fn is_open(&self, labels: &NodeLabels, depth: usize) -> bool {
         self.search.may_split(labels.weight(), depth) && !labels.is_pure()
     }
 }
@@ -39,13 +39,18 @@ impl<'rows> Strategy for Counting<'_, 'rows> {
         (rows.labels.len(), rows.columns.len())
     }
 
-    fn choose(&self, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Option<(Choice, Worth)> {
+    fn choose(
+        &self,
+        rows: &mut Rows,
+        parallelism: &mut Parallelism<Workspace>,
+    ) -> Option<(Choice, SplitGain)> {
         if !self.is_open(&rows.labels, rows.depth) {
             return None;
         }
-        let (choice, fall) = self.search.best(rows, hands)?;
-        let worth = Worth { gain: fall * rows.labels.weight(), branches: choice.branch_weights.len() };
-        Some((choice, worth))
+        let (choice, fall) = self.search.best(rows, parallelism)?;
+        let split_gain =
+            SplitGain { gain: fall * rows.labels.weight(), branches: choice.branch_weights.len() };
+        Some((choice, split_gain))
     }
 
     fn divide(
@@ -53,10 +58,10 @@ impl<'rows> Strategy for Counting<'_, 'rows> {
         rows: Rows<'rows>,
         choice: Choice,
         children: &mut Vec<Rows<'rows>>,
-        hands: &mut Hands<Workspace>,
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Split {
         let depth = rows.depth + 1;
-        search::apply(&self.search, rows, choice, |labels| self.is_open(labels, depth), children, hands)
+        search::apply(&self.search, rows, choice, |labels| self.is_open(labels, depth), children, parallelism)
     }
 
     fn leaf(&self, rows: &Rows) -> Node {
@@ -64,24 +69,24 @@ impl<'rows> Strategy for Counting<'_, 'rows> {
     }
 
     fn finish(&self, rows: &Rows, workspace: &mut Workspace, nodes: &mut Vec<Node>, id: usize) -> bool {
-        if !(self.search.is_twig(&rows.labels) && self.is_open(&rows.labels, rows.depth)) {
+        if !(self.search.is_small_subtree(&rows.labels) && self.is_open(&rows.labels, rows.depth)) {
             return false;
         }
-        let Workspace { twig, buds, .. } = workspace;
-        twig.features.clear();
-        twig.features.extend(rows.columns.iter().map(|column| column.feature));
+        let Workspace { small_subtree, binary_nodes, .. } = workspace;
+        small_subtree.features.clear();
+        small_subtree.features.extend(rows.columns.iter().map(|column| column.feature));
         let read =
             |feature, out: &mut [u32]| with_codes!(&rows.column(feature).codes, codes => widen(codes, out));
-        buds.push(Bud::default());
-        self.search.grow_twig((rows, &read, Drawing::ALL), twig, buds, 0);
-        let node = |bud: Bud<Neighbours>| match bud {
-            Bud::Leaf(leaf) => leaf.to_node(0, 0..u32::MAX),
-            Bud::Fork(fork) => {
-                let source = &self.search.features[fork.feature as usize];
-                fork.into_node(|[below, above]| source.threshold(below, above))
+        binary_nodes.push(BinaryNode::default());
+        self.search.grow_small_subtree((rows, &read, Drawing::ALL), small_subtree, binary_nodes, 0);
+        let node = |binary_node: BinaryNode<Neighbours>| match binary_node {
+            BinaryNode::Leaf(leaf) => leaf.to_node(0, 0..u32::MAX),
+            BinaryNode::Split(split) => {
+                let source = &self.search.features[split.feature as usize];
+                split.into_node(|[below, above]| source.threshold(below, above))
             }
         };
-        graft(nodes, id, buds.drain(..).map(node));
+        graft(nodes, id, binary_nodes.drain(..).map(node));
         true
     }
 }

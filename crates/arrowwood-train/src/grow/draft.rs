@@ -7,7 +7,7 @@ use arrowwood_model::{Feature, Model, Outcome, Target, Test, Tree};
 use arrowwood_table::{Column, Kind};
 
 use crate::data::{ClassFactors, Labels};
-use crate::histogram::{Census, Run, weight_classes};
+use crate::histogram::{ColumnStatistics, Run, weight_classes};
 use crate::settings::Settings;
 
 /// The target, with a class for each of the labels' codes.
@@ -16,23 +16,23 @@ pub(crate) fn target_of(labels: &Labels) -> Target {
 }
 
 /// A column as a model describes it. If it is categorical, it has just the levels that the training rows hold.
-pub(crate) fn feature_of(column: &Column, census: &Census) -> Feature {
+pub(crate) fn feature_of(column: &Column, statistics: &ColumnStatistics) -> Feature {
     let levels = column.levels().and_then(|levels| match column.kind() {
         Kind::Ordered => None,
         Kind::Ordinal => Some(levels.clone()),
-        Kind::Categorical => filter(levels, &BooleanArray::from(census.is_present.clone())).ok(),
+        Kind::Categorical => filter(levels, &BooleanArray::from(statistics.is_present.clone())).ok(),
     });
-    Feature::new(column.name(), column.data_type(), column.kind(), levels, census.missing_share)
+    Feature::new(column.name(), column.data_type(), column.kind(), levels, statistics.missing_share)
 }
 
 /// What is known of a model before its tree is grown.
-pub(crate) struct Outline {
+pub(crate) struct ModelDraft {
     pub target: Target,
     /// The code of each of the target's classes.
     classes: Vec<u32>,
 }
 
-impl Outline {
+impl ModelDraft {
     /// Keeps those of a target's classes that the root has `runs` of, and weights them by any `factors`.
     pub fn new(mut target: Target, runs: &mut [Run], factors: Option<&ClassFactors>, unit: &mut f64) -> Self {
         target.class_weights = factors.map_or(Vec::new(), |factors| weight_classes(runs, factors, unit));
@@ -46,11 +46,11 @@ impl Outline {
         self,
         mut tree: Tree,
         columns: &[Column],
-        census: &[Census],
+        statistics: &[ColumnStatistics],
         settings: &Settings,
     ) -> Model {
         renumber_classes(&mut tree, &self.classes);
-        let features = used_features(&mut tree, columns, census);
+        let features = used_features(&mut tree, columns, statistics);
         let Settings { algorithm, criterion, .. } = *settings;
         Model::of_tree(algorithm, criterion, self.target, features, tree)
     }
@@ -72,10 +72,10 @@ fn renumber_classes(tree: &mut Tree, present: &[u32]) {
 
 /// Describes the columns that the tree tests, and makes it refer to them and to the levels that they hold.
 /// Nothing then shows of the columns and dictionary entries that played no part.
-fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<Feature> {
-    let used = tree.renumber_features(columns.iter().zip(census));
-    let renumbered = |(_, census): &(_, &Census)| {
-        census.is_present.contains(&false).then(|| positions(&census.is_present))
+fn used_features(tree: &mut Tree, columns: &[Column], statistics: &[ColumnStatistics]) -> Vec<Feature> {
+    let used = tree.renumber_features(columns.iter().zip(statistics));
+    let renumbered = |(_, statistics): &(_, &ColumnStatistics)| {
+        statistics.is_present.contains(&false).then(|| positions(&statistics.is_present))
     };
     let levels: Vec<_> = used.iter().map(renumbered).collect();
     for split in tree.splits_mut() {
@@ -89,5 +89,5 @@ fn used_features(tree: &mut Tree, columns: &[Column], census: &[Census]) -> Vec<
         }
     }
 
-    used.into_iter().map(|(column, census)| feature_of(column, census)).collect()
+    used.into_iter().map(|(column, statistics)| feature_of(column, statistics)).collect()
 }

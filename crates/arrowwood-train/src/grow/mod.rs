@@ -5,8 +5,8 @@
 
 mod counting;
 mod draft;
+mod node;
 mod sampling;
-mod sprout;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -15,14 +15,14 @@ use arrowwood_model::{Node, Tree};
 use arrowwood_table::Progress;
 use rayon::prelude::*;
 
-use crate::parallel::{Crew, Hands, LEAST_SHARED_CELLS};
-use crate::search::Worth;
+use crate::parallel::{LEAST_SHARED_CELLS, Parallelism, WorkspacePool};
+use crate::search::SplitGain;
 use crate::settings::{Settings, TreeBudget, in_units};
 
 pub(crate) use counting::Counting;
-pub(crate) use draft::{Outline, feature_of, target_of};
+pub(crate) use draft::{ModelDraft, feature_of, target_of};
+pub(crate) use node::{GrowingNode, attach, graft};
 pub(crate) use sampling::{Sampled, Sampling};
-pub(crate) use sprout::{Sprout, attach, graft};
 
 /// Subtrees for each thread: enough that uneven ones even out.
 const SUBTREES_A_THREAD: usize = 8;
@@ -37,7 +37,7 @@ pub(crate) trait Strategy: Sync {
     /// A split that has been chosen but not yet made.
     type Choice: Send;
     /// The form that the tree's nodes take.
-    type Node: Sprout;
+    type Node: GrowingNode;
     /// One thread's reusable buffers.
     type Workspace: Default + Send;
 
@@ -48,8 +48,8 @@ pub(crate) trait Strategy: Sync {
     fn choose(
         &self,
         rows: &mut Self::Rows,
-        hands: &mut Hands<Self::Workspace>,
-    ) -> Option<(Self::Choice, Worth)>;
+        parallelism: &mut Parallelism<Self::Workspace>,
+    ) -> Option<(Self::Choice, SplitGain)>;
 
     /// Makes a split, adding each child's rows to `children`. The split's `children` are left to the builder.
     fn divide(
@@ -57,8 +57,8 @@ pub(crate) trait Strategy: Sync {
         rows: Self::Rows,
         choice: Self::Choice,
         children: &mut Vec<Self::Rows>,
-        hands: &mut Hands<Self::Workspace>,
-    ) -> <Self::Node as Sprout>::Split;
+        parallelism: &mut Parallelism<Self::Workspace>,
+    ) -> <Self::Node as GrowingNode>::Split;
 
     /// Sums up the rows of a leaf.
     fn leaf(&self, rows: &Self::Rows) -> Self::Node;
@@ -77,7 +77,7 @@ pub(crate) trait Strategy: Sync {
 }
 
 /// Grows a tree, or a branch of one, from its root's rows. The whole tree's rows weigh `tree_weight`, in the
-/// unit of [`Worth::gain`].
+/// unit of [`SplitGain::gain`].
 pub(crate) fn grow<S: Strategy<Node = Node>>(
     strategy: &S,
     root: S::Rows,
@@ -100,7 +100,8 @@ pub(crate) fn grow_nodes<S: Strategy>(
     progress: &Progress,
 ) -> Vec<S::Node> {
     let least_gain = in_units(settings.min_decrease, 1.0) * tree_weight;
-    let builder = Builder { strategy, least_gain, crew: Crew::default(), budget: &settings.budget, progress };
+    let builder =
+        Builder { strategy, least_gain, pool: WorkspacePool::default(), budget: &settings.budget, progress };
     match (settings.max_leaves, alone) {
         (Some(limit), _) => builder.best_first(root, limit),
         (None, Some(workspace)) => builder.depth_first(root, workspace),
@@ -110,9 +111,9 @@ pub(crate) fn grow_nodes<S: Strategy>(
 
 struct Builder<'a, S: Strategy> {
     strategy: &'a S,
-    /// The least [`Worth::gain`] for which a split is made.
+    /// The least [`SplitGain::gain`] for which a split is made.
     least_gain: f64,
-    crew: Crew<S::Workspace>,
+    pool: WorkspacePool<S::Workspace>,
     budget: &'a TreeBudget,
     progress: &'a Progress,
 }
@@ -132,7 +133,7 @@ impl<S: Strategy> Builder<'_, S> {
                 .into_par_iter()
                 .map(|(id, rows)| {
                     let mut children = Vec::new();
-                    (id, self.expand(rows, &mut children, &mut Hands::All(&self.crew)), children)
+                    (id, self.expand(rows, &mut children, &mut Parallelism::Parallel(&self.pool)), children)
                 })
                 .collect();
             for (id, node, children) in expanded {
@@ -151,7 +152,7 @@ impl<S: Strategy> Builder<'_, S> {
     fn finish_subtrees(&self, mut subtrees: Vec<(usize, S::Rows)>, nodes: &mut Vec<S::Node>) {
         // Largest first, so that the last to finish is short.
         subtrees.sort_by_key(|(_, rows)| Reverse(self.strategy.shape(rows).0));
-        let grow_subtree = |(id, rows)| (id, self.crew.lend(|workspace| self.depth_first(rows, workspace)));
+        let grow_subtree = |(id, rows)| (id, self.pool.lend(|workspace| self.depth_first(rows, workspace)));
         let grown: Vec<_> = subtrees.into_iter().par_bridge().map(grow_subtree).collect();
         nodes.reserve(grown.iter().map(|(_, subtree)| subtree.len()).sum());
         for (id, subtree) in grown {
@@ -172,7 +173,7 @@ impl<S: Strategy> Builder<'_, S> {
                 self.budget.spend(added as u64 * self.budget.node_bytes(rows_a_node), count);
                 continue;
             }
-            let node = self.expand(rows, &mut children, &mut Hands::One(workspace));
+            let node = self.expand(rows, &mut children, &mut Parallelism::Serial(workspace));
             let waiting = stack.len();
             stack.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
             // The smallest goes first, which keeps the stack logarithmic however deep the tree.
@@ -190,12 +191,12 @@ impl<S: Strategy> Builder<'_, S> {
         let mut leaves = 1;
         loop {
             for (id, mut rows) in fresh.drain(..) {
-                let mut hands = self.hands_for(&rows, &mut workspace);
-                match (leaves < max_leaves).then(|| self.choose(&mut rows, &mut hands)).flatten() {
-                    Some((choice, worth)) => {
+                let mut parallelism = self.hands_for(&rows, &mut workspace);
+                match (leaves < max_leaves).then(|| self.choose(&mut rows, &mut parallelism)).flatten() {
+                    Some((choice, split_gain)) => {
                         // The bits of a non-negative float sort as it does.
-                        queue.push((worth.gain.max(0.0).abs().to_bits(), Reverse(id)));
-                        waiting.insert(id, (rows, choice, worth.branches));
+                        queue.push((split_gain.gain.max(0.0).abs().to_bits(), Reverse(id)));
+                        waiting.insert(id, (rows, choice, split_gain.branches));
                     }
                     None => nodes[id] = self.leaf(&rows),
                 }
@@ -207,8 +208,8 @@ impl<S: Strategy> Builder<'_, S> {
                 continue;
             }
             leaves += branches - 1;
-            let mut hands = self.hands_for(&rows, &mut workspace);
-            let node = self.divide(rows, choice, &mut children, &mut hands);
+            let mut parallelism = self.hands_for(&rows, &mut workspace);
+            let node = self.divide(rows, choice, &mut children, &mut parallelism);
             fresh.extend(attach(&mut nodes, id, node, children.len()).zip(children.drain(..)));
         }
     }
@@ -217,10 +218,10 @@ impl<S: Strategy> Builder<'_, S> {
         &self,
         mut rows: S::Rows,
         children: &mut Vec<S::Rows>,
-        hands: &mut Hands<S::Workspace>,
+        parallelism: &mut Parallelism<S::Workspace>,
     ) -> S::Node {
-        match self.choose(&mut rows, hands) {
-            Some((choice, _)) => self.divide(rows, choice, children, hands),
+        match self.choose(&mut rows, parallelism) {
+            Some((choice, _)) => self.divide(rows, choice, children, parallelism),
             None => self.leaf(&rows),
         }
     }
@@ -230,10 +231,10 @@ impl<S: Strategy> Builder<'_, S> {
         rows: S::Rows,
         choice: S::Choice,
         children: &mut Vec<S::Rows>,
-        hands: &mut Hands<S::Workspace>,
+        parallelism: &mut Parallelism<S::Workspace>,
     ) -> S::Node {
         let bytes = self.budget.node_bytes(self.strategy.shape(&rows).0);
-        let node = S::Node::of(self.strategy.divide(rows, choice, children, hands));
+        let node = S::Node::of(self.strategy.divide(rows, choice, children, parallelism));
         self.budget.spend(bytes + (node.listed_levels() * LEVEL_BYTES) as u64, 0);
         node
     }
@@ -249,9 +250,13 @@ impl<S: Strategy> Builder<'_, S> {
     }
 
     /// Once it is stopped every node is a leaf, so the tree is soon finished.
-    fn choose(&self, rows: &mut S::Rows, hands: &mut Hands<S::Workspace>) -> Option<(S::Choice, Worth)> {
-        let choice = if self.is_stopped() { None } else { self.strategy.choose(rows, hands) };
-        choice.filter(|(_, worth)| self.least_gain == 0.0 || worth.gain >= self.least_gain)
+    fn choose(
+        &self,
+        rows: &mut S::Rows,
+        parallelism: &mut Parallelism<S::Workspace>,
+    ) -> Option<(S::Choice, SplitGain)> {
+        let choice = if self.is_stopped() { None } else { self.strategy.choose(rows, parallelism) };
+        choice.filter(|(_, split_gain)| self.least_gain == 0.0 || split_gain.gain >= self.least_gain)
     }
 
     fn is_worth_sharing(&self, rows: &S::Rows) -> bool {
@@ -259,7 +264,15 @@ impl<S: Strategy> Builder<'_, S> {
         rows * columns >= LEAST_SHARED_CELLS && rayon::current_num_threads() > 1
     }
 
-    fn hands_for<'w>(&'w self, rows: &S::Rows, workspace: &'w mut S::Workspace) -> Hands<'w, S::Workspace> {
-        if self.is_worth_sharing(rows) { Hands::All(&self.crew) } else { Hands::One(workspace) }
+    fn hands_for<'w>(
+        &'w self,
+        rows: &S::Rows,
+        workspace: &'w mut S::Workspace,
+    ) -> Parallelism<'w, S::Workspace> {
+        if self.is_worth_sharing(rows) {
+            Parallelism::Parallel(&self.pool)
+        } else {
+            Parallelism::Serial(workspace)
+        }
     }
 }

@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 
 use super::labels::placed;
 use super::moments::Moments;
-use super::several::Parts;
-use super::{Codes, Column, Labels, Run, Several, Targets, with_codes};
+use super::multi_target::PerTarget;
+use super::{Codes, MultiTarget, NodeColumn, NodeLabels, Run, Targets, with_codes};
 
 /// Rows whose moments are worked out at a time: 64 KiB of them, which stay in cache for every column.
 const BLOCK_ROWS: usize = 2048;
-/// Below this many rows, a class is counted straight into its table, without the kernel's own.
+/// Below this many rows, a class is counted straight into its histogram, without the kernel's own.
 const LEAST_KERNEL_ROWS: usize = 24;
 
 #[derive(Default)]
@@ -22,10 +22,10 @@ pub(crate) struct CountBuffers {
     moments: Vec<Moments>,
 }
 
-impl Labels<'_> {
+impl NodeLabels<'_> {
     /// Into how many shares a thread to divide the columns. Each share works out the rows' moments anew.
     pub fn shares(&self) -> usize {
-        if self.scale().is_some() || self.several.is_some() { 1 } else { 16 }
+        if self.scale().is_some() || self.multi_target.is_some() { 1 } else { 16 }
     }
 
     /// Replaces `out` with the moments of some rows of a numeric target.
@@ -50,33 +50,34 @@ impl Labels<'_> {
         );
     }
 
-    /// Adds these rows to the table of each column, whose rows they are. An empty table counts as zeros.
+    /// Adds these rows to the histogram of each column, whose rows they are. An empty histogram counts as zeros.
     pub fn count<'c, 'r: 'c>(
         &self,
         kernel: Kernel,
-        columns: impl Iterator<Item = &'c mut Column<'r>>,
+        columns: impl Iterator<Item = &'c mut NodeColumn<'r>>,
         buffers: &mut CountBuffers,
     ) {
-        let lanes = self.lanes();
+        let channels = self.channels();
         let columns = columns.map(|column| {
-            if column.table.is_empty() {
+            if column.histogram.is_empty() {
                 // Classes drop out from node to node, and an allocator keeps pages for every size it is asked for.
-                let cells = column.slots as usize * lanes;
-                column.table = vec![
-                    0;
-                    column.slots as usize
-                        * if lanes > 8 { lanes.next_power_of_two() } else { lanes }
-                ];
-                column.table.truncate(cells);
+                let cells = column.slots as usize * channels;
+                column.histogram =
+                    vec![
+                        0;
+                        column.slots as usize
+                            * if channels > 8 { channels.next_power_of_two() } else { channels }
+                    ];
+                column.histogram.truncate(cells);
             }
-            (&column.codes, column.table.as_mut_slice())
+            (&column.codes, column.histogram.as_mut_slice())
         });
-        if let Some(several) = self.several {
-            return several.count(kernel, self.len(), columns.collect(), &mut buffers.moments);
+        if let Some(multi_target) = self.multi_target {
+            return multi_target.count(kernel, self.len(), columns.collect(), &mut buffers.moments);
         }
         match &self.targets {
-            Targets::Classes(runs) => columns.for_each(|(codes, table)| {
-                with_codes!(codes, codes => self.count_classes(kernel, runs, codes, table, buffers));
+            Targets::Classes(runs) => columns.for_each(|(codes, histogram)| {
+                with_codes!(codes, codes => self.count_classes(kernel, runs, codes, histogram, buffers));
             }),
             Targets::Numbers { .. } => {
                 count_moments(kernel, self.len(), columns, &mut buffers.moments, |rows, out| {
@@ -91,17 +92,17 @@ impl Labels<'_> {
         kernel: Kernel,
         runs: &[Run],
         codes: &[C],
-        table: &mut [i64],
+        histogram: &mut [i64],
         buffers: &mut CountBuffers,
     ) {
-        let lanes = runs.len();
-        let slots = table.len() / lanes;
-        for (lane, (_, rows)) in placed(runs).enumerate() {
+        let channels = runs.len();
+        let slots = histogram.len() / channels;
+        for (channel, (_, rows)) in placed(runs).enumerate() {
             let codes = &codes[rows.clone()];
-            let cells = table.chunks_exact_mut(lanes).map(|cells| &mut cells[lane]);
+            let cells = histogram.chunks_exact_mut(channels).map(|cells| &mut cells[channel]);
             if codes.len() < LEAST_KERNEL_ROWS.max(slots) {
                 for (row, &code) in rows.zip(codes) {
-                    table[code.into() as usize * lanes + lane] += self.mass_at(row);
+                    histogram[code.into() as usize * channels + channel] += self.int_weight_at(row);
                 }
             } else if self.weights.is_empty() {
                 kernel.histogram(codes, zeroed(&mut buffers.counts, slots));
@@ -114,8 +115,8 @@ impl Labels<'_> {
     }
 }
 
-impl Several {
-    /// Counts so many rows into the table of each column, which must be zeros.
+impl MultiTarget {
+    /// Counts so many rows into the histogram of each column, which must be zeros.
     fn count(
         &self,
         kernel: Kernel,
@@ -124,26 +125,26 @@ impl Several {
         moments: &mut Vec<Moments>,
     ) {
         match &self.parts {
-            Parts::Classes(parts, entries) => {
+            PerTarget::Classes(parts, entries) => {
                 for (block, entries) in entries.chunks(BLOCK_ROWS * parts.len()).enumerate() {
-                    for (codes, table) in &mut columns {
-                        with_codes!(codes, codes => add_entries(&codes[block * BLOCK_ROWS..], entries, [parts.len(), self.lanes], table));
+                    for (codes, histogram) in &mut columns {
+                        with_codes!(codes, codes => add_entries(&codes[block * BLOCK_ROWS..], entries, [parts.len(), self.channels], histogram));
                     }
                 }
             }
-            // The kernel fills a table for one target, which then takes its place among the others'.
-            Parts::Numbers(parts, all) => {
+            // The kernel fills a histogram for one target, which then takes its place among the others'.
+            PerTarget::Numbers(parts, all) => {
                 for part in 0..parts.len() {
                     let mut own: Vec<_> =
-                        columns.iter().map(|(_, table)| vec![0; table.len() / parts.len()]).collect();
-                    let tables =
+                        columns.iter().map(|(_, histogram)| vec![0; histogram.len() / parts.len()]).collect();
+                    let histograms =
                         columns.iter().zip(&mut own).map(|(&(codes, _), own)| (codes, own.as_mut_slice()));
-                    count_moments(kernel, rows, tables, moments, |rows, out| {
+                    count_moments(kernel, rows, histograms, moments, |rows, out| {
                         out.clear();
                         out.extend(rows.map(|row| all[row * parts.len() + part]));
                     });
-                    for ((_, table), own) in columns.iter_mut().zip(own) {
-                        let cells = table.as_chunks_mut().0[part..].iter_mut().step_by(parts.len());
+                    for ((_, histogram), own) in columns.iter_mut().zip(own) {
+                        let cells = histogram.as_chunks_mut().0[part..].iter_mut().step_by(parts.len());
                         cells.zip(own.as_chunks().0).for_each(|(cell, own): (&mut Moments, _)| *cell = *own);
                     }
                 }
@@ -152,19 +153,21 @@ impl Several {
     }
 }
 
-/// Adds rows that have a lane and a mass for each of so many `targets`, to a table of so many `lanes`.
+/// Adds rows that have a channel and an integer weight for each of so many `targets`, to a histogram of so many `channels`.
 fn add_entries<C: Code>(
     codes: &[C],
     entries: &[(u32, i64)],
-    [targets, lanes]: [usize; 2],
-    table: &mut [i64],
+    [targets, channels]: [usize; 2],
+    histogram: &mut [i64],
 ) {
     for (&code, entries) in codes.iter().zip(entries.chunks_exact(targets)) {
-        entries.iter().for_each(|&(lane, mass)| table[code.into() as usize * lanes + lane as usize] += mass);
+        entries.iter().for_each(|&(channel, int_weight)| {
+            histogram[code.into() as usize * channels + channel as usize] += int_weight
+        });
     }
 }
 
-/// Adds so many rows to the table of each column. `expand` replaces a buffer with the moments of some.
+/// Adds so many rows to the histogram of each column. `expand` replaces a buffer with the moments of some.
 fn count_moments<'c, 'r: 'c>(
     kernel: Kernel,
     rows: usize,
@@ -176,18 +179,20 @@ fn count_moments<'c, 'r: 'c>(
     fn add_block<C: Code>(kernel: Kernel, columns: &mut [(&[C], &mut [Moments])], moments: &[Moments]) {
         let mut blocks: SmallVec<[_; 16]> = columns
             .iter_mut()
-            .map(|(codes, table)| (codes.split_off(..moments.len()).unwrap_or_default(), &mut **table))
+            .map(|(codes, histogram)| {
+                (codes.split_off(..moments.len()).unwrap_or_default(), &mut **histogram)
+            })
             .collect();
         kernel.sum_lanes(&mut blocks, moments);
     }
 
     let (mut narrow, mut middle, mut wide) = (Vec::new(), Vec::new(), Vec::new());
-    for (codes, table) in columns {
-        let table = table.as_chunks_mut().0;
+    for (codes, histogram) in columns {
+        let histogram = histogram.as_chunks_mut().0;
         match codes {
-            Codes::U8(codes) => narrow.push((&**codes, table)),
-            Codes::U16(codes) => middle.push((&**codes, table)),
-            Codes::U32(codes) => wide.push((&**codes, table)),
+            Codes::U8(codes) => narrow.push((&**codes, histogram)),
+            Codes::U16(codes) => middle.push((&**codes, histogram)),
+            Codes::U32(codes) => wide.push((&**codes, histogram)),
         }
     }
     if narrow.len() + middle.len() + wide.len() == 0 {

@@ -4,8 +4,8 @@ use arrowwood_count::{Grouping, Kernel, Mask};
 
 use super::codes::split_off;
 use super::labels::parts;
-use super::{Column, Labels, RowBuffers, Rows, with_codes};
-use crate::parallel::{Hands, concatenate};
+use super::{NodeColumn, NodeLabels, RowBuffers, Rows, with_codes};
+use crate::parallel::{Parallelism, concatenate};
 
 /// Each column's slice lies in memory of its own, so it is asked for this many columns ahead.
 const PREFETCH_COLUMNS: usize = 2;
@@ -13,14 +13,14 @@ const PREFETCH_COLUMNS: usize = 2;
 impl<'a> Rows<'a> {
     /// Divides the rows into those in `mask` and the rest. Only a child that `is_open` gets columns.
     ///
-    /// The smaller child's tables are counted while its codes are in cache, and the larger's are what
+    /// The smaller child's histograms are counted while its codes are in cache, and the larger's are what
     /// then remains of the parent's.
     pub fn bisect<W: AsMut<RowBuffers> + Default + Send>(
         self,
         kernel: Kernel,
         mask: &mut Mask,
-        is_open: impl Fn(&Labels) -> bool,
-        hands: &mut Hands<W>,
+        is_open: impl Fn(&NodeLabels) -> bool,
+        parallelism: &mut Parallelism<W>,
     ) -> [Self; 2] {
         // The larger side goes first, so that only the smaller passes through scratch space.
         let swapped = mask.count() * 2 < mask.len();
@@ -28,7 +28,8 @@ impl<'a> Rows<'a> {
             mask.invert();
         }
         let (mask, length, scale) = (&*mask, mask.count(), self.labels.scale());
-        let labels = hands.run(|workspace| self.labels.bisect(kernel, mask, &mut workspace.as_mut().scratch));
+        let labels =
+            parallelism.run(|workspace| self.labels.bisect(kernel, mask, &mut workspace.as_mut().scratch));
         let [mut larger, mut smaller] = labels.map(|labels| Self::leaf(self.depth + 1, labels));
 
         let (larger_is_open, smaller_is_open) = (is_open(&larger.labels), is_open(&smaller.labels));
@@ -39,7 +40,7 @@ impl<'a> Rows<'a> {
             // Counting a few rows twice, once on the parent's scale, beats counting all the others again.
             let own_scale = smaller.labels.scale();
             smaller.labels.rescale(scale);
-            let divide = |columns: &mut [Column<'a>], workspace: &mut W| {
+            let divide = |columns: &mut [NodeColumn<'a>], workspace: &mut W| {
                 let mut others = Vec::with_capacity(columns.len());
                 // Moments are worked out once for all columns; classes are counted a column at a time.
                 let batch = if scale.is_some() { columns.len() } else { 1 };
@@ -51,17 +52,22 @@ impl<'a> Rows<'a> {
                     for column in columns.iter_mut() {
                         with_codes!(&mut column.codes, codes => kernel.partition(codes, mask, &mut workspace.as_mut().scratch));
                         others.push(column.split_off(length));
-                        if !(column.table.is_empty()
-                            || subtracts && column.wants_table(length, &larger.labels))
+                        if !(column.histogram.is_empty()
+                            || subtracts && column.wants_histogram(length, &larger.labels))
                         {
-                            column.table = Vec::new();
+                            column.histogram = Vec::new();
                         }
                     }
                     let pairs = others[start..].iter_mut().zip(columns.iter());
-                    let due = pairs.filter(|(_, column)| !column.table.is_empty()).map(|(other, _)| other);
+                    let due =
+                        pairs.filter(|(_, column)| !column.histogram.is_empty()).map(|(other, _)| other);
                     smaller.labels.count(kernel, due, &mut workspace.as_mut().counting);
                     for (column, other) in columns.iter_mut().zip(&others[start..]) {
-                        column.table.iter_mut().zip(&other.table).for_each(|(cell, other)| *cell -= other);
+                        column
+                            .histogram
+                            .iter_mut()
+                            .zip(&other.histogram)
+                            .for_each(|(cell, other)| *cell -= other);
                     }
                 }
                 others
@@ -72,12 +78,13 @@ impl<'a> Rows<'a> {
                 }
             };
             let shares = smaller.labels.shares();
-            smaller.columns = hands
-                .beside(divide_ids, |hands| hands.share(&mut larger.columns, shares, divide, concatenate));
+            smaller.columns = parallelism.join(divide_ids, |parallelism| {
+                parallelism.map_reduce(&mut larger.columns, shares, divide, concatenate)
+            });
             smaller.ids = split_off(&mut larger.ids, length);
             if own_scale != scale {
                 smaller.labels.rescale(own_scale);
-                smaller.columns.iter_mut().for_each(|column| column.table = Vec::new());
+                smaller.columns.iter_mut().for_each(|column| column.histogram = Vec::new());
             }
         }
         if swapped { [smaller, larger] } else { [larger, smaller] }
@@ -89,11 +96,11 @@ impl<'a> Rows<'a> {
         kernel: Kernel,
         keys: &[u32],
         groups: usize,
-        is_open: impl Fn(&Labels) -> bool,
-        hands: &mut Hands<W>,
+        is_open: impl Fn(&NodeLabels) -> bool,
+        parallelism: &mut Parallelism<W>,
     ) -> Vec<Self> {
         let grouping = Grouping::new(keys, groups);
-        let labels = hands
+        let labels = parallelism
             .run(|workspace| self.labels.scatter(kernel, keys, &grouping, &mut workspace.as_mut().scratch));
         let mut children: Vec<Self> =
             labels.into_iter().map(|labels| Self::leaf(self.depth + 1, labels)).collect();
@@ -102,14 +109,14 @@ impl<'a> Rows<'a> {
         }
 
         if !self.ids.is_empty() {
-            hands.run(|workspace| grouping.apply(kernel, self.ids, &mut workspace.as_mut().scratch));
+            parallelism.run(|workspace| grouping.apply(kernel, self.ids, &mut workspace.as_mut().scratch));
         }
-        let reorder = |columns: &mut [Column], workspace: &mut W| {
+        let reorder = |columns: &mut [NodeColumn], workspace: &mut W| {
             for column in columns {
                 with_codes!(&mut column.codes, codes => grouping.apply(kernel, codes, &mut workspace.as_mut().scratch));
             }
         };
-        hands.share(&mut self.columns, 16, reorder, |(), ()| ());
+        parallelism.map_reduce(&mut self.columns, 16, reorder, |(), ()| ());
         let mut end = keys.len();
         children.iter_mut().zip(parts(self.ids, grouping.sizes())).for_each(|(child, ids)| child.ids = ids);
         for child in children.iter_mut().rev() {
@@ -124,14 +131,14 @@ impl<'a> Rows<'a> {
         children
     }
 
-    fn leaf(depth: usize, labels: Labels<'a>) -> Self {
+    fn leaf(depth: usize, labels: NodeLabels<'a>) -> Self {
         Self { depth, labels, ids: &mut [], columns: Vec::new() }
     }
 }
 
-impl Column<'_> {
+impl NodeColumn<'_> {
     /// Keeps the first `length` rows, and returns the rest, uncounted.
     fn split_off(&mut self, length: usize) -> Self {
-        Self { codes: self.codes.split_off(length), table: Vec::new(), ..*self }
+        Self { codes: self.codes.split_off(length), histogram: Vec::new(), ..*self }
     }
 }

@@ -4,7 +4,7 @@ use arrowwood_table::{Codes as TableCodes, Column as TableColumn};
 use bytemuck::{Pod, cast_slice_mut};
 use rayon::prelude::*;
 
-use super::{Codes, Column, Labels, Rows, Several, Targets};
+use super::{Codes, MultiTarget, NodeColumn, NodeLabels, Rows, Targets};
 
 /// A table of fewer cells than this stays in the cache, however it is read.
 const LEAST_TRANSPOSED_CELLS: usize = 1 << 19;
@@ -16,7 +16,7 @@ const SPARSE: usize = 32;
 const TRANSPOSED_ROWS: usize = 512;
 
 /// A table that rows are fetched from.
-pub(crate) struct Stock<'a> {
+pub(crate) struct FeatureSource<'a> {
     columns: &'a [TableColumn],
     /// The one-byte codes again, a row at a time, or nothing. Whichever features the nodes of a small
     /// subtree draw, they then find them in the same few lines of the cache.
@@ -25,7 +25,7 @@ pub(crate) struct Stock<'a> {
     sparse_rows: usize,
 }
 
-impl<'a> Stock<'a> {
+impl<'a> FeatureSource<'a> {
     pub fn new(columns: &'a [TableColumn]) -> Self {
         let (width, rows) = (columns.len(), columns.first().map_or(0, TableColumn::len));
         if rows * width < LEAST_TRANSPOSED_CELLS || width > MOST_TRANSPOSED_COLUMNS {
@@ -122,20 +122,20 @@ fn width(source: &TableColumn) -> usize {
 }
 
 impl<'a> Rows<'a> {
-    /// The same rows for the length of one search, with no columns, and with any `several` targets.
-    pub fn lend<'s>(&'s mut self, several: Option<&'s Several>) -> Rows<'s> {
+    /// The same rows for the length of one search, with no columns, and with any `multi_target` targets.
+    pub fn lend<'s>(&'s mut self, multi_target: Option<&'s MultiTarget>) -> Rows<'s> {
         self.labels.drop_absent_classes();
         let targets = match &mut self.labels.targets {
             Targets::Classes(runs) => Targets::Classes(runs.clone()),
-            &mut Targets::Numbers { ref mut values, extent, mass, scale } => {
-                Targets::Numbers { values, extent, mass, scale }
+            &mut Targets::Numbers { ref mut values, extent, int_weight, scale } => {
+                Targets::Numbers { values, extent, int_weight, scale }
             }
         };
-        let labels = Labels { weights: self.labels.weights, targets, several };
+        let labels = NodeLabels { weights: self.labels.weights, targets, multi_target };
         Rows { depth: self.depth, labels, ids: self.ids, columns: Vec::new() }
     }
 
-    /// The rows with some of a table's features, each of which was [fetched](Stock::fetch) into the next buffer.
+    /// The rows with some of a table's features, each of which was [fetched](FeatureSource::fetch) into the next buffer.
     pub fn with_fetched(self, table: &[TableColumn], features: &[u32], buffers: &'a mut [Vec<u32>]) -> Self {
         let rows = self.ids.len();
         let columns = features.iter().zip(buffers).map(|(&feature, buffer)| {
@@ -146,12 +146,12 @@ impl<'a> Rows<'a> {
                 _ => Codes::U32(&mut buffer[..rows]),
             };
             let missing = source.cardinality() as u32;
-            Column {
+            NodeColumn {
                 feature,
                 slots: missing + u32::from(source.has_missing()),
                 missing,
                 codes,
-                table: Vec::new(),
+                histogram: Vec::new(),
             }
         });
         Self { columns: columns.collect(), ..self }

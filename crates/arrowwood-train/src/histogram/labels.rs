@@ -8,26 +8,26 @@ use smallvec::SmallVec;
 
 use super::codes::split_off;
 use super::moments::{self, Moments, Scale};
-use super::{Group, Several};
+use super::{Group, MultiTarget};
 use crate::data::Extent;
 
 /// The targets and weights of a node's rows.
-pub(crate) struct Labels<'a> {
-    /// Each row's integer weight, or empty if all weigh 1. A sum of these is a *mass*; times any class
+pub(crate) struct NodeLabels<'a> {
+    /// Each row's integer weight, or empty if all weigh 1. A sum of these is an *integer weight*; times any class
     /// factors, it is a weight.
     pub weights: &'a mut [i64],
     pub targets: Targets<'a>,
     /// Several targets, for the length of a search. `targets` is then one class that stands for them all.
-    pub several: Option<&'a Several>,
+    pub multi_target: Option<&'a MultiTarget>,
 }
 
 pub(crate) enum Targets<'a> {
-    /// The rows are these runs in turn, and each is a lane.
+    /// The rows are these runs in turn, and each is a channel.
     Classes(Runs),
     Numbers {
         values: &'a mut [f64],
         extent: Extent,
-        mass: i64,
+        int_weight: i64,
         scale: Scale,
     },
 }
@@ -39,17 +39,17 @@ type Runs = SmallVec<[Run; 2]>;
 pub(crate) struct Run {
     pub class: u32,
     pub len: u32,
-    pub mass: i64,
+    pub int_weight: i64,
     /// The class's weight.
     pub factor: f64,
 }
 
 impl Run {
-    /// The rows' weight, where a mass of 1 weighs `unit`.
+    /// The rows' weight, where an integer weight of 1 weighs `unit`.
     #[inline]
     pub fn weight(&self, unit: f64) -> f64 {
         // The factor is at most 1, and the unit may be huge.
-        self.mass as f64 * self.factor * unit
+        self.int_weight as f64 * self.factor * unit
     }
 }
 
@@ -61,36 +61,36 @@ pub(super) fn placed(runs: &[Run]) -> impl Iterator<Item = (&Run, Range<usize>)>
     })
 }
 
-/// What `mask` holds of each run. The masses are left to be filled in.
+/// What `mask` holds of each run. The integer weights are left to be filled in.
 fn runs_in(runs: &[Run], mask: &Mask) -> Runs {
     placed(runs).map(|(run, rows)| Run { len: mask.count_in(rows) as u32, ..*run }).collect()
 }
 
-fn mass_of(weights: &[i64], rows: Range<usize>) -> i64 {
+fn int_weight_of(weights: &[i64], rows: Range<usize>) -> i64 {
     if weights.is_empty() { rows.len() as i64 } else { weights[rows].iter().sum() }
 }
 
-/// Fills in the runs' masses.
+/// Fills in the runs' integer weights.
 pub(super) fn weigh(runs: &mut [Run], weights: &[i64]) {
     let mut start = 0;
     for run in runs {
-        run.mass = mass_of(weights, start..start + run.len as usize);
+        run.int_weight = int_weight_of(weights, start..start + run.len as usize);
         start += run.len as usize;
     }
 }
 
-impl<'a> Labels<'a> {
-    /// Labels for rows grouped by class; the runs' masses are filled in.
+impl<'a> NodeLabels<'a> {
+    /// Labels for rows grouped by class; the runs' integer weights are filled in.
     pub fn classes(mut runs: Runs, weights: &'a mut [i64]) -> Self {
         weigh(&mut runs, weights);
-        Self { weights, targets: Targets::Classes(runs), several: None }
+        Self { weights, targets: Targets::Classes(runs), multi_target: None }
     }
 
     /// Labels for numeric targets, on their parent's scale if that is fine enough.
     pub fn numbers(values: &'a mut [f64], weights: &'a mut [i64], parent: Option<Scale>) -> Self {
-        let (extent, mass) = (Extent::of(values), mass_of(weights, 0..values.len()));
-        let scale = Scale::below(parent, extent, mass);
-        Self { weights, targets: Targets::Numbers { values, extent, mass, scale }, several: None }
+        let (extent, int_weight) = (Extent::of(values), int_weight_of(weights, 0..values.len()));
+        let scale = Scale::below(parent, extent, int_weight);
+        Self { weights, targets: Targets::Numbers { values, extent, int_weight, scale }, multi_target: None }
     }
 
     pub fn len(&self) -> usize {
@@ -108,55 +108,57 @@ impl<'a> Labels<'a> {
         }
     }
 
-    pub fn lanes(&self) -> usize {
+    pub fn channels(&self) -> usize {
         match &self.targets {
-            Targets::Classes(runs) => self.several.map_or(runs.len(), |several| several.lanes),
+            Targets::Classes(runs) => {
+                self.multi_target.map_or(runs.len(), |multi_target| multi_target.channels)
+            }
             Targets::Numbers { .. } => Moments::default().len(),
         }
     }
 
     pub fn weight(&self) -> f64 {
         match &self.targets {
-            Targets::Classes(runs) => runs.iter().map(|run| run.mass as f64 * run.factor).sum(),
-            Targets::Numbers { mass, .. } => *mass as f64,
+            Targets::Classes(runs) => runs.iter().map(|run| run.int_weight as f64 * run.factor).sum(),
+            Targets::Numbers { int_weight, .. } => *int_weight as f64,
         }
     }
 
     #[inline]
-    pub fn mass_at(&self, row: usize) -> i64 {
+    pub fn int_weight_at(&self, row: usize) -> i64 {
         self.weights.get(row).copied().unwrap_or(1)
     }
 
-    /// Passes on the lanes of the row at a position, whose class has this lane.
+    /// Passes on the channels of the row at a position, whose class has this channel.
     #[inline]
-    pub fn with_row<R>(&self, position: usize, lane: u32, then: impl FnOnce(Group) -> R) -> R {
-        let mass = self.mass_at(position);
+    pub fn with_row<R>(&self, position: usize, channel: u32, then: impl FnOnce(Group) -> R) -> R {
+        let int_weight = self.int_weight_at(position);
         match &self.targets {
-            Targets::Classes(_) => then(Group::Sparse(&[(lane, mass)])),
+            Targets::Classes(_) => then(Group::Sparse(&[(channel, int_weight)])),
             Targets::Numbers { values, scale, .. } => {
-                then(Group::Dense(&scale.moments(values[position], mass)))
+                then(Group::Dense(&scale.moments(values[position], int_weight)))
             }
         }
     }
 
-    /// The mass of the rows that these lanes sum.
-    pub fn mass_of(&self, lanes: &[i64]) -> i64 {
+    /// The integer weight of the rows that these channels sum.
+    pub fn int_weight_of(&self, channels: &[i64]) -> i64 {
         match self.targets {
-            Targets::Classes(_) => lanes.iter().sum(),
-            Targets::Numbers { .. } => lanes[0],
+            Targets::Classes(_) => channels.iter().sum(),
+            Targets::Numbers { .. } => channels[0],
         }
     }
 
-    /// Pairs each of some ascending positions with its class's lane.
-    pub fn with_lanes(&self, positions: impl Iterator<Item = u32>) -> impl Iterator<Item = (u32, u32)> {
+    /// Pairs each of some ascending positions with its class's channel.
+    pub fn with_channels(&self, positions: impl Iterator<Item = u32>) -> impl Iterator<Item = (u32, u32)> {
         let runs = self.runs();
-        let (mut lane, mut end) = (0, runs.first().map_or(u32::MAX, |run| run.len));
+        let (mut channel, mut end) = (0, runs.first().map_or(u32::MAX, |run| run.len));
         positions.map(move |position| {
             while position >= end {
-                lane += 1;
-                end += runs[lane as usize].len;
+                channel += 1;
+                end += runs[channel as usize].len;
             }
-            (position, lane)
+            (position, channel)
         })
     }
 
@@ -182,7 +184,7 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// Drops the lanes of classes with no rows. If there were any, returns which lanes remain.
+    /// Drops the channels of classes with no rows. If there were any, returns which channels remain.
     pub(super) fn drop_absent_classes(&mut self) -> Option<Vec<bool>> {
         let Targets::Classes(runs) = &mut self.targets else { return None };
         runs.iter().any(|run| run.len == 0).then(|| {
@@ -198,8 +200,8 @@ impl<'a> Labels<'a> {
                 let present = runs.iter().filter(|run| run.len > 0);
                 Node::of_classes(present.map(|run| (run.class, run.weight(unit))).collect())
             }
-            Targets::Numbers { values, extent, mass, .. } => {
-                moments::leaf(values, |row| self.mass_at(row), *extent, *mass, unit)
+            Targets::Numbers { values, extent, int_weight, .. } => {
+                moments::leaf(values, |row| self.int_weight_at(row), *extent, *int_weight, unit)
             }
         }
     }
@@ -212,14 +214,14 @@ impl<'a> Labels<'a> {
         let mut weights = chosen(self.weights, mask);
         match &self.targets {
             _ if mask.count() == 0 => Node::default(),
-            Targets::Classes(runs) => Labels::classes(runs_in(runs, mask), &mut weights).to_leaf(unit),
+            Targets::Classes(runs) => NodeLabels::classes(runs_in(runs, mask), &mut weights).to_leaf(unit),
             Targets::Numbers { values, .. } => {
-                Labels::numbers(&mut chosen(values, mask), &mut weights, None).to_leaf(unit)
+                NodeLabels::numbers(&mut chosen(values, mask), &mut weights, None).to_leaf(unit)
             }
         }
     }
 
-    /// Divides the rows into those in `mask` and the rest. Both keep every lane.
+    /// Divides the rows into those in `mask` and the rest. Both keep every channel.
     pub(super) fn bisect(mut self, kernel: Kernel, mask: &Mask, scratch: &mut Scratch) -> [Self; 2] {
         let length = mask.count();
         if !self.weights.is_empty() {

@@ -8,11 +8,11 @@ use arrowwood_model::internal::{bits, power_of_two, rounded};
 use arrowwood_model::{Node, Outcome};
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Extent, MOMENT_LANES};
+use crate::data::{Extent, MOMENT_CHANNELS};
 
-/// The lanes of a set of rows: weight, weighted sum, weighted sum of squares, and padding to 256 bits.
+/// The channels of a set of rows: weight, weighted sum, weighted sum of squares, and padding to 256 bits.
 pub(crate) type Moments = [i64; 4];
-const _: () = assert!(size_of::<Moments>() == MOMENT_LANES * size_of::<i64>());
+const _: () = assert!(size_of::<Moments>() == MOMENT_CHANNELS * size_of::<i64>());
 
 /// The bits that a node's sums may fill; the rest absorb rounding.
 const SUM_BITS: i32 = 59;
@@ -25,15 +25,15 @@ pub(crate) struct Scale {
     centre: f64,
     /// Brings a distance from the centre within 1.
     normaliser: f64,
-    /// The sum lane's value for a normalised distance of 1 at weight 1.
+    /// The sum channel's value for a normalised distance of 1 at weight 1.
     factor: f64,
     /// The reciprocal of `factor`.
     step: f64,
 }
 
 impl Scale {
-    fn new(extent: Extent, mass: i64) -> Self {
-        let exponent = SUM_BITS - bits(mass as f64);
+    fn new(extent: Extent, int_weight: i64) -> Self {
+        let exponent = SUM_BITS - bits(int_weight as f64);
         Self {
             centre: extent.centre(),
             normaliser: power_of_two(-bits(extent.radius())),
@@ -43,30 +43,30 @@ impl Scale {
     }
 
     /// The scale for some rows: that of their parent, if they have one and it is fine enough.
-    pub fn below(parent: Option<Self>, extent: Extent, mass: i64) -> Self {
-        let own = Self::new(extent, mass);
+    pub fn below(parent: Option<Self>, extent: Extent, int_weight: i64) -> Self {
+        let own = Self::new(extent, int_weight);
         let gained = |parent: &Self| own.normaliser / parent.normaliser * (own.factor * parent.step);
         parent.filter(|parent| gained(parent) < power_of_two(RESCALE_BITS)).unwrap_or(own)
     }
 
-    /// One row's lanes. Squares round up, as they serve only in bounds.
+    /// One row's channels. Squares round up, as they serve only in bounds.
     #[inline(always)]
     pub fn moments(&self, value: f64, weight: i64) -> Moments {
         let (sum, float) = rounded((value - self.centre) * self.normaliser * self.factor * weight as f64);
         [weight, sum, rounded(float * float * self.step / weight as f64).0 + 1, 0]
     }
 
-    /// How many times wider its unit is than that of another scale for the same mass.
+    /// How many times wider its unit is than that of another scale for the same integer weight.
     pub fn over(self, other: Self) -> f64 {
         other.normaliser / self.normaliser
     }
 
-    /// Converts the squares lane to the square of the sum lane's unit.
+    /// Converts the squares channel to the square of the sum channel's unit.
     pub fn squares_unit(&self) -> f64 {
         self.factor
     }
 
-    /// A variance in the square of the sum lane's unit, as one in the target's.
+    /// A variance in the square of the sum channel's unit, as one in the target's.
     pub fn variance(&self, scaled: f64) -> f64 {
         scaled * self.step * self.step / self.normaliser / self.normaliser
     }
@@ -77,10 +77,10 @@ pub(crate) fn leaf(
     values: &[f64],
     weight_of: impl Fn(usize) -> i64,
     extent: Extent,
-    mass: i64,
+    int_weight: i64,
     unit: f64,
 ) -> Node {
-    let mut averaging = Averaging::new(extent, mass);
+    let mut averaging = Averaging::new(extent, int_weight);
     while !averaging.is_done() {
         averaging.advance(averaging.sum(values, &weight_of));
     }
@@ -91,7 +91,7 @@ pub(crate) fn leaf(
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Averaging {
     extent: Extent,
-    mass: i64,
+    int_weight: i64,
     normaliser: f64,
     /// Both are normalised.
     mean: Option<f64>,
@@ -102,10 +102,10 @@ impl Averaging {
     const FIXED_POINT: f64 = (1u64 << 62) as f64;
 
     #[inline]
-    pub fn new(extent: Extent, mass: i64) -> Self {
+    pub fn new(extent: Extent, int_weight: i64) -> Self {
         let zero = (extent.low == extent.high).then_some(0.0);
         let normaliser = zero.map_or_else(|| power_of_two(-bits(extent.high.max(-extent.low))), |_| 1.0);
-        Self { extent, mass, normaliser, mean: zero, deviation: zero }
+        Self { extent, int_weight, normaliser, mean: zero, deviation: zero }
     }
 
     pub fn is_done(&self) -> bool {
@@ -123,7 +123,7 @@ impl Averaging {
 
     /// Takes the sum over all the rows.
     pub fn advance(&mut self, sum: i128) {
-        let average = sum as f64 / self.mass as f64 / Self::FIXED_POINT;
+        let average = sum as f64 / self.int_weight as f64 / Self::FIXED_POINT;
         match self.mean {
             None => self.mean = Some(average),
             Some(_) => self.deviation = Some(average.sqrt() / self.reach()),
@@ -133,7 +133,10 @@ impl Averaging {
     pub fn into_leaf(self, unit: f64) -> Node {
         let restored = |normalised: Option<f64>| normalised.unwrap_or_default() * 4.0 / self.normaliser;
         let mean = restored(self.mean).clamp(self.extent.low, self.extent.high) + 0.0;
-        Node::leaf(self.mass as f64 * unit, Outcome::Numbers { mean, deviation: restored(self.deviation) })
+        Node::leaf(
+            self.int_weight as f64 * unit,
+            Outcome::Numbers { mean, deviation: restored(self.deviation) },
+        )
     }
 
     /// The normaliser can't get below 2^-1022, so the greatest floats need a further quarter.

@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::labels::placed;
 use super::weights::quantise;
-use super::{Codes, Column, Labels, Rows, Run};
-use crate::parallel::{Crew, LEAST_SHARED_CELLS};
+use super::{Codes, NodeColumn, NodeLabels, Rows, Run};
+use crate::parallel::{LEAST_SHARED_CELLS, WorkspacePool};
 
 /// The targets of all of a table's rows.
 #[derive(Clone)]
-pub(crate) enum Response {
+pub(crate) enum TargetColumn {
     /// Codes from 0 to `classes`, which is the code for no class.
     Classes {
         codes: arrowwood_table::Codes,
@@ -25,12 +25,12 @@ pub(crate) enum Response {
 pub(crate) struct Store {
     pub columns: Vec<StoredColumn>,
     ids: Vec<u32>,
-    masses: Vec<i64>,
+    int_weights: Vec<i64>,
     /// The classes present; none for a numeric target.
     pub runs: Vec<Run>,
     values: Vec<f64>,
     pub rows: usize,
-    /// The weight that a mass of 1 stands for.
+    /// The weight that an integer weight of 1 stands for.
     pub unit: f64,
 }
 
@@ -50,13 +50,19 @@ pub(crate) enum StoredCodes {
 
 impl StoredColumn {
     /// All the rows, uncounted.
-    fn lend(&mut self) -> Column<'_> {
+    fn lend(&mut self) -> NodeColumn<'_> {
         let codes = match &mut self.codes {
             StoredCodes::U8(codes) => Codes::U8(codes),
             StoredCodes::U16(codes) => Codes::U16(codes),
             StoredCodes::U32(codes) => Codes::U32(codes),
         };
-        Column { feature: self.feature, slots: self.slots, missing: self.missing, codes, table: Vec::new() }
+        NodeColumn {
+            feature: self.feature,
+            slots: self.slots,
+            missing: self.missing,
+            codes,
+            histogram: Vec::new(),
+        }
     }
 
     /// A copy of some rows.
@@ -73,7 +79,7 @@ impl StoredColumn {
     }
 }
 
-impl Response {
+impl TargetColumn {
     pub fn of(labels: crate::data::Labels) -> Self {
         match labels {
             crate::data::Labels::Classes(mut column) => {
@@ -89,46 +95,47 @@ impl Store {
     /// no weight or no numeric target. With no features, it is a list of rows to fetch them for.
     pub fn new(
         features: &mut [arrowwood_table::Column],
-        response: Response,
+        target_column: TargetColumn,
         weights: Option<Vec<f64>>,
         kept: Option<&BooleanBuffer>,
     ) -> Self {
         let wants_ids = features.is_empty() || features.iter().any(|feature| feature.bins().is_some());
         let quantised = |arranger: &Arranger| weights.map(|weights| quantise(&arranger.arrange(weights)));
-        Self::arranged(features, response, quantised, kept, wants_ids)
+        Self::arranged(features, target_column, quantised, kept, wants_ids)
     }
 
     /// Likewise for a part of a table, whose weights are integers already. Features without rows are left out.
     pub fn of_part(
         features: &mut [arrowwood_table::Column],
-        response: Response,
-        masses: Option<Vec<i64>>,
+        target_column: TargetColumn,
+        int_weights: Option<Vec<i64>>,
         kept: Option<&BooleanBuffer>,
         wants_ids: bool,
     ) -> Self {
-        let masses = |arranger: &Arranger| masses.map(|masses| (arranger.arrange(masses), 1.0));
-        Self::arranged(features, response, masses, kept, wants_ids)
+        let int_weights =
+            |arranger: &Arranger| int_weights.map(|int_weights| (arranger.arrange(int_weights), 1.0));
+        Self::arranged(features, target_column, int_weights, kept, wants_ids)
     }
 
     fn arranged(
         features: &mut [arrowwood_table::Column],
-        response: Response,
-        masses_and_unit: impl FnOnce(&Arranger) -> Option<(Vec<i64>, f64)>,
+        target_column: TargetColumn,
+        int_weights_and_unit: impl FnOnce(&Arranger) -> Option<(Vec<i64>, f64)>,
         kept: Option<&BooleanBuffer>,
         wants_ids: bool,
     ) -> Self {
-        let (table_rows, groups, grouping, values) = match response {
-            Response::Classes { codes, classes } => {
+        let (table_rows, groups, grouping, values) = match target_column {
+            TargetColumn::Classes { codes, classes } => {
                 (codes.len(), classes, Some(by_class(&codes, classes, kept)), None)
             }
-            Response::Numbers(values) => {
+            TargetColumn::Numbers(values) => {
                 let left_out = kept.map(|kept| group(kept.iter().map(|is_kept| usize::from(!is_kept)), 1));
                 (values.len(), 1, left_out, Some(values))
             }
         };
         let sizes = grouping.as_ref().map(|grouping| &grouping.sizes()[..groups]);
         let rows = sizes.map_or(table_rows, |sizes| sizes.iter().map(|&size| size as usize).sum());
-        let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: Crew::default() };
+        let arranger = Arranger { grouping: grouping.as_ref(), rows, scratch: WorkspacePool::default() };
 
         let features =
             features.par_iter_mut().enumerate().with_min_len(LEAST_SHARED_CELLS / table_rows.max(1));
@@ -137,17 +144,17 @@ impl Store {
             || if wants_ids { arranger.arrange((0..table_rows as u32).collect()) } else { Vec::new() },
             || features.map(|(index, feature)| arranger.column(index, feature)).collect(),
         );
-        let (masses, unit) = masses_and_unit(&arranger).unwrap_or((Vec::new(), 1.0));
+        let (int_weights, unit) = int_weights_and_unit(&arranger).unwrap_or((Vec::new(), 1.0));
         let classes = (0..).zip(sizes.filter(|_| values.is_none()).unwrap_or_default());
         let runs = classes.filter(|&(_, &len)| len > 0).map(|(class, &len)| Run {
             class,
             len,
-            mass: 0,
+            int_weight: 0,
             factor: 1.0,
         });
         let values = values.map_or(Vec::new(), |values| arranger.arrange(values));
-        let mut store = Self { columns, ids, masses, runs: runs.collect(), values, rows, unit };
-        super::labels::weigh(&mut store.runs, &store.masses);
+        let mut store = Self { columns, ids, int_weights, runs: runs.collect(), values, rows, unit };
+        super::labels::weigh(&mut store.runs, &store.int_weights);
         store
     }
 
@@ -157,9 +164,9 @@ impl Store {
         classes: impl Iterator<Item = (u32, u32)>,
         weights: &[f64],
     ) -> Self {
-        let (masses, unit) = quantise(weights);
-        let runs = classes.map(|(class, len)| Run { class, len, mass: 0, factor: 1.0 }).collect();
-        Self { columns, ids: Vec::new(), masses, runs, values: Vec::new(), rows: weights.len(), unit }
+        let (int_weights, unit) = quantise(weights);
+        let runs = classes.map(|(class, len)| Run { class, len, int_weight: 0, factor: 1.0 }).collect();
+        Self { columns, ids: Vec::new(), int_weights, runs, values: Vec::new(), rows: weights.len(), unit }
     }
 
     /// Each row's number in the table.
@@ -168,22 +175,22 @@ impl Store {
     }
 
     #[inline]
-    pub fn mass_at(&self, position: usize) -> i64 {
-        self.masses.get(position).copied().unwrap_or(1)
+    pub fn int_weight_at(&self, position: usize) -> i64 {
+        self.int_weights.get(position).copied().unwrap_or(1)
     }
 
-    /// The rows with other masses, less those that get none. It has no columns.
-    pub fn reweighed(&self, masses: &[i64]) -> Self {
+    /// The rows with other integer weights, less those that get none. It has no columns.
+    pub fn reweighed(&self, int_weights: &[i64]) -> Self {
         let (mut bag, mut drawn) = (Self { unit: self.unit, ..Self::default() }, vec![0; self.rows]);
-        for (position, &mass) in (0..).zip(masses) {
+        for (position, &int_weight) in (0..).zip(int_weights) {
             drawn[bag.rows] = position;
-            bag.rows += usize::from(mass > 0);
+            bag.rows += usize::from(int_weight > 0);
         }
         drawn.truncate(bag.rows);
 
         let positions = || drawn.iter().map(|&position: &u32| position as usize);
         bag.ids = positions().map(|at| self.ids[at]).collect();
-        bag.masses = positions().map(|at| masses[at]).collect();
+        bag.int_weights = positions().map(|at| int_weights[at]).collect();
         bag.values =
             if self.values.is_empty() { Vec::new() } else { positions().map(|at| self.values[at]).collect() };
         let before = |end: usize| drawn.partition_point(|&position| (position as usize) < end) as u32;
@@ -196,8 +203,8 @@ impl Store {
     /// The rows of the root.
     pub fn root(&mut self) -> Rows<'_> {
         let labels = match self.runs.is_empty() {
-            true => Labels::numbers(&mut self.values, &mut self.masses, None),
-            false => Labels::classes(self.runs.as_slice().into(), &mut self.masses),
+            true => NodeLabels::numbers(&mut self.values, &mut self.int_weights, None),
+            false => NodeLabels::classes(self.runs.as_slice().into(), &mut self.int_weights),
         };
 
         let columns = self.columns.iter_mut().map(StoredColumn::lend);
@@ -209,7 +216,7 @@ impl Store {
 struct Arranger<'a> {
     grouping: Option<&'a Grouping>,
     rows: usize,
-    scratch: Crew<Scratch>,
+    scratch: WorkspacePool<Scratch>,
 }
 
 impl Arranger<'_> {

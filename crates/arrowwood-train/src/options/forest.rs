@@ -69,7 +69,7 @@ impl MaxFeatures {
 
 /// What takes training away from one ordinary tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Departure {
+pub enum ForestMode {
     /// More than one tree.
     Forest,
     /// More than one target.
@@ -78,7 +78,7 @@ pub enum Departure {
     Draws,
 }
 
-impl Display for Departure {
+impl Display for ForestMode {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Forest => "a forest",
@@ -90,14 +90,14 @@ impl Display for Departure {
 
 impl Options {
     /// Why these options, for so many targets, grow something other than one ordinary tree, if they do.
-    pub(crate) fn departure(&self, targets: usize) -> Option<Departure> {
+    pub(crate) fn forest_mode(&self, targets: usize) -> Option<ForestMode> {
         let draws = self.max_features.is_some() || matches!(self.bootstrap, Some(Bootstrap::Share(_)));
         let reasons = [
-            (self.trees > Some(1), Departure::Forest),
-            (targets > 1, Departure::SeveralTargets),
-            (draws, Departure::Draws),
+            (self.trees > Some(1), ForestMode::Forest),
+            (targets > 1, ForestMode::SeveralTargets),
+            (draws, ForestMode::Draws),
         ];
-        reasons.into_iter().find_map(|(holds, departure)| holds.then_some(departure))
+        reasons.into_iter().find_map(|(holds, forest_mode)| holds.then_some(forest_mode))
     }
 
     /// The features that a node draws, or `None` for all of them in the table's order.

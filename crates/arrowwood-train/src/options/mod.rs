@@ -6,7 +6,7 @@ use arrowwood_model::{Algorithm, Criterion};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-pub use self::forest::{Bootstrap, Departure, MaxFeatures};
+pub use self::forest::{Bootstrap, ForestMode, MaxFeatures};
 
 /// The shape of a split on a categorical column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
@@ -88,10 +88,10 @@ pub struct Options {
 impl Options {
     /// The setting, if there is one, for which the rows can't be read in passes, given so many targets.
     pub fn needs_memory(&self, targets: usize) -> Option<&'static str> {
-        match self.departure(targets) {
-            Some(Departure::Forest) => Some("--trees"),
-            Some(Departure::SeveralTargets) => Some("more than one --target"),
-            Some(Departure::Draws) => Some("--max-features or --bootstrap"),
+        match self.forest_mode(targets) {
+            Some(ForestMode::Forest) => Some("--trees"),
+            Some(ForestMode::SeveralTargets) => Some("more than one --target"),
+            Some(ForestMode::Draws) => Some("--max-features or --bootstrap"),
             None => (self.algorithm == Algorithm::C45).then_some("--algorithm c45"),
         }
     }

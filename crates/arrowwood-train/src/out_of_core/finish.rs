@@ -8,53 +8,56 @@ use arrowwood_table::Need;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::sorter::Sorter;
+use super::router::ChunkRouter;
 use crate::data::Shuffle;
 use crate::data::chunked::{Budget, Chunks};
 use crate::error::Error;
 use crate::grow::{Counting, grow};
 use crate::histogram::{Rows, group};
-use crate::parallel::{Crew, Hands};
+use crate::parallel::{Parallelism, WorkspacePool};
 use crate::settings::Settings;
 
-/// Some nodes, in *piles* whose rows fit in memory together.
+/// Some nodes, in *partitions* whose rows fit in memory together.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Finish {
-    sorter: Sorter,
-    piles: Vec<Pile>,
+    router: ChunkRouter,
+    partitions: Vec<Partition>,
     settings: Settings,
     /// The weight of the whole tree's rows.
     weight: f64,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Pile {
-    /// A range of the sorter's nodes.
+struct Partition {
+    /// A range of the router's nodes.
     nodes: Range<usize>,
     rows: u64,
 }
 
 impl Finish {
-    /// For the nodes of a sorter, which have so many `rows` each.
+    /// For the nodes of a router, which have so many `rows` each.
     pub fn new(
-        sorter: Sorter,
+        router: ChunkRouter,
         rows: impl Iterator<Item = u64>,
         budget: &Budget,
         settings: &Settings,
         weight: f64,
     ) -> Self {
-        let mut piles: Vec<Pile> = Vec::new();
+        let mut partitions: Vec<Partition> = Vec::new();
         for (node, rows) in rows.enumerate() {
-            match piles.last_mut() {
-                Some(pile) if pile.rows + rows <= budget.pile_rows && pile.nodes.len() < budget.nodes => {
-                    (pile.nodes.end, pile.rows) = (node + 1, pile.rows + rows);
+            match partitions.last_mut() {
+                Some(partition)
+                    if partition.rows + rows <= budget.partition_rows
+                        && partition.nodes.len() < budget.nodes =>
+                {
+                    (partition.nodes.end, partition.rows) = (node + 1, partition.rows + rows);
                 }
-                _ => piles.push(Pile { nodes: node..node + 1, rows }),
+                _ => partitions.push(Partition { nodes: node..node + 1, rows }),
             }
         }
         // Largest first, so that the last to finish is short, and each fits in the memory of the one before.
-        piles.sort_by_key(|pile| Reverse(pile.rows));
-        Self { sorter, piles, settings: settings.clone(), weight }
+        partitions.sort_by_key(|partition| Reverse(partition.rows));
+        Self { router, partitions, settings: settings.clone(), weight }
     }
 }
 
@@ -62,8 +65,8 @@ impl Shuffle for Finish {
     /// A node, and what grew below it.
     type Item = (usize, Tree);
 
-    fn piles(&self) -> usize {
-        self.piles.len()
+    fn partitions(&self) -> usize {
+        self.partitions.len()
     }
 
     fn scatter(
@@ -71,39 +74,49 @@ impl Shuffle for Finish {
         chunks: Chunks,
         sink: impl Fn(usize, Vec<u8>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let mut piles = vec![0; self.sorter.nodes.len()];
-        (0..).zip(&self.piles).for_each(|(index, pile)| piles[pile.nodes.clone()].fill(index));
-        let (sorting, crew) =
-            (self.sorter.prepare(&chunks.columns().features, 0..piles.len()), Crew::default());
+        let mut partitions = vec![0; self.router.nodes.len()];
+        (0..)
+            .zip(&self.partitions)
+            .for_each(|(index, partition)| partitions[partition.nodes.clone()].fill(index));
+        let (prepared, pool) =
+            (self.router.prepare(&chunks.columns().features, 0..partitions.len()), WorkspacePool::default());
         chunks.for_each_whole(
-            |feature| sorting.need(feature, Need::Nothing),
+            |feature| prepared.need(feature, Need::Nothing),
             |part, strips| {
-                let mut keys = vec![self.piles.len() as u32; strips.rows()];
-                let (features, mut store) = sorting.store(part.data.into_owned(), true);
-                let arrive =
-                    |place, rows: Rows| rows.ids.iter().for_each(|&row| keys[row as usize] = piles[place]);
-                crew.lend(|workspace| {
-                    sorting.descend(&features, store.root(), &mut Hands::One(workspace), arrive)
+                let mut keys = vec![self.partitions.len() as u32; strips.rows()];
+                let (features, mut store) = prepared.store(part.data.into_owned(), true);
+                let arrive = |place, rows: Rows| {
+                    rows.ids.iter().for_each(|&row| keys[row as usize] = partitions[place])
+                };
+                pool.lend(|workspace| {
+                    prepared.descend(&features, store.root(), &mut Parallelism::Serial(workspace), arrive)
                 });
-                let grouping = group(keys.into_iter().map(|key| key as usize), self.piles.len());
-                strips.divide(&grouping, self.piles.len()).try_for_each(|(pile, chunk)| sink(pile, chunk))
+                let grouping = group(keys.into_iter().map(|key| key as usize), self.partitions.len());
+                strips
+                    .divide(&grouping, self.partitions.len())
+                    .try_for_each(|(partition, chunk)| sink(partition, chunk))
             },
         )
     }
 
-    /// Grows the branches of one pile, from all of its chunks.
-    fn grow(&self, pile: usize, chunks: Chunks) -> Result<Vec<Self::Item>, Error> {
-        let Pile { nodes, rows } = &self.piles[pile];
+    /// Grows the branches of one partition, from all of its chunks.
+    fn grow(&self, partition: usize, chunks: Chunks) -> Result<Vec<Self::Item>, Error> {
+        let Partition { nodes, rows } = &self.partitions[partition];
         let data = chunks.join(*rows as usize)?;
         if data.labels.len() as u64 != *rows {
             return Err(Error::ChangedRows);
         }
-        let sorting = self.sorter.prepare(&data.features, nodes.clone());
+        let prepared = self.router.prepare(&data.features, nodes.clone());
         let has_bins = data.features.iter().any(|feature| feature.bins().is_some());
-        let ((features, mut store), mut roots) = (sorting.store(data, has_bins), Vec::new());
-        let arrive = |place: usize, rows| roots.push((self.sorter.nodes[place].0, rows));
-        sorting.descend(&features, store.root(), &mut Hands::All(&Crew::default()), arrive);
-        let strategy = Counting::new(&features, &self.settings, self.sorter.weighing.unit);
+        let ((features, mut store), mut roots) = (prepared.store(data, has_bins), Vec::new());
+        let arrive = |place: usize, rows| roots.push((self.router.nodes[place].0, rows));
+        prepared.descend(
+            &features,
+            store.root(),
+            &mut Parallelism::Parallel(&WorkspacePool::default()),
+            arrive,
+        );
+        let strategy = Counting::new(&features, &self.settings, self.router.table_weights.unit);
         let branch = |(id, rows)| (id, grow(&strategy, rows, self.weight, &self.settings, chunks.progress));
         let branches = roots.into_par_iter().with_max_len(1).map(branch).collect();
         if chunks.progress.is_cancelled() || self.settings.budget.is_spent() {

@@ -9,19 +9,19 @@ use arrowwood_model::{Missing, Node, Split, Test};
 use arrowwood_table::Progress;
 
 use crate::grow::{Strategy, grow};
-use crate::parallel::Hands;
-use crate::search::Worth;
+use crate::parallel::Parallelism;
+use crate::search::SplitGain;
 use crate::settings::{Settings, TreeBudget};
 
 /// The nodes that the builder leaves unsplit, in order, given each node's best split and its worth so far as
 /// they are known, and the weight of the root.
 pub(super) fn leaves(
     nodes: &[Node],
-    worths: &[Option<Worth>],
+    split_gains: &[Option<SplitGain>],
     weight: f64,
     settings: &Settings,
 ) -> Vec<usize> {
-    let replay = Replay { nodes, worths, leaves: Mutex::default() };
+    let replay = Replay { nodes, split_gains, leaves: Mutex::default() };
     // These nodes are thrown away, and run again and again.
     let settings = &Settings { budget: TreeBudget::default(), ..settings.clone() };
     grow(&replay, 0, weight, settings, &Progress::default());
@@ -32,7 +32,7 @@ pub(super) fn leaves(
 
 struct Replay<'a> {
     nodes: &'a [Node],
-    worths: &'a [Option<Worth>],
+    split_gains: &'a [Option<SplitGain>],
     leaves: Mutex<Vec<usize>>,
 }
 
@@ -47,11 +47,11 @@ impl Strategy for Replay<'_> {
         (0, 0)
     }
 
-    fn choose(&self, &mut id: &mut usize, _: &mut Hands<()>) -> Option<((), Worth)> {
-        Some(((), self.worths[id]?))
+    fn choose(&self, &mut id: &mut usize, _: &mut Parallelism<()>) -> Option<((), SplitGain)> {
+        Some(((), self.split_gains[id]?))
     }
 
-    fn divide(&self, id: usize, (): (), children: &mut Vec<usize>, _: &mut Hands<()>) -> Split {
+    fn divide(&self, id: usize, (): (), children: &mut Vec<usize>, _: &mut Parallelism<()>) -> Split {
         children.extend(self.nodes[id].children());
         // Only the shape of the builder's tree is of interest.
         Split { feature: 0, test: Test::IsKnown, missing: Missing::Stops, children: 0..0 }

@@ -1,6 +1,6 @@
 //! Cost-complexity pruning of a forest's trees, each by the mean impurity of its targets.
 
-use arrowwood_model::internal::{Bud, Forest, Leaf, PackedTree, class_ranges, joint_path};
+use arrowwood_model::internal::{BinaryNode, Forest, Leaf, PackedTree, class_ranges, joint_path};
 use arrowwood_model::{Criterion, Feature, Model};
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use crate::options::Options;
 /// Prunes a model that is not plain, for which only an `alpha` will do.
 pub(crate) fn prune_forest(model: Model, options: &Options, has_validation: bool) -> Result<Model, Error> {
     let (trees, targets) = (Some(model.trees()), model.targets().len());
-    Options { trees, ..options.clone() }.validate_departure(targets, has_validation)?;
+    Options { trees, ..options.clone() }.validate_forest_mode(targets, has_validation)?;
     let (Some(alpha), None) = (options.alpha, options.max_leaves) else {
         return Err(Error::NothingToPruneBy(
             "a forest, or a tree of several targets, can be pruned only by --alpha",
@@ -34,16 +34,16 @@ pub(crate) fn prune_trees(forest: &mut Forest, features: &[Feature], criterion: 
         let mut pruned = PackedTree::with_capacity((0..tree.len()).filter(|&id| is_kept(id)).count());
         let mut is_reached = vec![false; tree.len()];
         is_reached[0] = true;
-        for (id, bud) in tree.buds().enumerate() {
-            match bud {
+        for (id, binary_node) in tree.binary_nodes().enumerate() {
+            match binary_node {
                 _ if !is_reached[id] => {}
-                Bud::Fork(fork) if is_kept(id) => {
-                    is_reached[fork.first_child..][..2].fill(true);
-                    pruned.push_fork(
-                        fork.feature,
-                        &fork.question,
-                        fork.route,
-                        features[fork.feature as usize].level_count(),
+                BinaryNode::Split(split) if is_kept(id) => {
+                    is_reached[split.first_child..][..2].fill(true);
+                    pruned.push_split(
+                        split.feature,
+                        &split.predicate,
+                        split.route,
+                        features[split.feature as usize].level_count(),
                     );
                 }
                 _ => pruned.push_leaf(&Leaf::of(

@@ -9,7 +9,7 @@ use arrowwood_model::{Criterion, Model, Tree};
 use crate::options::Pruning;
 
 pub(crate) use self::forest::{prune_forest, prune_trees};
-pub(crate) use self::pessimistic::{MARGIN, Pessimist};
+pub(crate) use self::pessimistic::{MARGIN, PessimisticBound};
 
 /// The path by entropy loss, or else by cost-complexity, with a numeric target in the tree's unit.
 pub(crate) fn path_of(model: &Model, pruning: Pruning) -> Path {
@@ -34,11 +34,11 @@ pub(crate) fn pruned_at(model: Model, pruning: Pruning, alpha: f64) -> Model {
 
 /// Prunes by an upper limit, at this confidence, on the errors of each leaf.
 pub(crate) fn pruned_pessimistically(model: Model, confidence: f64) -> Model {
-    model.pruned(|tree| Pessimist::new(confidence).prune(tree))
+    model.pruned(|tree| PessimisticBound::new(confidence).prune(tree))
 }
 
 /// Keeps a split if it saves more than `margin`, together with the splits that are kept below it.
-pub(crate) fn where_worth(tree: Tree, savings: &[f64], margin: f64) -> Tree {
+pub(crate) fn keep_if_saving(tree: Tree, savings: &[f64], margin: f64) -> Tree {
     let mut kept = vec![0.0; savings.len()];
     for (id, node) in tree.nodes().iter().enumerate().rev() {
         let saving = savings[id] + kept[node.children()].iter().sum::<f64>();

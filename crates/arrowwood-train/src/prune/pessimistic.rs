@@ -5,13 +5,13 @@ use arrowwood_model::{Node, Tree};
 /// A smaller tree is preferred unless its estimate is worse by more than this.
 pub(crate) const MARGIN: f64 = 0.1;
 
-pub(crate) struct Pessimist {
+pub(crate) struct PessimisticBound {
     confidence: f64,
     /// The normal quantile at 1 − `confidence`.
     z: f64,
 }
 
-impl Pessimist {
+impl PessimisticBound {
     pub fn new(confidence: f64) -> Self {
         let (mut low, mut high) = (0.0_f64, 40.0);
         for _ in 0..64 {
@@ -47,6 +47,6 @@ impl Pessimist {
     pub fn prune(&self, tree: Tree) -> Tree {
         let own: Vec<f64> = tree.nodes().iter().map(|node| self.errors(node)).collect();
         let savings = tree.falls(&own);
-        super::where_worth(tree, &savings, MARGIN)
+        super::keep_if_saving(tree, &savings, MARGIN)
     }
 }

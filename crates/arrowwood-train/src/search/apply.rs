@@ -1,38 +1,38 @@
 //! Makes a chosen split: routes the node's rows, and states the test in the column's own values.
 
 use arrowwood_count::{Code, CodeSet, Mask};
-use arrowwood_model::internal::{Fork, Question, Route};
+use arrowwood_model::internal::{BinarySplit, MissingRoute, Predicate};
 use arrowwood_model::{Missing, Node, Split, Test};
 use arrowwood_table::Value;
 
-use super::ordered::Cut;
+use super::ordered::CodeCut;
 use super::{Buffers, Choice, Neighbours, Rule, Search, Workspace};
-use crate::histogram::{Column, Labels, Rows, with_codes};
-use crate::parallel::Hands;
+use crate::histogram::{NodeColumn, NodeLabels, Rows, with_codes};
+use crate::parallel::Parallelism;
 
 /// Adds each branch's rows to `children`. The split names features and levels as the table does.
 pub(crate) fn apply<'a>(
     search: &Search,
     rows: Rows<'a>,
     choice: Choice,
-    is_open: impl Fn(&Labels) -> bool,
+    is_open: impl Fn(&NodeLabels) -> bool,
     children: &mut Vec<Rows<'a>>,
-    hands: &mut Hands<Workspace>,
+    parallelism: &mut Parallelism<Workspace>,
 ) -> Split {
     let Choice { feature, rule, missing, branch_weights } = choice;
     let column = rows.column(feature);
-    let mut mask = hands.run(|workspace| std::mem::take(&mut workspace.mask));
-    let test = hands.run(|workspace| {
+    let mut mask = parallelism.run(|workspace| std::mem::take(&mut workspace.mask));
+    let test = parallelism.run(|workspace| {
         search.test(&rows, column, rule, missing == Some(0), &mut mask, &mut workspace.search)
     });
 
     if let Test::Multiway(levels) = &test {
         let branches = with_codes!(&column.codes, codes => branches(codes, column.slots, levels));
-        children.extend(rows.scatter(search.kernel, &branches, branch_weights.len(), is_open, hands));
+        children.extend(rows.scatter(search.kernel, &branches, branch_weights.len(), is_open, parallelism));
     } else {
-        children.extend(rows.bisect(search.kernel, &mut mask, is_open, hands));
+        children.extend(rows.bisect(search.kernel, &mut mask, is_open, parallelism));
     }
-    hands.run(|workspace| workspace.mask = mask);
+    parallelism.run(|workspace| workspace.mask = mask);
     split(feature, test, missing, &branch_weights)
 }
 
@@ -41,7 +41,7 @@ pub(super) fn split(feature: u32, test: Test, missing: Option<usize>, branch_wei
     let missing = match (missing, &test) {
         (Some(branch), _) => Missing::Learned(branch),
         (None, Test::Multiway(_)) => Missing::Stops,
-        (None, _) => Route::new(None, branch_weights).into(),
+        (None, _) => MissingRoute::new(None, branch_weights).into(),
     };
     Split { feature: feature as usize, test, missing, children: 0..0 }
 }
@@ -75,29 +75,29 @@ impl Search<'_> {
         Some((threshold, masks.map(|mask| rows.labels.leaf_of(&mask, unit))))
     }
 
-    /// A binary split as a fork with no children yet. The rows of its first child are marked in `mask`.
-    pub fn fork(
+    /// A binary split as a split with no children yet. The rows of its first child are marked in `mask`.
+    pub fn binary_split(
         &self,
         rows: &Rows,
         choice: Choice,
         mask: &mut Mask,
         buffers: &mut Buffers,
-    ) -> Fork<Neighbours> {
+    ) -> BinarySplit<Neighbours> {
         let Choice { feature, rule, missing, branch_weights } = choice;
         let column =
             rows.columns.iter().find(|column| column.feature == feature).expect("the column was searched");
-        let question = match (self.mark(rows, column, &rule, missing == Some(0), mask, buffers), rule) {
-            (_, Rule::Subset(sides)) => Question::Subset(sides.map(Into::into)),
-            (neighbours, _) => neighbours.map_or(Question::IsKnown, Question::AtMost),
+        let predicate = match (self.mark(rows, column, &rule, missing == Some(0), mask, buffers), rule) {
+            (_, Rule::Subset(sides)) => Predicate::Subset(sides.map(Into::into)),
+            (neighbours, _) => neighbours.map_or(Predicate::IsKnown, Predicate::AtMost),
         };
-        Fork { feature, question, route: Route::new(missing, &branch_weights), first_child: 0 }
+        BinarySplit { feature, predicate, route: MissingRoute::new(missing, &branch_weights), first_child: 0 }
     }
 
     /// States a rule as a test, and unless it is multiway, marks the rows of its first child in `mask`.
     fn test(
         &self,
         rows: &Rows,
-        column: &Column,
+        column: &NodeColumn,
         rule: Rule,
         missing_first: bool,
         mask: &mut Mask,
@@ -117,7 +117,7 @@ impl Search<'_> {
     fn mark(
         &self,
         rows: &Rows,
-        column: &Column,
+        column: &NodeColumn,
         rule: &Rule,
         missing_first: bool,
         mask: &mut Mask,
@@ -142,9 +142,9 @@ impl Search<'_> {
     /// The node's values either side of a cut. Where that is inside a bin, adds the bin's lower rows to `mask`.
     fn neighbours(
         &self,
-        column: &Column,
+        column: &NodeColumn,
         ids: &[u32],
-        cut: Cut,
+        cut: CodeCut,
         mask: &mut Mask,
         buffers: &mut Buffers,
     ) -> Neighbours {

@@ -16,7 +16,7 @@ const SIGNIFICANT_UNITS: f64 = 12.0;
 #[derive(Clone, Copy)]
 pub(crate) struct Chance {
     mean: f64,
-    /// Its standard deviation over √2, which is also what each degree of [`freedom`] adds to it.
+    /// Its standard deviation over √2, which is also what each degree of [`selection_bias`] adds to it.
     pub unit: f64,
 }
 
@@ -57,7 +57,7 @@ impl Chance {
         Self { mean, unit: squares.sqrt() }
     }
 
-    /// The least gain, net of its handicap, that is too much for chance.
+    /// The least gain, net of its penalty, that is too much for chance.
     pub fn significant_gain(self) -> f64 {
         self.mean + SIGNIFICANT_UNITS * self.unit
     }
@@ -65,7 +65,7 @@ impl Chance {
 
 /// The units that searching adds to a chance gain, for a column with this many `values`, split in this
 /// `shape` or else at a threshold.
-pub(crate) fn freedom(shape: Option<CategoricalSplit>, values: usize) -> f64 {
+pub(crate) fn selection_bias(shape: Option<CategoricalSplit>, values: usize) -> f64 {
     let others = values.max(2) as f64 - 1.0;
     match shape {
         // Neighbouring cuts are much alike, so they count for less than as many separate levels.

@@ -5,12 +5,12 @@ use arrowwood_model::Criterion;
 use arrowwood_table::Kind;
 use smallvec::SmallVec;
 
-use super::contest::{Contest, Entry};
+use super::best_so_far::{BestSoFar, Entry};
 use super::objective::Objective;
 use super::ordered::Deferred;
 use super::{Candidates, Choice, NodeSearch, Query, Rank, Search, Workspace, chance};
-use crate::histogram::{Column, Tally};
-use crate::parallel::{Hands, concatenate};
+use crate::histogram::{Histogram, NodeColumn};
+use crate::parallel::{Parallelism, concatenate};
 
 /// Into how many shares a thread to divide a node's columns. Fewer share more of what is best so far.
 const SHARES: usize = 2;
@@ -24,14 +24,14 @@ impl Query for Best {
     fn ask<O: Objective>(
         self,
         node: NodeSearch<O>,
-        columns: &mut [Column],
-        hands: &mut Hands<Workspace>,
+        columns: &mut [NodeColumn],
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Self::Answer {
         let (settings, objective) = (node.search.settings, node.objective);
         let least = node.search.least_gain(objective, node.rows());
         let winner = match settings.criterion {
-            Criterion::GainRatio => node.by_ratio(columns, least, hands),
-            _ => node.by_gain(columns, least, hands),
+            Criterion::GainRatio => node.by_ratio(columns, least, parallelism),
+            _ => node.by_gain(columns, least, parallelism),
         }?;
         Some((winner.item, objective.impurity(winner.gain)))
     }
@@ -49,23 +49,27 @@ impl Query for EachBest {
     fn ask<O: Objective>(
         self,
         node: NodeSearch<O>,
-        columns: &mut [Column],
-        hands: &mut Hands<Workspace>,
+        columns: &mut [NodeColumn],
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Self::Answer {
-        let search = |column: &mut Column, workspace: &mut Workspace| {
+        let search = |column: &mut NodeColumn, workspace: &mut Workspace| {
             let total = node.objective.total();
             let sums = if self.known_only {
-                Tally::new(column, node.labels, node.moments, &mut workspace.tally).without_missing(total)
+                Histogram::new(column, node.labels, node.moments, &mut workspace.histogram)
+                    .without_missing(total)
             } else {
                 total.clone()
             };
             let objective = node.objective.of_part(sums);
             let node = NodeSearch { objective: &objective, known_only: self.known_only, ..node };
-            let winner =
-                node.by_gain(std::slice::from_mut(column), f64::NEG_INFINITY, &mut Hands::One(workspace))?;
+            let winner = node.by_gain(
+                std::slice::from_mut(column),
+                f64::NEG_INFINITY,
+                &mut Parallelism::Serial(workspace),
+            )?;
             Some((winner.item, winner.gain >= node.search.chance(node.objective).significant_gain()))
         };
-        hands.share(
+        parallelism.map_reduce(
             columns,
             16,
             |columns, workspace| columns.iter_mut().map(|column| search(column, workspace)).collect(),
@@ -78,28 +82,28 @@ impl<O: Objective> NodeSearch<'_, O> {
     /// The split with the greatest gain, if that is at least `least`.
     fn by_gain(
         &self,
-        columns: &mut [Column],
+        columns: &mut [NodeColumn],
         least: f64,
-        hands: &mut Hands<Workspace>,
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Option<Entry<Rank, Choice>> {
-        let handicap_unit = self.search.handicap_unit(self.objective);
-        let scan = |columns: &mut [Column], workspace: &mut Workspace| {
-            let (mut candidates, mut deferred) = (Contest::new(self.objective.cost(), least), Vec::new());
+        let penalty_unit = self.search.penalty_unit(self.objective);
+        let scan = |columns: &mut [NodeColumn], workspace: &mut Workspace| {
+            let (mut candidates, mut deferred) = (BestSoFar::new(self.objective.cost(), least), Vec::new());
             for column in columns {
-                self.scan(column, handicap_unit, &mut candidates, &mut deferred, workspace);
+                self.scan(column, penalty_unit, &mut candidates, &mut deferred, workspace);
                 if candidates.is_settled() {
                     break;
                 }
             }
-            candidates.handicap = 0.0;
+            candidates.penalty = 0.0;
             (candidates, deferred)
         };
         let (candidates, mut deferred) =
-            hands.share(columns, SHARES, scan, |a, b| (a.0.merge(b.0), concatenate(a.1, b.1)));
+            parallelism.map_reduce(columns, SHARES, scan, |a, b| (a.0.merge(b.0), concatenate(a.1, b.1)));
 
         deferred.retain(|bin| candidates.could_admit(bin.promise()));
-        if let Some(inquiry) = self.search.inquiry {
-            inquiry.put_off(deferred.drain(..).map(|bin| (bin.feature, bin.code)));
+        if let Some(round) = self.search.round {
+            round.put_off(deferred.drain(..).map(|bin| (bin.feature, bin.code)));
         }
         if deferred.is_empty() {
             return candidates.winner();
@@ -109,18 +113,18 @@ impl<O: Objective> NodeSearch<'_, O> {
         let mut by_column: SmallVec<[_; 8]> = deferred.chunk_by(|a, b| a.feature == b.feature).collect();
         by_column.sort_unstable_by(|a, b| by_promise(&a[0], &b[0]));
         let reopen = |by_column: &mut [&[Deferred<O::Sums>]], workspace: &mut Workspace| {
-            let mut inside = candidates.heat();
+            let mut inside = candidates.empty_like();
             for bins in by_column {
                 let turn = self.search.turn(bins[0].feature);
                 let column =
                     &columns[columns.partition_point(|column| self.search.turn(column.feature) < turn)];
-                inside.handicap = bins[0].handicap;
+                inside.penalty = bins[0].penalty;
                 self.cut_inside_bins(column, bins, &mut inside, &mut workspace.search);
             }
-            inside.handicap = 0.0;
+            inside.penalty = 0.0;
             inside
         };
-        let inside = hands.share(&mut by_column, SHARES, reopen, Contest::merge);
+        let inside = parallelism.map_reduce(&mut by_column, SHARES, reopen, BestSoFar::merge);
         candidates.merge(inside).winner()
     }
 
@@ -128,20 +132,20 @@ impl<O: Objective> NodeSearch<'_, O> {
     /// with the greatest ratio of gain to split information wins.
     fn by_ratio(
         &self,
-        columns: &mut [Column],
+        columns: &mut [NodeColumn],
         least: f64,
-        hands: &mut Hands<Workspace>,
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Option<Entry<Rank, Choice>> {
-        let each_best = |columns: &mut [Column], workspace: &mut Workspace| {
-            let best = |column| self.by_gain(column, f64::NEG_INFINITY, &mut Hands::One(workspace));
+        let each_best = |columns: &mut [NodeColumn], workspace: &mut Workspace| {
+            let best = |column| self.by_gain(column, f64::NEG_INFINITY, &mut Parallelism::Serial(workspace));
             columns.chunks_mut(1).filter_map(best).collect()
         };
-        let offers: Vec<_> = hands.share(columns, SHARES, each_best, concatenate);
+        let offers: Vec<_> = parallelism.map_reduce(columns, SHARES, each_best, concatenate);
         let cost = self.objective.cost();
         let average = offers.iter().map(|offer| offer.gain).sum::<f64>() / offers.len() as f64;
         let (above_average, enough) = (Candidates::new(cost, average), Candidates::new(cost, least));
         // No ratio is above 1, which stands in for the cost in judging ties.
-        let mut ratios = Contest::new(1.0, 0.0);
+        let mut ratios = BestSoFar::new(1.0, 0.0);
         for offer in offers.into_iter().filter(|offer| above_average.admits(offer.gain)) {
             let weights = offer.item.branch_weights.iter().copied();
             ratios.offer(
@@ -153,47 +157,48 @@ impl<O: Objective> NodeSearch<'_, O> {
         Some(ratios.winner()?.item).filter(|winner| enough.admits(winner.gain))
     }
 
-    /// Offers what a column's tally shows, or marks it as constant by giving it no slots.
+    /// Offers what a column's histogram shows, or marks it as constant by giving it no slots.
     #[inline]
     fn scan(
         &self,
-        column: &mut Column,
-        handicap_unit: f64,
+        column: &mut NodeColumn,
+        penalty_unit: f64,
         candidates: &mut Candidates,
         deferred: &mut Vec<Deferred<O::Sums>>,
         workspace: &mut Workspace,
     ) {
         let source = &self.search.features[column.feature as usize];
         if let Some(bins) = source.bins() {
-            if handicap_unit > 0.0 {
+            if penalty_unit > 0.0 {
                 // Bins must not decide a split, so the column is taken to have a value for every row.
-                candidates.handicap =
-                    handicap_unit * self.search.freedom(column.feature, self.rows(), self.rows());
+                candidates.penalty =
+                    penalty_unit * self.search.selection_bias(column.feature, self.rows(), self.rows());
             }
             if self.sorts(column) {
                 return self.cut_by_sorting(column, bins, candidates, &mut workspace.search);
             }
         }
-        let mut tally = Tally::new(column, self.labels, self.moments, &mut workspace.tally);
-        tally.has_missing &= !self.known_only;
-        let varies = tally.present().next().is_some_and(|first| {
-            tally.has_missing
-                || (first + 1..tally.known).any(|group| !tally.group(group).is_empty())
-                || self.search.holds_many(column.feature, tally.code(first))
+        let mut histogram = Histogram::new(column, self.labels, self.moments, &mut workspace.histogram);
+        histogram.has_missing &= !self.known_only;
+        let varies = histogram.present().next().is_some_and(|first| {
+            histogram.has_missing
+                || (first + 1..histogram.known).any(|group| !histogram.group(group).is_empty())
+                || self.search.holds_many(column.feature, histogram.code(first))
         });
         if !varies {
             column.slots = 0;
             return;
         }
-        if handicap_unit > 0.0 && source.bins().is_none() {
-            let values = tally.present().count() + usize::from(tally.has_missing);
-            candidates.handicap = handicap_unit * self.search.freedom(column.feature, values, self.rows());
+        if penalty_unit > 0.0 && source.bins().is_none() {
+            let values = histogram.present().count() + usize::from(histogram.has_missing);
+            candidates.penalty =
+                penalty_unit * self.search.selection_bias(column.feature, values, self.rows());
         }
         match source.kind() {
-            Kind::Categorical => self.split_levels(column.feature, &tally, candidates),
+            Kind::Categorical => self.split_levels(column.feature, &histogram, candidates),
             Kind::Ordered | Kind::Ordinal => self.cut_between_codes(
                 column.feature,
-                &tally,
+                &histogram,
                 candidates,
                 deferred,
                 &mut workspace.search.sweep,
@@ -209,7 +214,7 @@ impl Search<'_> {
         objective.chance(self.settings.row_weight / self.unit)
     }
 
-    /// The least gain, net of its handicap.
+    /// The least gain, net of its penalty.
     #[inline]
     pub(super) fn least_gain(&self, objective: &impl Objective, rows: usize) -> f64 {
         if self.settings.min_gain > 0.0 {
@@ -223,17 +228,17 @@ impl Search<'_> {
         }
     }
 
-    /// The handicap for each unit of a column's [freedom](Self::freedom).
+    /// The penalty for each unit of a column's [freedom](Self::selection_bias).
     #[inline]
-    pub(super) fn handicap_unit(&self, objective: &impl Objective) -> f64 {
-        let caution = self.settings.caution;
-        if caution > 0.0 { caution * self.chance(objective).unit } else { 0.0 }
+    pub(super) fn penalty_unit(&self, objective: &impl Objective) -> f64 {
+        let penalty_factor = self.settings.penalty_factor;
+        if penalty_factor > 0.0 { penalty_factor * self.chance(objective).unit } else { 0.0 }
     }
 
     /// What searching a feature with so many `values` adds to its chance gain, so far as it is held against it.
     #[inline(always)]
-    pub(super) fn freedom(&self, feature: u32, values: usize, rows: usize) -> f64 {
-        if self.settings.caution == 0.0 {
+    pub(super) fn selection_bias(&self, feature: u32, values: usize, rows: usize) -> f64 {
+        if self.settings.penalty_factor == 0.0 {
             return 0.0;
         }
         let source = &self.features[feature as usize];
@@ -241,8 +246,10 @@ impl Search<'_> {
         match (self.settings.spares_thresholds, shape) {
             (true, None) => 0.0,
             (true, _) if values <= 2 => 0.0,
-            (true, _) => (chance::freedom(shape, values) - chance::freedom(None, rows)).max(0.0),
-            (false, _) => chance::freedom(shape, if source.bins().is_some() { rows } else { values }),
+            (true, _) => {
+                (chance::selection_bias(shape, values) - chance::selection_bias(None, rows)).max(0.0)
+            }
+            (false, _) => chance::selection_bias(shape, if source.bins().is_some() { rows } else { values }),
         }
     }
 }

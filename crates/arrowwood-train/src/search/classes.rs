@@ -7,7 +7,7 @@ use super::chance::Chance;
 use super::direction::Profiles;
 use super::objective::{Objective, Walk};
 use super::sweep::{self, Sweep};
-use crate::histogram::{Group, Lanes, Run, Tally};
+use crate::histogram::{Channels, Group, Histogram, Run};
 
 /// Above this many classes, a walk keeps running terms, so that a step doesn't cost a pass over them all.
 const MANY_CLASSES: usize = 16;
@@ -24,7 +24,7 @@ static ENTROPY_TERMS: [f64; 1 << 13] = {
     terms
 };
 
-/// The objective for a node with one lane a class.
+/// The objective for a node with one channel a class.
 pub(crate) struct Classes<S> {
     total: S,
     factors: SmallVec<[f64; 8]>,
@@ -32,15 +32,15 @@ pub(crate) struct Classes<S> {
     weight: f64,
     cost: f64,
     cost_a_weight: f64,
-    /// The terms of masses below this can be looked up.
+    /// The terms of integer weights below this can be looked up.
     tabulated: usize,
 }
 
-impl<S: Lanes> Classes<S> {
+impl<S: Channels> Classes<S> {
     #[inline]
     pub fn new(runs: &[Run], impurity: Impurity) -> Self {
         let mut total = S::zeroed(runs.len());
-        total.as_mut().iter_mut().zip(runs).for_each(|(sum, run)| *sum = run.mass);
+        total.as_mut().iter_mut().zip(runs).for_each(|(sum, run)| *sum = run.int_weight);
         let mut factors = SmallVec::from_elem(0.0, runs.len());
         factors.iter_mut().zip(runs).for_each(|(factor, run)| *factor = run.factor);
         Self::with_total(total, factors, impurity)
@@ -78,7 +78,7 @@ impl<S: Lanes> Classes<S> {
     #[inline]
     fn group_weights(&self, group: Group) -> impl Iterator<Item = (usize, f64)> + Clone {
         let factors = self.factors();
-        group.entries().map(|(lane, sum)| (lane, sum as f64 * factors[lane]))
+        group.entries().map(|(channel, sum)| (channel, sum as f64 * factors[channel]))
     }
 
     /// The gain for any impurity and number of classes.
@@ -92,16 +92,16 @@ impl<S: Lanes> Classes<S> {
         self.impurity.cost(self.group_weights(group).map(|(_, weight)| weight))
     }
 
-    /// The cost of some lanes' sums, with an error far below [`ROUNDING`].
+    /// The cost of some channels' sums, with an error far below [`ROUNDING`].
     #[inline(always)]
     pub fn rough_cost(&self, sums: impl Iterator<Item = (usize, i64)> + Clone) -> f64 {
-        let mass: i64 = sums.clone().map(|(_, sum)| sum).sum();
-        if (mass as usize) < self.tabulated {
-            let term = |mass: i64| ENTROPY_TERMS[mass as usize % ENTROPY_TERMS.len()];
-            return sums.fold(term(mass), |cost, (_, sum)| cost - term(sum));
+        let int_weight: i64 = sums.clone().map(|(_, sum)| sum).sum();
+        if (int_weight as usize) < self.tabulated {
+            let term = |int_weight: i64| ENTROPY_TERMS[int_weight as usize % ENTROPY_TERMS.len()];
+            return sums.fold(term(int_weight), |cost, (_, sum)| cost - term(sum));
         }
         let factors = self.factors();
-        let (weight, terms) = self.totals(sums.map(|(lane, sum)| sum as f64 * factors[lane]));
+        let (weight, terms) = self.totals(sums.map(|(channel, sum)| sum as f64 * factors[channel]));
         self.cost_from_terms(weight, terms)
     }
 
@@ -166,7 +166,7 @@ impl<S: Lanes> Classes<S> {
     }
 }
 
-impl<S: Lanes> Objective for Classes<S> {
+impl<S: Channels> Objective for Classes<S> {
     type Sums = S;
 
     fn total(&self) -> &S {
@@ -190,7 +190,7 @@ impl<S: Lanes> Objective for Classes<S> {
     }
 
     #[inline]
-    fn mass(&self, sums: &S) -> i64 {
+    fn int_weight(&self, sums: &S) -> i64 {
         sums.as_ref().iter().sum()
     }
 
@@ -265,8 +265,8 @@ impl<S: Lanes> Objective for Classes<S> {
         self.factors.len() == 2
     }
 
-    fn level_keys(&self, tally: &Tally<S>, levels: &[usize], previous: Option<&S>) -> Vec<f64> {
-        let profiles = Profiles::new(self, &self.factors, tally, levels);
+    fn level_keys(&self, histogram: &Histogram<S>, levels: &[usize], previous: Option<&S>) -> Vec<f64> {
+        let profiles = Profiles::new(self, &self.factors, histogram, levels);
         if self.orders_levels_exactly() {
             profiles.along(&[1.0, 0.0])
         } else {
@@ -276,7 +276,7 @@ impl<S: Lanes> Objective for Classes<S> {
 
     #[inline]
     fn sweeps(&self) -> bool {
-        self.impurity == Impurity::Gini && self.factors().len() <= sweep::LANES
+        self.impurity == Impurity::Gini && self.factors().len() <= sweep::CHANNELS
     }
 
     #[inline(always)]
@@ -307,13 +307,13 @@ impl<S: Lanes> Objective for Classes<S> {
         }
         let [weight, left_terms, right_terms] = &mut walk.running;
         let (sums, totals, factors) = (walk.left.as_mut(), self.total.as_ref(), self.factors());
-        group.entries().filter(|&(_, amount)| amount > 0).for_each(|(lane, amount)| {
-            let term = |sum: i64| self.term(sum as f64 * factors[lane]);
-            let (left, right) = (sums[lane], totals[lane] - sums[lane]);
-            *weight += amount as f64 * factors[lane];
+        group.entries().filter(|&(_, amount)| amount > 0).for_each(|(channel, amount)| {
+            let term = |sum: i64| self.term(sum as f64 * factors[channel]);
+            let (left, right) = (sums[channel], totals[channel] - sums[channel]);
+            *weight += amount as f64 * factors[channel];
             *left_terms += term(left + amount) - term(left);
             *right_terms += term(right - amount) - term(right);
-            sums[lane] += amount;
+            sums[channel] += amount;
         });
     }
 

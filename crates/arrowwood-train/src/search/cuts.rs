@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use super::contest::Contest;
+use super::best_so_far::BestSoFar;
 use super::objective::Objective;
-use crate::histogram::{Group, Lanes};
+use crate::histogram::{Channels, Group};
 
 /// Items in an order, between which cuts can be made.
-pub(super) trait Sequence<S: Lanes> {
+pub(super) trait Sequence<S: Channels> {
     /// Says where a cut is.
     type Cut: Copy;
 
@@ -51,30 +51,30 @@ pub(super) struct Stretch<S> {
     pub pass: Pass,
 }
 
-/// Which way missing rows go, and what that makes of the left side's mass.
+/// Which way missing rows go, and what that makes of the left side's integer weight.
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
     missing_left: bool,
-    /// The left side's mass before the first known row, and after the last.
+    /// The left side's integer weight before the first known row, and after the last.
     start: i64,
     end: i64,
 }
 
 /// Orders tied cuts: the lower first, then missing rows to the right.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    pub known_mass: i64,
+pub(super) struct CutOrder {
+    pub known_int_weight: i64,
     pub missing_left: bool,
 }
 
 /// A cut, and the weights either side of it.
-pub(super) type Placed<C> = (C, [f64; 2]);
+pub(super) type WeighedCut<C> = (C, [f64; 2]);
 
 /// A search for cuts that leave at least `min_leaf` either side.
 pub(super) struct Cuts<'a, O, C> {
     pub objective: &'a O,
     pub min_leaf: f64,
-    pub contest: Contest<Place, Placed<C>>,
+    pub best_so_far: BestSoFar<CutOrder, WeighedCut<C>>,
 }
 
 /// The passes that try the missing rows on each side, each as the stretch of all the known rows.
@@ -83,14 +83,18 @@ pub(super) fn passes<O: Objective>(
     objective: &O,
     missing: &O::Sums,
 ) -> impl Iterator<Item = Stretch<O::Sums>> {
-    let (total, missing_mass) = (objective.total(), objective.mass(missing));
-    (0..if missing_mass > 0 { 2 } else { 1 }).map(move |side| {
+    let (total, missing_int_weight) = (objective.total(), objective.int_weight(missing));
+    (0..if missing_int_weight > 0 { 2 } else { 1 }).map(move |side| {
         let (mut low, mut high) = (missing.clone(), total.clone());
         if side == 0 {
             low.as_mut().fill(0);
             Group::Dense(missing.as_ref()).add_to(&mut high, -1);
         }
-        let pass = Pass { missing_left: side == 1, start: objective.mass(&low), end: objective.mass(&high) };
+        let pass = Pass {
+            missing_left: side == 1,
+            start: objective.int_weight(&low),
+            end: objective.int_weight(&high),
+        };
         Stretch { low, high, bound: f64::INFINITY, pass }
     })
 }
@@ -113,8 +117,8 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
             return sequence.walk(range, |group, cut| {
                 objective.step(&mut walk, group);
                 if let Some(cut) = cut {
-                    let gain = objective.gain_at(&walk, |estimate| self.contest.could_admit(estimate));
-                    if self.contest.admits(gain) {
+                    let gain = objective.gain_at(&walk, |estimate| self.best_so_far.could_admit(estimate));
+                    if self.best_so_far.admits(gain) {
                         self.offer(gain, &walk.left, pass, cut);
                     }
                 }
@@ -123,8 +127,8 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
 
         let mut sums = stretch.low.clone();
         let Some((middle, cut)) = sequence.halve(range.clone(), &mut sums) else { return };
-        let gain = objective.gain_if(&sums, |estimate| self.contest.could_admit(estimate));
-        if self.contest.admits(gain) {
+        let gain = objective.gain_if(&sums, |estimate| self.best_so_far.could_admit(estimate));
+        if self.best_so_far.admits(gain) {
             self.offer(gain, &sums, pass, cut);
         }
         let mut halves = [
@@ -136,7 +140,7 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
             halves.swap(0, 1);
         }
         for (range, stretch) in halves {
-            if self.contest.could_admit(stretch.bound) {
+            if self.best_so_far.could_admit(stretch.bound) {
                 self.search(sequence, range, stretch);
             }
         }
@@ -145,9 +149,10 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
     /// Offers the cut after the last known row, which parts the known rows from the missing.
     pub fn part_missing(&mut self, stretch: &Stretch<O::Sums>, cut: C) {
         let Pass { missing_left, end, .. } = stretch.pass;
-        if !missing_left && end < self.objective.mass(self.objective.total()) {
+        if !missing_left && end < self.objective.int_weight(self.objective.total()) {
             let pass = Pass { end: i64::MAX, ..stretch.pass };
-            let gain = self.objective.gain_if(&stretch.high, |estimate| self.contest.could_admit(estimate));
+            let gain =
+                self.objective.gain_if(&stretch.high, |estimate| self.best_so_far.could_admit(estimate));
             self.offer(gain, &stretch.high, pass, cut);
         }
     }
@@ -155,8 +160,8 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
     #[inline]
     pub fn stretch(&self, low: O::Sums, high: O::Sums, pass: Pass) -> Stretch<O::Sums> {
         let objective = self.objective;
-        // Two rows are the fewest that a cut can part, and every row has some mass.
-        let is_cuttable = objective.mass(&high) - objective.mass(&low) > 1
+        // Two rows are the fewest that a cut can part, and every row has some integer weight.
+        let is_cuttable = objective.int_weight(&high) - objective.int_weight(&low) > 1
             && objective.sides(&high)[0] >= self.min_leaf
             && objective.sides(&low)[1] >= self.min_leaf;
         let bound = if is_cuttable { objective.bound(&low, &high) } else { f64::NAN };
@@ -165,16 +170,17 @@ impl<O: Objective, C: Copy> Cuts<'_, O, C> {
 
     #[inline(never)]
     pub fn offer(&mut self, gain: f64, left: &O::Sums, pass: Pass, cut: C) {
-        let (mass, sides) = (self.objective.mass(left), self.objective.sides(left));
-        if pass.start < mass && mass < pass.end && sides[0].min(sides[1]) >= self.min_leaf {
-            let place = Place { known_mass: mass - pass.start, missing_left: pass.missing_left };
-            self.contest.offer(gain, place, (cut, sides));
+        let (int_weight, sides) = (self.objective.int_weight(left), self.objective.sides(left));
+        if pass.start < int_weight && int_weight < pass.end && sides[0].min(sides[1]) >= self.min_leaf {
+            let place =
+                CutOrder { known_int_weight: int_weight - pass.start, missing_left: pass.missing_left };
+            self.best_so_far.offer(gain, place, (cut, sides));
         }
     }
 }
 
 impl Pass {
     pub fn has_missing(self, objective: &impl Objective) -> bool {
-        self.end - self.start < objective.mass(objective.total())
+        self.end - self.start < objective.int_weight(objective.total())
     }
 }

@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::objective::Objective;
-use crate::histogram::{Group, Tally};
+use crate::histogram::{Group, Histogram};
 
 /// Rounds of power iteration. Refining the split makes up for a rough direction.
 const POWER_ROUNDS: usize = 6;
 
-/// Some levels as points, whose coordinates are their lanes times a factor, over their weight.
+/// Some levels as points, whose coordinates are their channels times a factor, over their weight.
 pub(super) struct Profiles<'a, O> {
     objective: &'a O,
     factors: &'a [f64],
@@ -16,8 +16,13 @@ pub(super) struct Profiles<'a, O> {
 }
 
 impl<'a, O: Objective> Profiles<'a, O> {
-    pub fn new(objective: &'a O, factors: &'a [f64], tally: &Tally<'a, O::Sums>, levels: &[usize]) -> Self {
-        let groups = levels.iter().map(|&level| tally.group(level));
+    pub fn new(
+        objective: &'a O,
+        factors: &'a [f64],
+        histogram: &Histogram<'a, O::Sums>,
+        levels: &[usize],
+    ) -> Self {
+        let groups = levels.iter().map(|&level| histogram.group(level));
         Self { objective, factors, levels: groups.map(|group| (group, objective.weight(group))).collect() }
     }
 
@@ -30,8 +35,8 @@ impl<'a, O: Objective> Profiles<'a, O> {
     pub fn direction(&self, previous: Option<&O::Sums>) -> Vec<f64> {
         let Some(left) = previous else { return self.principal_direction() };
         let [left_weight, right_weight] = self.objective.sides(left);
-        let lanes = left.as_ref().iter().zip(self.objective.total().as_ref()).zip(self.factors);
-        lanes
+        let channels = left.as_ref().iter().zip(self.objective.total().as_ref()).zip(self.factors);
+        channels
             .map(|((&left, total), factor)| {
                 (total - left) as f64 * factor / right_weight - left as f64 * factor / left_weight
             })
@@ -39,8 +44,8 @@ impl<'a, O: Objective> Profiles<'a, O> {
     }
 
     fn principal_direction(&self) -> Vec<f64> {
-        // Any start will do that favours no pattern of lanes.
-        let golden = |lane: usize| (lane as f64 * 0.618_033_988_749_895).fract();
+        // Any start will do that favours no pattern of channels.
+        let golden = |channel: usize| (channel as f64 * 0.618_033_988_749_895).fract();
         let mut direction: Vec<f64> = (1..=self.factors.len()).map(golden).collect();
         let all = Group::Dense(self.objective.total().as_ref());
         for _ in 0..POWER_ROUNDS {
@@ -48,7 +53,7 @@ impl<'a, O: Objective> Profiles<'a, O> {
             let mut next = vec![0.0; direction.len()];
             for &(group, weight) in &self.levels {
                 let offset = self.project(group, &direction) / weight - centre;
-                self.amounts(group).for_each(|(lane, amount)| next[lane] += offset * amount);
+                self.amounts(group).for_each(|(channel, amount)| next[channel] += offset * amount);
             }
             let length = next.iter().fold(f64::MIN_POSITIVE, |longest, x| x.abs().max(longest));
             direction = next.iter().map(|x| x / length).collect();
@@ -58,11 +63,11 @@ impl<'a, O: Objective> Profiles<'a, O> {
 
     #[inline]
     fn project(&self, group: Group, direction: &[f64]) -> f64 {
-        self.amounts(group).fold(0.0, |along, (lane, amount)| along + amount * direction[lane])
+        self.amounts(group).fold(0.0, |along, (channel, amount)| along + amount * direction[channel])
     }
 
     #[inline]
     fn amounts(&self, group: Group) -> impl Iterator<Item = (usize, f64)> {
-        group.entries().map(|(lane, sum)| (lane, sum as f64 * self.factors[lane]))
+        group.entries().map(|(channel, sum)| (channel, sum as f64 * self.factors[channel]))
     }
 }

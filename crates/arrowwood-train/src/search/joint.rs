@@ -11,33 +11,33 @@ use super::direction::Profiles;
 use super::objective::Objective;
 use super::variance::Variance;
 use crate::histogram::moments::{Moments, Scale};
-use crate::histogram::{Group, Lanes, Run, Tally};
+use crate::histogram::{Channels, Group, Histogram, Run};
 
 type Sums = SmallVec<[i64; 8]>;
 
 /// The objective for a node with several targets. Its costs and gains are the sums of theirs.
 pub(super) struct Joint<O> {
     /// The first has a factor of 1.
-    parts: Vec<Part<O>>,
+    parts: Vec<TargetObjective<O>>,
     total: Sums,
     /// The number of targets, some of which may have no part.
     targets: usize,
-    /// How much each lane counts in ordering levels.
+    /// How much each channel counts in ordering levels.
     emphasis: Vec<f64>,
 }
 
-struct Part<O> {
+struct TargetObjective<O> {
     objective: O,
-    lanes: Range<usize>,
+    channels: Range<usize>,
     /// Brings its costs to the unit of the first part's.
     factor: f64,
 }
 
-impl<O: Objective> Part<O> {
+impl<O: Objective> TargetObjective<O> {
     #[inline]
     fn own(&self, sums: &Sums) -> O::Sums {
-        let mut own = O::Sums::zeroed(self.lanes.len());
-        own.as_mut().copy_from_slice(&sums[self.lanes.clone()]);
+        let mut own = O::Sums::zeroed(self.channels.len());
+        own.as_mut().copy_from_slice(&sums[self.channels.clone()]);
         own
     }
 }
@@ -55,7 +55,7 @@ impl Joint<Variance> {
         let factor = |scale: Scale| widest.map_or(1.0, |widest| scale.over(widest).powi(2));
         let parts = parts.iter().map(|&(total, scale)| (Variance::new(total, scale), factor(scale)));
         // Only the sum tells levels apart.
-        Self::new(parts, targets, |lane, factor| if lane == 1 { factor.sqrt() } else { 0.0 })
+        Self::new(parts, targets, |channel, factor| if channel == 1 { factor.sqrt() } else { 0.0 })
     }
 }
 
@@ -68,16 +68,16 @@ impl<O: Objective> Joint<O> {
         let mut joint = Self { parts: Vec::new(), total: Sums::new(), targets, emphasis: Vec::new() };
         for (objective, factor) in objectives {
             let (start, own) = (joint.total.len(), objective.total().as_ref());
-            joint.emphasis.extend((0..own.len()).map(|lane| emphasis(lane, factor)));
+            joint.emphasis.extend((0..own.len()).map(|channel| emphasis(channel, factor)));
             joint.total.extend_from_slice(own);
-            joint.parts.push(Part { objective, lanes: start..joint.total.len(), factor });
+            joint.parts.push(TargetObjective { objective, channels: start..joint.total.len(), factor });
         }
         joint.parts.sort_by(|a, b| b.factor.total_cmp(&a.factor));
         joint
     }
 
     #[inline]
-    fn sum(&self, term: impl Fn(&Part<O>) -> f64) -> f64 {
+    fn sum(&self, term: impl Fn(&TargetObjective<O>) -> f64) -> f64 {
         self.parts.iter().map(|part| part.factor * term(part)).sum()
     }
 
@@ -99,9 +99,9 @@ impl<O: Objective> Objective for Joint<O> {
     }
 
     fn of_part(&self, sums: Sums) -> Self {
-        let part = |part: &Part<O>| Part {
+        let part = |part: &TargetObjective<O>| TargetObjective {
             objective: part.objective.of_part(part.own(&sums)),
-            lanes: part.lanes.clone(),
+            channels: part.channels.clone(),
             factor: part.factor,
         };
         Self {
@@ -124,8 +124,8 @@ impl<O: Objective> Objective for Joint<O> {
         self.parts[0].objective.impurity(gain / self.targets as f64)
     }
 
-    fn mass(&self, sums: &Sums) -> i64 {
-        self.parts[0].objective.mass(&self.parts[0].own(sums))
+    fn int_weight(&self, sums: &Sums) -> i64 {
+        self.parts[0].objective.int_weight(&self.parts[0].own(sums))
     }
 
     fn sides(&self, left: &Sums) -> [f64; 2] {
@@ -142,7 +142,7 @@ impl<O: Objective> Objective for Joint<O> {
 
     fn merit(&self, group: Group) -> f64 {
         let sums = self.dense(group);
-        self.sum(|part| part.objective.merit(Group::Dense(&sums[part.lanes.clone()])))
+        self.sum(|part| part.objective.merit(Group::Dense(&sums[part.channels.clone()])))
     }
 
     fn bound(&self, low: &Sums, high: &Sums) -> f64 {
@@ -153,8 +153,8 @@ impl<O: Objective> Objective for Joint<O> {
         false
     }
 
-    fn level_keys(&self, tally: &Tally<Sums>, levels: &[usize], previous: Option<&Sums>) -> Vec<f64> {
-        let profiles = Profiles::new(self, &self.emphasis, tally, levels);
+    fn level_keys(&self, histogram: &Histogram<Sums>, levels: &[usize], previous: Option<&Sums>) -> Vec<f64> {
+        let profiles = Profiles::new(self, &self.emphasis, histogram, levels);
         profiles.along(&profiles.direction(previous))
     }
 }

@@ -1,22 +1,22 @@
-//! Finds a node's best split from its tallies.
+//! Finds a node's best split from its histograms.
 
 mod apply;
+mod best_so_far;
 mod categorical;
 pub(crate) mod chance;
 mod choose;
 mod classes;
-mod contest;
 mod cuts;
 mod direction;
 mod draw;
+mod from_histograms;
 mod joint;
+mod lazy_sort;
 mod objective;
 mod ordered;
 mod refine;
-mod summed;
+mod small_subtree;
 mod sweep;
-mod twig;
-mod unsorted;
 mod variance;
 mod workspace;
 
@@ -24,25 +24,27 @@ use arrowwood_count::Kernel;
 use arrowwood_model::internal::Impurity;
 use smallvec::SmallVec;
 
+use self::best_so_far::BestSoFar;
 use self::choose::{Best, EachBest};
-use self::contest::Contest;
-use self::cuts::{Cuts, Place, Placed};
+use self::cuts::{CutOrder, Cuts, WeighedCut};
+use self::from_histograms::SearchRound;
 use self::joint::Joint;
-use self::ordered::Cut;
-use self::summed::Inquiry;
+use self::ordered::CodeCut;
 use self::variance::Variance;
 use crate::histogram::moments::Moments;
-use crate::histogram::{Column, Labels, Rows, Several, Tally, Targets, several};
-use crate::parallel::Hands;
+use crate::histogram::{Histogram, MultiTarget, NodeColumn, NodeLabels, Rows, Targets, multi_target};
+use crate::parallel::Parallelism;
 use crate::settings::{Settings, in_units};
 
 pub(crate) use apply::{apply, branches};
 pub(crate) use classes::Classes;
 pub(crate) use draw::{Draw, Drawing};
+pub(crate) use from_histograms::{
+    BinToRefine, CodePredicate, CodeSplit, Decision, KeyExtent, NodeHistograms, RefinedBin,
+};
 pub(crate) use objective::Objective;
 pub(crate) use ordered::Buffers;
-pub(crate) use summed::{Decision, Fork, Opening, Parts, Reach, Shape, Summed};
-pub(crate) use twig::{Neighbours, TwigBuffers};
+pub(crate) use small_subtree::{Neighbours, SmallSubtreeBuffers};
 pub(crate) use workspace::Workspace;
 
 /// What stays the same from node to node.
@@ -55,12 +57,12 @@ pub(crate) struct Search<'a> {
     pub unit: f64,
     /// The least weight, in those units, of a node that can be split.
     min_split: f64,
-    /// The features in the order that settles ties, unless that is the table's.
+    /// The features in the order that settles ties, unless that is the histogram's.
     order: &'a [u32],
     /// The least weight in a branch, in the rows' units. It is above zero.
     pub min_leaf: f64,
     /// Stands in for the rows of a node that is known by its sums alone.
-    inquiry: Option<&'a Inquiry<'a>>,
+    round: Option<&'a SearchRound<'a>>,
 }
 
 /// A split, in terms of a column's codes.
@@ -74,22 +76,22 @@ pub(crate) struct Choice {
 
 /// What a split brings and takes, for choosing among nodes when leaves are limited.
 #[derive(Clone, Copy)]
-pub(crate) struct Worth {
+pub(crate) struct SplitGain {
     /// The fall in weight times impurity, in a unit common to the whole tree.
     pub gain: f64,
     pub branches: usize,
 }
 
 enum Rule {
-    Cut(Cut),
+    Cut(CodeCut),
     IsKnown,
     Subset([Vec<u32>; 2]),
     Multiway(Vec<u32>),
 }
 
 /// Ties go to the earlier column, then to the earlier place in it.
-type Rank = (u32, Place);
-type Candidates = Contest<Rank, Choice>;
+type Rank = (u32, CutOrder);
+type Candidates = BestSoFar<Rank, Choice>;
 
 /// A question about a node, which can be put to any objective.
 trait Query {
@@ -98,8 +100,8 @@ trait Query {
     fn ask<O: Objective>(
         self,
         node: NodeSearch<O>,
-        columns: &mut [Column],
-        hands: &mut Hands<Workspace>,
+        columns: &mut [NodeColumn],
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Self::Answer;
 }
 
@@ -116,7 +118,7 @@ impl<'a> Search<'a> {
             min_split,
             order: &[],
             min_leaf,
-            inquiry: None,
+            round: None,
         }
     }
 
@@ -138,8 +140,8 @@ impl<'a> Search<'a> {
     }
 
     /// The best admissible split and the fall in impurity that it brings. Drops columns found constant.
-    pub fn best(&self, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Option<(Choice, f64)> {
-        let best = self.answer(Best, rows, hands);
+    pub fn best(&self, rows: &mut Rows, parallelism: &mut Parallelism<Workspace>) -> Option<(Choice, f64)> {
+        let best = self.answer(Best, rows, parallelism);
         rows.columns.retain(|column| column.slots > 0);
         best
     }
@@ -149,22 +151,22 @@ impl<'a> Search<'a> {
         &self,
         rows: &mut Rows,
         known_only: bool,
-        hands: &mut Hands<Workspace>,
+        parallelism: &mut Parallelism<Workspace>,
     ) -> Vec<Option<(Choice, bool)>> {
-        self.answer(EachBest { known_only }, rows, hands)
+        self.answer(EachBest { known_only }, rows, parallelism)
     }
 
     /// The best two sets of a categorical column's levels, by an objective for the rows that have one.
     pub fn best_subset<O: Objective>(
         &self,
         feature: u32,
-        tally: &Tally<O::Sums>,
-        labels: &Labels,
+        histogram: &Histogram<O::Sums>,
+        labels: &NodeLabels,
         objective: &O,
     ) -> Option<[Vec<u32>; 2]> {
         let node = NodeSearch { known_only: true, ..self.at(objective, labels, &[], &[]) };
-        let mut candidates = Contest::new(objective.cost(), 0.0);
-        node.split_levels(feature, tally, &mut candidates);
+        let mut candidates = BestSoFar::new(objective.cost(), 0.0);
+        node.split_levels(feature, histogram, &mut candidates);
         match candidates.winner()?.item.rule {
             Rule::Subset(sides) => Some(sides),
             _ => None,
@@ -174,50 +176,60 @@ impl<'a> Search<'a> {
     /// Whether a code is a bin that may hold several values.
     #[inline]
     fn holds_many(&self, feature: u32, code: u32) -> bool {
-        self.features[feature as usize].bins().is_some_and(|bins| match self.inquiry {
-            Some(inquiry) => inquiry.holds_many(feature, code),
+        self.features[feature as usize].bins().is_some_and(|bins| match self.round {
+            Some(round) => round.holds_many(feature, code),
             None => !bins.is_single(code as u8),
         })
     }
 
-    fn answer<Q: Query>(&self, query: Q, rows: &mut Rows, hands: &mut Hands<Workspace>) -> Q::Answer {
-        rows.count(self.kernel, hands);
+    fn answer<Q: Query>(
+        &self,
+        query: Q,
+        rows: &mut Rows,
+        parallelism: &mut Parallelism<Workspace>,
+    ) -> Q::Answer {
+        rows.count(self.kernel, parallelism);
         let Rows { labels, ids, columns, .. } = rows;
         let impurity = Impurity::of(self.settings.criterion);
-        if let Some(&Several { targets, ref parts, .. }) = labels.several {
+        if let Some(&MultiTarget { targets, ref parts, .. }) = labels.multi_target {
             return match parts {
-                several::Parts::Classes(parts, _) => query.ask(
+                multi_target::PerTarget::Classes(parts, _) => query.ask(
                     self.at(&Joint::of_classes(parts, targets, impurity), labels, ids, &[]),
                     columns,
-                    hands,
+                    parallelism,
                 ),
-                several::Parts::Numbers(parts, _) => {
-                    query.ask(self.at(&Joint::of_numbers(parts, targets), labels, ids, &[]), columns, hands)
-                }
+                multi_target::PerTarget::Numbers(parts, _) => query.ask(
+                    self.at(&Joint::of_numbers(parts, targets), labels, ids, &[]),
+                    columns,
+                    parallelism,
+                ),
             };
         }
         match &labels.targets {
             Targets::Classes(runs) if runs.len() == 2 => query.ask(
                 self.at(&Classes::<[i64; 2]>::new(runs, impurity), labels, ids, &[]),
                 columns,
-                hands,
+                parallelism,
             ),
             Targets::Classes(runs) => query.ask(
                 self.at(&Classes::<SmallVec<_>>::new(runs, impurity), labels, ids, &[]),
                 columns,
-                hands,
+                parallelism,
             ),
             &Targets::Numbers { scale, .. } => {
-                let mut moments = hands.run(|workspace| std::mem::take(&mut workspace.moments));
-                let is_counted = columns.iter().all(|column| !column.table.is_empty());
+                let mut moments = parallelism.run(|workspace| std::mem::take(&mut workspace.moments));
+                let is_counted = columns.iter().all(|column| !column.histogram.is_empty());
                 labels.expand(self.kernel, 0..if is_counted { 0 } else { labels.len() }, &mut moments);
-                let table = columns.first().filter(|column| !column.table.is_empty());
-                let parts = table.map_or(&moments[..], |column| column.table.as_chunks().0);
+                let histogram = columns.first().filter(|column| !column.histogram.is_empty());
+                let parts = histogram.map_or(&moments[..], |column| column.histogram.as_chunks().0);
                 let total =
                     parts.iter().fold([0; 4], |sum: Moments, part| std::array::from_fn(|i| sum[i] + part[i]));
-                let answer =
-                    query.ask(self.at(&Variance::new(total, scale), labels, ids, &moments), columns, hands);
-                hands.run(|workspace| workspace.moments = moments);
+                let answer = query.ask(
+                    self.at(&Variance::new(total, scale), labels, ids, &moments),
+                    columns,
+                    parallelism,
+                );
+                parallelism.run(|workspace| workspace.moments = moments);
                 answer
             }
         }
@@ -226,7 +238,7 @@ impl<'a> Search<'a> {
     fn at<'n, O>(
         &'n self,
         objective: &'n O,
-        labels: &'n Labels,
+        labels: &'n NodeLabels,
         ids: &'n [u32],
         moments: &'n [Moments],
     ) -> NodeSearch<'n, O> {
@@ -238,9 +250,9 @@ impl<'a> Search<'a> {
 struct NodeSearch<'a, O> {
     search: &'a Search<'a>,
     objective: &'a O,
-    labels: &'a Labels<'a>,
+    labels: &'a NodeLabels<'a>,
     ids: &'a [u32],
-    /// Each row's lanes, if the target is numeric and some column has no table.
+    /// Each row's channels, if the target is numeric and some column has no histogram.
     moments: &'a [Moments],
     /// Whether the objective leaves out the rows that have no value.
     known_only: bool,
@@ -248,10 +260,10 @@ struct NodeSearch<'a, O> {
 
 impl<O: Objective> NodeSearch<'_, O> {
     fn rows(&self) -> usize {
-        self.search.inquiry.map_or_else(|| self.labels.len(), Inquiry::rows)
+        self.search.round.map_or_else(|| self.labels.len(), SearchRound::rows)
     }
 
-    fn cuts<C>(&self, contest: Contest<Place, Placed<C>>) -> Cuts<'_, O, C> {
-        Cuts { objective: self.objective, min_leaf: self.search.min_leaf, contest }
+    fn cuts<C>(&self, best_so_far: BestSoFar<CutOrder, WeighedCut<C>>) -> Cuts<'_, O, C> {
+        Cuts { objective: self.objective, min_leaf: self.search.min_leaf, best_so_far }
     }
 }

@@ -2,11 +2,11 @@
 
 use super::chance::Chance;
 use super::sweep::Sweep;
-use crate::histogram::{Group, Lanes, Tally};
+use crate::histogram::{Channels, Group, Histogram};
 
 /// Scores divisions of one node's rows. A *cost* is weight times impurity, and a *gain* is a fall in cost.
 pub(crate) trait Objective: Sync {
-    type Sums: Lanes;
+    type Sums: Channels;
 
     /// The sums of all the node's rows.
     fn total(&self) -> &Self::Sums;
@@ -24,7 +24,7 @@ pub(crate) trait Objective: Sync {
     fn impurity(&self, gain: f64) -> f64;
 
     /// The rows' total integer weight. It rises with every row added, so it ranks cuts.
-    fn mass(&self, sums: &Self::Sums) -> i64;
+    fn int_weight(&self, sums: &Self::Sums) -> i64;
 
     /// The weight of some rows, and of the node's other rows.
     fn sides(&self, left: &Self::Sums) -> [f64; 2];
@@ -60,7 +60,7 @@ pub(crate) trait Objective: Sync {
     /// whose first side is `previous`.
     fn level_keys(
         &self,
-        tally: &Tally<Self::Sums>,
+        histogram: &Histogram<Self::Sums>,
         levels: &[usize],
         previous: Option<&Self::Sums>,
     ) -> Vec<f64>;

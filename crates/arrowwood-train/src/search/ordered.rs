@@ -10,13 +10,13 @@ use arrowwood_table::Bins;
 use smallvec::{SmallVec, smallvec};
 
 use super::cuts::{Cuts, Sequence, Stretch, passes};
+use super::lazy_sort::{Contents, LazilySorted};
 use super::objective::Objective;
 use super::refine::Stream;
+use super::small_subtree::members;
 use super::sweep::{self, Sweep};
-use super::twig::members;
-use super::unsorted::{Contents, Unsorted};
 use super::{Candidates, NodeSearch, Rule, Search};
-use crate::histogram::{Column, Group, Lanes, Tally};
+use crate::histogram::{Channels, Group, Histogram, NodeColumn};
 
 /// In a node this small, nearly every row has a bin to itself.
 const FEW_ROWS: usize = 48;
@@ -28,13 +28,13 @@ const LEAST_SWEPT: usize = 12;
 
 /// A place in an ordered column: the first child takes lower codes, and values of this code up to `key`.
 #[derive(Clone, Copy)]
-pub(super) struct Cut {
+pub(super) struct CodeCut {
     pub code: u32,
     /// `None` takes the whole code.
     pub key: Option<u64>,
 }
 
-impl Cut {
+impl CodeCut {
     /// The cut that follows a row.
     fn after((key, (position, _)): (u64, Row), codes: &[u8]) -> Self {
         Self { code: codes[position as usize].into(), key: Some(key) }
@@ -47,16 +47,16 @@ pub(super) struct Deferred<S> {
     pub code: u32,
     pub stretch: Stretch<S>,
     /// What is taken off the column's gains.
-    pub handicap: f64,
+    pub penalty: f64,
 }
 
 impl<S> Deferred<S> {
     pub fn promise(&self) -> f64 {
-        self.stretch.bound - self.handicap
+        self.stretch.bound - self.penalty
     }
 }
 
-/// A row of a reopened bin: its position in the node, and its class's lane.
+/// A row of a reopened bin: its position in the node, and its class's channel.
 pub(super) type Row = (u32, u32);
 
 #[derive(Default)]
@@ -90,36 +90,36 @@ impl Lookup {
 /// A column's codes as a sequence.
 struct ByCode<'a, S> {
     feature: u32,
-    handicap: f64,
-    tally: &'a Tally<'a, S>,
+    penalty: f64,
+    histogram: &'a Histogram<'a, S>,
     search: &'a Search<'a>,
     is_binned: bool,
     deferred: &'a mut Vec<Deferred<S>>,
     sweep: &'a mut Sweep,
 }
 
-impl<S: Lanes> ByCode<'_, S> {
+impl<S: Channels> ByCode<'_, S> {
     #[inline]
-    fn cut_after(&self, group: usize) -> Option<Cut> {
-        Some(Cut { code: self.tally.code(group), key: None })
+    fn cut_after(&self, group: usize) -> Option<CodeCut> {
+        Some(CodeCut { code: self.histogram.code(group), key: None })
     }
 }
 
-impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
+impl<S: Channels> Sequence<S> for ByCode<'_, S> {
     /// `None` parts the known rows from the missing.
-    type Cut = Option<Cut>;
+    type Cut = Option<CodeCut>;
 
     #[inline]
     fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, Self::Cut)> {
         let middle = range.start.midpoint(range.end);
-        self.tally.add_range(range.start..middle, sums);
+        self.histogram.add_range(range.start..middle, sums);
         Some((middle, self.cut_after(middle - 1)))
     }
 
     #[inline]
     fn walk(&mut self, range: Range<usize>, mut visit: impl FnMut(Group, Option<Self::Cut>)) {
         for group in range.start..range.end - 1 {
-            visit(self.tally.group(group), Some(self.cut_after(group)));
+            visit(self.histogram.group(group), Some(self.cut_after(group)));
         }
     }
 
@@ -140,7 +140,7 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
             return false;
         }
         let (sweep, cells, least) =
-            (&mut *self.sweep, self.tally.cells(range.clone()), cuts.contest.least_bound());
+            (&mut *self.sweep, self.histogram.cells(range.clone()), cuts.best_so_far.least_bound());
         let [best, edges, bins] = kernel.vectorise(
             #[inline(always)]
             || {
@@ -169,7 +169,7 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
         };
         // The best goes first, as it rules out most of the others.
         members(best).for_each(|edge| offer(cuts, edge));
-        let least = cuts.contest.least_bound();
+        let least = cuts.best_so_far.least_bound();
         let [edges, bins] = match best {
             0 => [edges, bins],
             _ => kernel.vectorise(
@@ -185,7 +185,7 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
         members(edges).for_each(|edge| offer(cuts, edge));
         for bin in members(bins) {
             let inside = cuts.stretch(left_of(self.sweep, bin), left_of(self.sweep, bin + 1), stretch.pass);
-            if cuts.contest.could_admit(inside.bound) {
+            if cuts.best_so_far.could_admit(inside.bound) {
                 self.defer(place(self.sweep, bin), inside);
             }
         }
@@ -193,25 +193,25 @@ impl<S: Lanes> Sequence<S> for ByCode<'_, S> {
     }
 
     fn defer(&mut self, bin: usize, stretch: Stretch<S>) {
-        let code = self.tally.code(bin);
+        let code = self.histogram.code(bin);
         if self.search.holds_many(self.feature, code) {
-            self.deferred.push(Deferred { feature: self.feature, code, stretch, handicap: self.handicap });
+            self.deferred.push(Deferred { feature: self.feature, code, stretch, penalty: self.penalty });
         }
     }
 }
 
 impl<O: Objective> Contents<Row> for &NodeSearch<'_, O> {
     #[inline(always)]
-    fn with_group<R>(&self, (position, lane): Row, then: impl FnOnce(Group) -> R) -> R {
+    fn with_group<R>(&self, (position, channel): Row, then: impl FnOnce(Group) -> R) -> R {
         if O::Sums::FIXED == Some(2) {
-            return then(Group::Sparse(&[(lane, self.labels.mass_at(position as usize))]));
+            return then(Group::Sparse(&[(channel, self.labels.int_weight_at(position as usize))]));
         }
-        if let Some(several) = self.labels.several.filter(|_| O::Sums::FIXED.is_none()) {
-            return then(several.row(position as usize));
+        if let Some(multi_target) = self.labels.multi_target.filter(|_| O::Sums::FIXED.is_none()) {
+            return then(multi_target.row(position as usize));
         }
         match self.moments.get(position as usize) {
             Some(moments) => then(Group::Dense(moments)),
-            None => self.labels.with_row(position as usize, lane, then),
+            None => self.labels.with_row(position as usize, channel, then),
         }
     }
 }
@@ -222,23 +222,23 @@ impl<O: Objective> NodeSearch<'_, O> {
     pub(super) fn cut_between_codes(
         &self,
         feature: u32,
-        tally: &Tally<O::Sums>,
+        histogram: &Histogram<O::Sums>,
         candidates: &mut Candidates,
         deferred: &mut Vec<Deferred<O::Sums>>,
         sweep: &mut Sweep,
     ) {
-        let (search, handicap) = (self.search, candidates.handicap);
+        let (search, penalty) = (self.search, candidates.penalty);
         let is_binned = search.features[feature as usize].bins().is_some();
-        let mut cuts = self.cuts(candidates.heat());
-        for stretch in passes(self.objective, &tally.missing()) {
+        let mut cuts = self.cuts(candidates.empty_like());
+        for stretch in passes(self.objective, &histogram.missing()) {
             cuts.part_missing(&stretch, None);
-            let mut codes = ByCode { feature, handicap, tally, search, is_binned, deferred, sweep };
-            cuts.search(&mut codes, 0..tally.known, stretch);
+            let mut codes = ByCode { feature, penalty, histogram, search, is_binned, deferred, sweep };
+            cuts.search(&mut codes, 0..histogram.known, stretch);
         }
         enter(
             cuts,
             (feature, search.turn(feature)),
-            tally.has_missing,
+            histogram.has_missing,
             |cut| cut.map_or(Rule::IsKnown, Rule::Cut),
             candidates,
         );
@@ -246,26 +246,26 @@ impl<O: Objective> NodeSearch<'_, O> {
 
     /// Whether a binned column's rows are so few, or so few of each class, that its bins are no help.
     #[inline]
-    pub(super) fn sorts(&self, column: &Column) -> bool {
+    pub(super) fn sorts(&self, column: &NodeColumn) -> bool {
         (1..=FEW_ROWS).contains(&self.ids.len())
-            || column.table.is_empty() && self.labels.lanes() > FEW_CLASSES
+            || column.histogram.is_empty() && self.labels.channels() > FEW_CLASSES
     }
 
     /// Offers a binned column's cuts, from its exact values alone.
     pub(super) fn cut_by_sorting(
         &self,
-        column: &Column,
+        column: &NodeColumn,
         bins: &Bins,
         candidates: &mut Candidates,
         buffers: &mut Buffers,
     ) {
         let (codes, Buffers { lookup, items, .. }) = (column.codes.bytes(), buffers);
-        let mut missing = O::Sums::zeroed(self.labels.lanes());
+        let mut missing = O::Sums::zeroed(self.labels.channels());
         lookup.keys.clear();
         bins.gather(self.ids, &mut lookup.keys);
         items.clear();
         for ((&key, &code), row) in
-            lookup.keys.iter().zip(codes).zip(self.labels.with_lanes(0..codes.len() as u32))
+            lookup.keys.iter().zip(codes).zip(self.labels.with_channels(0..codes.len() as u32))
         {
             if u32::from(code) != column.missing {
                 items.push((key, row));
@@ -273,11 +273,11 @@ impl<O: Objective> NodeSearch<'_, O> {
                 self.with_group(row, |group| group.add_to(&mut missing, 1));
             }
         }
-        let (known, mut cuts) = (items.len(), self.cuts(candidates.heat()));
+        let (known, mut cuts) = (items.len(), self.cuts(candidates.empty_like()));
         for stretch in passes(self.objective, &missing).filter(|_| known > 0) {
             cuts.part_missing(&stretch, None);
             cuts.search(
-                &mut Unsorted { items, contents: self, name: |row| Some(Cut::after(row, codes)) },
+                &mut LazilySorted { items, contents: self, name: |row| Some(CodeCut::after(row, codes)) },
                 0..known,
                 stretch,
             );
@@ -295,7 +295,7 @@ impl<O: Objective> NodeSearch<'_, O> {
     /// Offers the cuts inside some of one column's bins, which come most promising first.
     pub(super) fn cut_inside_bins(
         &self,
-        column: &Column,
+        column: &NodeColumn,
         deferred: &[Deferred<O::Sums>],
         candidates: &mut Candidates,
         buffers: &mut Buffers,
@@ -306,18 +306,19 @@ impl<O: Objective> NodeSearch<'_, O> {
         let Buffers { positions, lookup, items, buckets, ordered, .. } = buffers;
         let mut rows = Reopened { items, buckets, codes: SmallVec::new(), stretches: SmallVec::new() };
 
-        let (mut bucket_of, mut mass) = ([None; 256], 0);
+        let (mut bucket_of, mut int_weight) = ([None; 256], 0);
         for Deferred { code, stretch, .. } in deferred {
             let bucket = *bucket_of[*code as usize].get_or_insert_with(|| {
                 rows.codes.push(*code as u8);
-                mass += self.objective.mass(&stretch.high) - self.objective.mass(&stretch.low);
+                int_weight +=
+                    self.objective.int_weight(&stretch.high) - self.objective.int_weight(&stretch.low);
                 (rows.codes.len() - 1) as u8
             });
             rows.stretches.push((bucket.into(), stretch.clone()));
         }
-        let (codes, mut cuts) = (column.codes.bytes(), self.cuts(candidates.heat()));
+        let (codes, mut cuts) = (column.codes.bytes(), self.cuts(candidates.empty_like()));
         let likely_rows =
-            codes.len() as f64 * mass as f64 / self.objective.mass(self.objective.total()) as f64;
+            codes.len() as f64 * int_weight as f64 / self.objective.int_weight(self.objective.total()) as f64;
         let mut stream = Stream { bins, codes, positions, lookup };
         rows.items.clear();
         rows.buckets.clear();
@@ -331,9 +332,12 @@ impl<O: Objective> NodeSearch<'_, O> {
         while !rows.stretches.is_empty() && rows.refine(&mut cuts, self) {}
         let starts = rows.order_by_bucket(ordered);
         for (bucket, stretch) in rows.stretches {
-            if cuts.contest.could_admit(stretch.bound) {
-                let mut sequence =
-                    Unsorted { items: rows.items, contents: self, name: |row| Cut::after(row, codes) };
+            if cuts.best_so_far.could_admit(stretch.bound) {
+                let mut sequence = LazilySorted {
+                    items: rows.items,
+                    contents: self,
+                    name: |row| CodeCut::after(row, codes),
+                };
                 cuts.search(&mut sequence, starts[bucket]..starts[bucket + 1], stretch);
             }
         }
@@ -387,7 +391,7 @@ fn enter<O, C>(
     rule: impl Fn(C) -> Rule,
     candidates: &mut Candidates,
 ) {
-    for entry in cuts.contest.into_entries() {
+    for entry in cuts.best_so_far.into_entries() {
         let (cut, sides) = entry.item;
         let missing = has_missing.then_some(usize::from(!entry.rank.missing_left));
         let choice = super::Choice { feature, rule: rule(cut), missing, branch_weights: sides.into() };

@@ -7,10 +7,10 @@ use arrowwood_table::{Bins, Ruler};
 
 use super::NodeSearch;
 use super::cuts::{Cuts, Sequence, Stretch};
+use super::lazy_sort::Contents;
 use super::objective::Objective;
-use super::ordered::{Cut, Lookup, Reopened, Row};
-use super::unsorted::Contents;
-use crate::histogram::{Group, Lanes};
+use super::ordered::{CodeCut, Lookup, Reopened, Row};
+use crate::histogram::{Channels, Group};
 
 /// Fewer rows than this are simply sorted.
 const LEAST_ROWS: usize = 1024;
@@ -23,24 +23,24 @@ const MOST_PARTS: usize = 64;
 const LEAST_PARTS: usize = 4;
 
 /// One bucket's parts as a sequence.
-struct Parts<'a, S> {
+struct BucketParts<'a, S> {
     cells: &'a [i64],
-    lanes: usize,
+    channels: usize,
     first: usize,
     code: u8,
     ruler: Ruler,
     hopeful: &'a mut Vec<(usize, Stretch<S>)>,
 }
 
-impl<S: Lanes> Sequence<S> for Parts<'_, S> {
-    type Cut = Cut;
+impl<S: Channels> Sequence<S> for BucketParts<'_, S> {
+    type Cut = CodeCut;
 
-    fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, Cut)> {
+    fn halve(&mut self, range: Range<usize>, sums: &mut S) -> Option<(usize, CodeCut)> {
         let middle = range.start.midpoint(range.end);
-        let cells = &self.cells[range.start * self.lanes..middle * self.lanes];
-        cells.chunks_exact(self.lanes).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
+        let cells = &self.cells[range.start * self.channels..middle * self.channels];
+        cells.chunks_exact(self.channels).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
         let last = self.ruler.last_key(middle - 1 - self.first);
-        Some((middle, Cut { code: self.code.into(), key: Some(last) }))
+        Some((middle, CodeCut { code: self.code.into(), key: Some(last) }))
     }
 
     fn is_binned(&self) -> bool {
@@ -57,16 +57,16 @@ impl<S: Lanes> Sequence<S> for Parts<'_, S> {
 /// The new bucket of a part that can't hide a winner.
 const DROPPED: u32 = u32::MAX;
 
-impl<S: Lanes> Reopened<'_, S> {
+impl<S: Channels> Reopened<'_, S> {
     /// Cuts every bucket into parts, offers the cuts between them, and makes buckets of the parts that may
     /// still hide a winner. Returns `false`, having done nothing, if that would not pay.
     pub(super) fn refine<O: Objective<Sums = S>>(
         &mut self,
-        cuts: &mut Cuts<O, Cut>,
+        cuts: &mut Cuts<O, CodeCut>,
         node: &NodeSearch<O>,
     ) -> bool {
-        let lanes = S::FIXED.unwrap_or(node.labels.lanes());
-        let Some(bits) = self.bits(self.items.len(), lanes) else { return false };
+        let channels = S::FIXED.unwrap_or(node.labels.channels());
+        let Some(bits) = self.bits(self.items.len(), channels) else { return false };
         let mut extents = vec![(u64::MAX, u64::MIN); self.codes.len()];
         for (&(key, _), &bucket) in self.items.iter().zip(self.buckets.iter()) {
             let (low, high) = &mut extents[bucket as usize];
@@ -74,10 +74,10 @@ impl<S: Lanes> Reopened<'_, S> {
         }
         let rulers: Vec<_> = extents.iter().map(|&(low, high)| Ruler::new(low, high, bits)).collect();
 
-        let mut cells = vec![0; (rulers.len() << bits) * lanes];
+        let mut cells = vec![0; (rulers.len() << bits) * channels];
         for (&(key, row), bucket) in self.items.iter().zip(self.buckets.iter_mut()) {
             *bucket = (*bucket << bits) + rulers[*bucket as usize].part(key) as u32;
-            add(node, row, &mut cells[*bucket as usize * lanes..][..lanes]);
+            add(node, row, &mut cells[*bucket as usize * channels..][..channels]);
         }
 
         let (buckets, mut kept) = (self.narrow(cuts, &cells, &rulers, bits), 0);
@@ -95,13 +95,15 @@ impl<S: Lanes> Reopened<'_, S> {
     /// still matter are ever held. Returns `false`, having done nothing, if that would not pay.
     pub(super) fn sift<O: Objective<Sums = S>>(
         &mut self,
-        cuts: &mut Cuts<O, Cut>,
+        cuts: &mut Cuts<O, CodeCut>,
         node: &NodeSearch<O>,
         rows: usize,
         stream: &mut Stream,
     ) -> bool {
-        let lanes = S::FIXED.unwrap_or(node.labels.lanes());
-        let Some(bits) = self.bits(rows, lanes).filter(|_| rows >= LEAST_SIFTED_ROWS) else { return false };
+        let channels = S::FIXED.unwrap_or(node.labels.channels());
+        let Some(bits) = self.bits(rows, channels).filter(|_| rows >= LEAST_SIFTED_ROWS) else {
+            return false;
+        };
         let ruler =
             |&code: &u8| Ruler::new(*stream.bins.keys(code).start(), *stream.bins.keys(code).end(), bits);
         let rulers: Vec<_> = self.codes.iter().map(ruler).collect();
@@ -111,9 +113,9 @@ impl<S: Lanes> Reopened<'_, S> {
             .for_each(|(bucket, &code)| by_code[usize::from(code)] = (bucket << bits, rulers[bucket]));
         let part = |code: u8, key| by_code[usize::from(code)].0 + by_code[usize::from(code)].1.part(key);
 
-        let mut cells = vec![0; (rulers.len() << bits) * lanes];
+        let mut cells = vec![0; (rulers.len() << bits) * channels];
         stream.visit(node, &self.codes, |code, key, row| {
-            add(node, row, &mut cells[part(code, key) * lanes..][..lanes])
+            add(node, row, &mut cells[part(code, key) * channels..][..channels])
         });
         let buckets = self.narrow(cuts, &cells, &rulers, bits);
         stream.visit(node, &self.codes, |code, key, row| {
@@ -127,8 +129,8 @@ impl<S: Lanes> Reopened<'_, S> {
     }
 
     /// The logarithm of the number of parts for each bucket, if so many rows are worth cutting at all.
-    fn bits(&self, rows: usize, lanes: usize) -> Option<u32> {
-        let parts = (rows / (self.codes.len() * lanes * ROWS_A_CELL)).min(MOST_PARTS);
+    fn bits(&self, rows: usize, channels: usize) -> Option<u32> {
+        let parts = (rows / (self.codes.len() * channels * ROWS_A_CELL)).min(MOST_PARTS);
         (rows >= LEAST_ROWS && parts >= LEAST_PARTS).then(|| parts.ilog2())
     }
 
@@ -136,20 +138,20 @@ impl<S: Lanes> Reopened<'_, S> {
     /// new bucket of each part.
     fn narrow<O: Objective<Sums = S>>(
         &mut self,
-        cuts: &mut Cuts<O, Cut>,
+        cuts: &mut Cuts<O, CodeCut>,
         cells: &[i64],
         rulers: &[Ruler],
         bits: u32,
     ) -> Vec<u32> {
-        let (lanes, mut hopeful) = (S::FIXED.unwrap_or(cells.len() / (rulers.len() << bits)), Vec::new());
+        let (channels, mut hopeful) = (S::FIXED.unwrap_or(cells.len() / (rulers.len() << bits)), Vec::new());
         for (bucket, stretch) in self.stretches.drain(..) {
-            if cuts.contest.could_admit(stretch.bound) {
+            if cuts.best_so_far.could_admit(stretch.bound) {
                 let (first, code, ruler) = (bucket << bits, self.codes[bucket], rulers[bucket]);
-                let mut parts = Parts { cells, lanes, first, code, ruler, hopeful: &mut hopeful };
+                let mut parts = BucketParts { cells, channels, first, code, ruler, hopeful: &mut hopeful };
                 cuts.search(&mut parts, first..first + (1 << bits), stretch);
             }
         }
-        hopeful.retain(|(_, stretch)| cuts.contest.could_admit(stretch.bound));
+        hopeful.retain(|(_, stretch)| cuts.best_so_far.could_admit(stretch.bound));
         hopeful.sort_unstable_by(|a, b| b.1.bound.total_cmp(&a.1.bound));
 
         let (mut buckets, mut codes) = (vec![DROPPED; self.codes.len() << bits], Vec::new());
@@ -167,7 +169,7 @@ impl<S: Lanes> Reopened<'_, S> {
 
 #[inline(always)]
 fn add<O: Objective>(node: &NodeSearch<O>, row: Row, cells: &mut [i64]) {
-    node.with_group(row, |group| group.entries().for_each(|(lane, sum)| cells[lane] += sum));
+    node.with_group(row, |group| group.entries().for_each(|(channel, sum)| cells[channel] += sum));
 }
 
 /// One column's rows at a node, fetched a block at a time.
@@ -188,7 +190,7 @@ impl Stream<'_> {
             node.search.kernel.positions(block, &wanted, self.positions);
             self.positions.iter_mut().for_each(|position| *position += start as u32);
             let keys = self.lookup.keys(self.bins, node.ids, self.positions);
-            for (row, &key) in node.labels.with_lanes(self.positions.iter().copied()).zip(keys) {
+            for (row, &key) in node.labels.with_channels(self.positions.iter().copied()).zip(keys) {
                 visit(self.codes[row.0 as usize], key, row);
             }
         }

@@ -5,8 +5,8 @@
 
 /// The most groups in a sweep, which is a word's bits.
 pub(super) const GROUPS: usize = u64::BITS as usize;
-/// The most lanes.
-pub(super) const LANES: usize = 8;
+/// The most channels.
+pub(super) const CHANNELS: usize = 8;
 /// Edges are estimated this many at a time.
 const BLOCK: usize = 8;
 /// Room for every edge, and for reading a block past the last.
@@ -16,8 +16,8 @@ type Block = [f64; BLOCK];
 
 /// Some groups that have rows. Edge `i` lies before group `i`.
 pub(crate) struct Sweep {
-    /// For each lane, the sum to the left of each edge.
-    lefts: [[i64; EDGES]; LANES],
+    /// For each channel, the sum to the left of each edge.
+    lefts: [[i64; EDGES]; CHANNELS],
     /// Each group's place in the range.
     pub places: [u8; GROUPS],
     pub groups: usize,
@@ -33,7 +33,7 @@ impl Default for Sweep {
     fn default() -> Self {
         let zeros = [0.0; EDGES];
         Self {
-            lefts: [[0; EDGES]; LANES],
+            lefts: [[0; EDGES]; CHANNELS],
             places: [0; GROUPS],
             groups: 0,
             gains: zeros,
@@ -78,16 +78,16 @@ impl Sweep {
     /// Adds up the groups of a table's `cells`, after the sums in `start`.
     #[inline(always)]
     pub fn load(&mut self, start: &[i64], cells: &[i64]) {
-        let (lanes, mut groups) = (start.len().min(LANES), 0);
-        let mut sums = [0; LANES];
-        for lane in 0..lanes {
-            (sums[lane], self.lefts[lane][0]) = (start[lane], start[lane]);
+        let (channels, mut groups) = (start.len().min(CHANNELS), 0);
+        let mut sums = [0; CHANNELS];
+        for channel in 0..channels {
+            (sums[channel], self.lefts[channel][0]) = (start[channel], start[channel]);
         }
-        for (place, cells) in (0..).zip(cells.chunks_exact(lanes)) {
+        for (place, cells) in (0..).zip(cells.chunks_exact(channels)) {
             let mut any = 0;
-            for lane in 0..lanes {
-                (sums[lane], any) = (sums[lane] + cells[lane], any | cells[lane]);
-                self.lefts[lane][groups % GROUPS + 1] = sums[lane];
+            for channel in 0..channels {
+                (sums[channel], any) = (sums[channel] + cells[channel], any | cells[channel]);
+                self.lefts[channel][groups % GROUPS + 1] = sums[channel];
             }
             self.places[groups % GROUPS] = place;
             groups += usize::from(any != 0);
@@ -123,18 +123,20 @@ impl Sweep {
         best.into_iter().fold(f64::MIN, greater)
     }
 
-    /// A lane's sums to the left and to the right of a block of edges. Those past the last mean nothing.
+    /// A channel's sums to the left and to the right of a block of edges. Those past the last mean nothing.
     #[inline(always)]
-    fn sides(&self, lane: usize, total: i64, start: usize) -> [Block; 2] {
-        let lefts = block(&self.lefts[lane % LANES], start);
+    fn sides(&self, channel: usize, total: i64, start: usize) -> [Block; 2] {
+        let lefts = block(&self.lefts[channel % CHANNELS], start);
         [from_fn(|at| lefts[at] as f64), from_fn(|at| total.wrapping_sub(lefts[at]) as f64)]
     }
 
-    /// A lane's sums in a block of groups.
+    /// A channel's sums in a block of groups.
     #[inline(always)]
-    fn within(&self, lane: usize, start: usize) -> Block {
-        let (low, high) =
-            (block(&self.lefts[lane % LANES], start), block(&self.lefts[lane % LANES], start + 1));
+    fn within(&self, channel: usize, start: usize) -> Block {
+        let (low, high) = (
+            block(&self.lefts[channel % CHANNELS], start),
+            block(&self.lefts[channel % CHANNELS], start + 1),
+        );
         from_fn(|at| high[at].wrapping_sub(low[at]) as f64)
     }
 
@@ -144,8 +146,8 @@ impl Sweep {
     pub fn estimate_gini(&mut self, totals: &[i64], factors: &[f64], offset: f64, is_binned: bool) {
         for start in (0..=self.groups).step_by(BLOCK) {
             let (mut weights, mut squares) = ([[0.0; BLOCK]; 2], [[0.0; BLOCK]; 2]);
-            for (lane, (&total, factor)) in totals.iter().zip(factors).enumerate() {
-                for (side, sums) in self.sides(lane, total, start).into_iter().enumerate() {
+            for (channel, (&total, factor)) in totals.iter().zip(factors).enumerate() {
+                for (side, sums) in self.sides(channel, total, start).into_iter().enumerate() {
                     weights[side] = from_fn(|at| weights[side][at] + sums[at] * factor);
                     squares[side] = from_fn(|at| squares[side][at] + (sums[at] * factor).powi(2));
                 }
@@ -165,16 +167,16 @@ impl Sweep {
             let (per_left, per_right) = (block(&self.terms[2], start + 1), block(&self.terms[3], start));
 
             let mut moved = [0.0; BLOCK];
-            for (lane, &factor) in factors.iter().enumerate() {
-                let own = self.within(lane, start);
+            for (channel, &factor) in factors.iter().enumerate() {
+                let own = self.within(channel, start);
                 moved = from_fn(|at| moved[at] + own[at] * factor);
             }
             let mut bounds: Block = from_fn(|at| before[at] + after[at] + offset);
-            for (lane, (&total, &factor)) in totals.iter().zip(factors).enumerate() {
+            for (channel, (&total, &factor)) in totals.iter().zip(factors).enumerate() {
                 let ([left, _], [_, right], own) = (
-                    self.sides(lane, total, start),
-                    self.sides(lane, total, start + 1),
-                    self.within(lane, start),
+                    self.sides(channel, total, start),
+                    self.sides(channel, total, start + 1),
+                    self.within(channel, start),
                 );
                 bounds = from_fn(
                     #[inline(always)]
@@ -204,9 +206,10 @@ impl Sweep {
         }
         // The bound by Cauchy-Schwarz. At either end of the node it is infinite, or NaN.
         for start in (0..if is_binned { self.groups } else { 0 }).step_by(BLOCK) {
-            let (mass, sum, squares) = (self.within(0, start), self.within(1, start), self.within(2, start));
+            let (int_weight, sum, squares) =
+                (self.within(0, start), self.within(1, start), self.within(2, start));
             let reach: Block = from_fn(|at| {
-                0.5 * weight * (mass[at] * squares[at] * squares_unit - sum[at] * sum[at]).sqrt()
+                0.5 * weight * (int_weight[at] * squares[at] * squares_unit - sum[at] * sum[at]).sqrt()
             });
             let mut ends = [[0.0; BLOCK]; 2];
             for (edge, end) in (start..).zip(&mut ends) {

@@ -4,7 +4,7 @@ use super::chance::Chance;
 use super::objective::Objective;
 use super::sweep::Sweep;
 use crate::histogram::moments::{Moments, Scale};
-use crate::histogram::{Group, Tally};
+use crate::histogram::{Group, Histogram};
 
 /// Covers the cancellation in a squared error worked out from a sum of squares.
 const ROUNDING: f64 = 1e-12;
@@ -20,7 +20,7 @@ pub(super) struct Variance {
 
 impl Variance {
     pub fn new(total: Moments, scale: Scale) -> Self {
-        let [weight, sum, squares, _] = total.map(|lane| lane as f64);
+        let [weight, sum, squares, _] = total.map(|channel| channel as f64);
         let mean = sum / weight;
         Self { total, scale, weight, mean, cost: (squares * scale.squares_unit() - sum * mean).max(0.0) }
     }
@@ -59,7 +59,7 @@ impl Objective for Variance {
     }
 
     #[inline]
-    fn mass(&self, sums: &Moments) -> i64 {
+    fn int_weight(&self, sums: &Moments) -> i64 {
         sums[0]
     }
 
@@ -89,7 +89,7 @@ impl Objective for Variance {
 
     #[inline]
     fn bound(&self, low: &Moments, high: &Moments) -> f64 {
-        let [weight, sum, squares] = [0, 1, 2].map(|lane| (high[lane] - low[lane]) as f64);
+        let [weight, sum, squares] = [0, 1, 2].map(|channel| (high[channel] - low[channel]) as f64);
         let error = squares * self.scale.squares_unit() * (1.0 + ROUNDING) - sum * sum / weight;
         if low[0] == 0 || high[0] == self.total[0] {
             // One side lies within the range, and by Cauchy-Schwarz explains at most the range's squares.
@@ -120,10 +120,10 @@ impl Objective for Variance {
         true
     }
 
-    fn level_keys(&self, tally: &Tally<Moments>, levels: &[usize], _: Option<&Moments>) -> Vec<f64> {
+    fn level_keys(&self, histogram: &Histogram<Moments>, levels: &[usize], _: Option<&Moments>) -> Vec<f64> {
         levels
             .iter()
-            .map(|&level| weight_and_sum(tally.group(level)))
+            .map(|&level| weight_and_sum(histogram.group(level)))
             .map(|(weight, sum)| sum / weight)
             .collect()
     }

@@ -36,7 +36,7 @@ pub(crate) struct Settings {
     pub pruning: Pruning,
     pub confidence: f64,
     /// How many times its expected chance gain is taken off each column's gain.
-    pub caution: f64,
+    pub penalty_factor: f64,
     /// The weight of an effective row, which sets the scale of chance gains.
     pub row_weight: f64,
     /// Whether only what a split on levels gains by chance beyond a threshold is taken off. It must then
@@ -100,7 +100,7 @@ impl Settings {
             class_weight: options.class_weight.clone(),
             pruning,
             confidence: options.confidence.unwrap_or(DEFAULT_CONFIDENCE),
-            caution: 0.0,
+            penalty_factor: 0.0,
             row_weight: 1.0,
             spares_thresholds: false,
             significant_below: 0,

@@ -3,7 +3,7 @@
 use arrowwood_model::{Algorithm, Criterion};
 
 use crate::error::Error;
-use crate::options::{Bootstrap, CategoricalSplit, ClassWeight, Departure, MaxFeatures, Options, Pruning};
+use crate::options::{Bootstrap, CategoricalSplit, ClassWeight, ForestMode, MaxFeatures, Options, Pruning};
 
 /// The most trees in a forest.
 const MAX_TREES: usize = 1_000_000;
@@ -31,7 +31,7 @@ impl Options {
         if let Some(value) = self.confidence.filter(|confidence| !(*confidence > 0.0 && *confidence < 1.0)) {
             return Err(Error::OutOfRange { option: "confidence", value, expected: "between 0 and 1" });
         }
-        self.validate_departure(1, false)?;
+        self.validate_forest_mode(1, false)?;
         self.pruning(false)?;
         if self.max_leaves == Some(0) {
             return Err(Error::OutOfRange { option: "max-leaves", value: 0.0, expected: "1 or more" });
@@ -40,7 +40,7 @@ impl Options {
     }
 
     /// Refuses the options that don't go with a forest or with so many targets, before a table is read.
-    pub fn validate_departure(&self, targets: usize, has_validation: bool) -> Result<(), Error> {
+    pub fn validate_forest_mode(&self, targets: usize, has_validation: bool) -> Result<(), Error> {
         let is_share = |share: f64| share > 0.0 && share <= 1.0;
         let out_of_range = |option, value, expected| Err(Error::OutOfRange { option, value, expected });
         match (self.trees, self.max_features, self.bootstrap) {
@@ -57,9 +57,9 @@ impl Options {
             _ => {}
         }
 
-        let Some(departure) = self.departure(targets) else { return Ok(()) };
-        if self.algorithm == Algorithm::Auto && departure != Departure::Forest {
-            return Err(Error::NeedsCartOrForest { departure });
+        let Some(forest_mode) = self.forest_mode(targets) else { return Ok(()) };
+        if self.algorithm == Algorithm::Auto && forest_mode != ForestMode::Forest {
+            return Err(Error::NeedsCartOrForest { forest_mode });
         }
         let is_priced =
             |pruning| pruning == Pruning::None || pruning == Pruning::CostComplexity && self.alpha.is_some();
@@ -77,10 +77,10 @@ impl Options {
             has_validation.then(|| "--validation".to_owned()),
         ];
         match unsuited.into_iter().flatten().next() {
-            Some(setting) => Err(Error::Unsuited { setting, departure }),
+            Some(setting) => Err(Error::Unsuited { setting, forest_mode }),
             None if targets > 1 && self.class_weight.is_some() => Err(Error::Unsuited {
                 setting: "--class-weight".to_owned(),
-                departure: Departure::SeveralTargets,
+                forest_mode: ForestMode::SeveralTargets,
             }),
             None => Ok(()),
         }

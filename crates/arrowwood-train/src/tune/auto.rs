@@ -4,17 +4,17 @@ use arrowwood_model::{Criterion, Model};
 use arrowwood_table::{Progress, first_few};
 
 use super::strength::Strength;
-use super::{Loss, Significance, Sizing, Trial, Validator, cap_outliers, screen};
+use super::{Loss, Significance, Sizing, ValidatedTree, Validator, cap_outliers, screen};
 use crate::data::TrainingSet;
 use crate::error::Error;
-use crate::evidence::{Evidence, Variety};
+use crate::evidence::{CountLevels, Evidence};
 use crate::settings::{LARGE_ROWS, Settings};
 
 /// The multiple of its chance gain that a split forfeits: once because that part of the gain is not real,
 /// once because following noise costs as much again on new rows, and a little for being the best of many.
-const CAUTION: f64 = 2.4;
-/// The caution that suits a table with no noise, where every gain is real.
-const BOLDNESS: f64 = 0.8;
+const PENALTY_FACTOR: f64 = 2.4;
+/// The penalty factor that suits a table with no noise, where every gain is real.
+const LOW_PENALTY_FACTOR: f64 = 0.8;
 /// The shrinkages to try, in effective rows.
 const SHRINKAGES: [f64; 15] =
     [0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0, 1024.0, 2048.0];
@@ -24,7 +24,7 @@ const MARGIN: f64 = 0.02;
 /// more than a few levels must pass it.
 const SCREENED_ROWS: f64 = 5_000.0;
 const FEW_LEVELS: usize = 32;
-/// Up to this many rows, bolder splits are tried too. In a larger table, caution holds back little.
+/// Up to this many rows, bolder splits are tried too. In a larger table, penalty factor holds back little.
 const SMALL_ROWS: usize = 20_000;
 
 /// In a large table, a node is small if it has less than one row in this many.
@@ -38,11 +38,11 @@ const LEAST_SHARE: f64 = 0.02;
 /// The columns to name in a note.
 const NAMED_COLUMNS: usize = 8;
 
-/// A way of growing, its trials, and the best shrinkage for it.
+/// A way of growing, its validated trees, and the best shrinkage for it.
 pub(crate) struct Plan {
     pub settings: Settings,
     pub shrinkage: f64,
-    trials: Vec<Trial>,
+    validated_trees: Vec<ValidatedTree>,
     loss: f64,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Auto<'a> {
     significance: Significance,
     /// The validation weight that is worth one independent row.
     validated_weight: f64,
-    /// The order of splits, once a trial has shown their scale.
+    /// The order of splits, once a validated tree has shown their scale.
     strength: Option<Strength>,
     pub notes: Vec<String>,
 }
@@ -91,8 +91,11 @@ impl<'a> Auto<'a> {
         let (rows, criterion_is_free) =
             (self.evidence.rows, criterion_is_free && data.data.labels.is_classes());
         let is_large = rows > LARGE_ROWS;
-        let mut settings =
-            Settings { caution: CAUTION, row_weight: self.significance.row_weight.usual, ..settings.clone() };
+        let mut settings = Settings {
+            penalty_factor: PENALTY_FACTOR,
+            row_weight: self.significance.row_weight.usual,
+            ..settings.clone()
+        };
         if is_large {
             settings.significant_below = rows / SMALL_NODE;
             if criterion_is_free && self.evidence.gini() < RARE_CLASSES {
@@ -101,10 +104,13 @@ impl<'a> Auto<'a> {
         }
         let is_suspect = self.screen(data, &settings)?;
         let mut best = self.try_out(data, settings)?;
-        let mut proven: Vec<_> =
-            best.trials.iter().filter_map(|trial| self.significant_root(&trial.model)).collect();
+        let mut proven: Vec<_> = best
+            .validated_trees
+            .iter()
+            .filter_map(|validated| self.significant_root(&validated.model))
+            .collect();
         let mut is_settled = false;
-        if proven.len() < best.trials.len()
+        if proven.len() < best.validated_trees.len()
             && let Some((settings, root)) =
                 self.find_significant_root(data, &best.settings, criterion_is_free)?
         {
@@ -118,7 +124,9 @@ impl<'a> Auto<'a> {
         }
 
         if is_suspect.contains(&true) {
-            proven.extend(screen::proven(&best.trials, self.validated_weight).into_iter().map(str::to_owned));
+            proven.extend(
+                screen::proven(&best.validated_trees, self.validated_weight).into_iter().map(str::to_owned),
+            );
             let suspects = data.features().iter().zip(is_suspect);
             let is_useless: Vec<bool> = suspects
                 .map(|(column, is_suspect)| is_suspect && !proven.iter().any(|name| name == column.name()))
@@ -138,7 +146,8 @@ impl<'a> Auto<'a> {
             best = if plan.loss < best.loss { plan } else { best };
         }
         if rows <= SMALL_ROWS && !is_settled {
-            let plan = self.try_out(data, Settings { caution: BOLDNESS, ..best.settings.clone() })?;
+            let plan =
+                self.try_out(data, Settings { penalty_factor: LOW_PENALTY_FACTOR, ..best.settings.clone() })?;
             best = if plan.loss < best.loss * (1.0 - MARGIN) { plan } else { best };
         }
         Ok(best)
@@ -147,11 +156,15 @@ impl<'a> Auto<'a> {
     /// Prunes the tree that was grown to a plan.
     pub fn size(&self, plan: &Plan, model: Model) -> Model {
         let Some(strength) = self.strength else { return model };
-        let path = |model: &Model| strength.path(model.tree(), plan.settings.caution);
+        let path = |model: &Model| strength.path(model.tree(), plan.settings.penalty_factor);
         let own = path(&model);
         let significant = strength.significant_alpha(&own);
-        let sizing =
-            Sizing::new(&plan.trials, strength.unit, |model| path(model).strengths, Some(significant));
+        let sizing = Sizing::new(
+            &plan.validated_trees,
+            strength.unit,
+            |model| path(model).strengths,
+            Some(significant),
+        );
         let curve = sizing.curve(plan.shrinkage, Loss::Squared);
         let chosen = sizing.by_paired_differences(&curve, plan.shrinkage, significant, self.validated_weight);
         sizing.apply(
@@ -170,7 +183,7 @@ impl<'a> Auto<'a> {
     }
 
     /// Settings whose first split on all the rows is significant, and its feature. The usual ones can miss a
-    /// weak signal: their caution favours columns of few values, and squared loss favours tiny leaves.
+    /// weak signal: their penalty factor favours columns of few values, and squared loss favours tiny leaves.
     fn find_significant_root(
         &self,
         data: &TrainingSet,
@@ -178,7 +191,7 @@ impl<'a> Auto<'a> {
         criterion_is_free: bool,
     ) -> Result<Option<(Settings, String)>, Error> {
         let criterion = if criterion_is_free { Criterion::Entropy } else { usual.criterion };
-        let bold = Settings { caution: BOLDNESS, criterion, ..usual.clone() };
+        let bold = Settings { penalty_factor: LOW_PENALTY_FACTOR, criterion, ..usual.clone() };
         let least_rows = if data.data.labels.is_classes() { 0.0 } else { LEAST_ROWS };
         for min_leaf in [least_rows * usual.row_weight, LEAST_SHARE * self.evidence.weight()] {
             let settings = Settings { min_leaf: min_leaf.max(usual.min_leaf), ..bold.clone() };
@@ -202,7 +215,7 @@ impl<'a> Auto<'a> {
         let is_tested: Vec<bool> = if self.evidence.distinct_rows() >= SCREENED_ROWS {
             vec![true; is_informative.len()]
         } else {
-            Variety::levels(data, self.progress)?.into_iter().map(|levels| levels > FEW_LEVELS).collect()
+            CountLevels::levels(data, self.progress)?.into_iter().map(|levels| levels > FEW_LEVELS).collect()
         };
         let others = (0..is_tested.len()).filter(|&feature| !is_row_number[feature]);
         let is_suspect = others.map(|feature| is_tested[feature] && !is_informative[feature]).collect();
@@ -217,19 +230,21 @@ impl<'a> Auto<'a> {
     fn try_out(&mut self, data: &TrainingSet, settings: Settings) -> Result<Plan, Error> {
         // The best way so far is held beside this one.
         let budget = settings.budget.for_one_of(2.0);
-        let trials = self.validator.trials(data, &Settings { budget, ..settings.clone() }, self.progress)?;
-        let Some(first) = trials.first() else {
-            return Ok(Plan { settings, trials, shrinkage: 0.0, loss: 0.0 });
+        let validated_trees =
+            self.validator.validated_trees(data, &Settings { budget, ..settings.clone() }, self.progress)?;
+        let Some(first) = validated_trees.first() else {
+            return Ok(Plan { settings, validated_trees, shrinkage: 0.0, loss: 0.0 });
         };
         let strength =
             *self.strength.get_or_insert_with(|| Strength::new(first.model.tree(), self.significance));
-        let strengths = |model: &Model| strength.path(model.tree(), settings.caution).strengths;
+        let strengths = |model: &Model| strength.path(model.tree(), settings.penalty_factor).strengths;
         let shrinkages = SHRINKAGES.map(|rows| rows * settings.row_weight);
-        let curves = Sizing::new(&trials, strength.unit, strengths, None).curves(shrinkages, Loss::Squared);
+        let curves =
+            Sizing::new(&validated_trees, strength.unit, strengths, None).curves(shrinkages, Loss::Squared);
         let losses = curves.into_iter().flat_map(|losses| losses.into_iter().zip(shrinkages));
         let (loss, shrinkage) =
             losses.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))).unwrap_or_default();
-        Ok(Plan { settings, trials, shrinkage, loss })
+        Ok(Plan { settings, validated_trees, shrinkage, loss })
     }
 }
 

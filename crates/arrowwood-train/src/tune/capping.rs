@@ -5,7 +5,7 @@ use arrowwood_table::{Need, Progress, first_few};
 use serde::{Deserialize, Serialize};
 
 use super::Significance;
-use crate::data::{Labels, Merge, Outlier, Outliers, Part, Recoding, Shard, Tails, Task, TrainingSet};
+use crate::data::{Batch, Labels, Merge, Outlier, Outliers, Recoding, Shard, Tails, Task, TrainingSet};
 use crate::error::Error;
 use crate::settings::Settings;
 
@@ -81,7 +81,7 @@ impl Task for FindTails {
     type Answer = Tails;
 
     fn run(&self, shard: Shard) -> Result<Tails, Error> {
-        let add = |Part { data, first_row }: Part, tails: &mut Tails| {
+        let add = |Batch { data, first_row }: Batch, tails: &mut Tails| {
             if let Labels::Numbers(numbers) = &data.labels {
                 let kept = data.kept(None);
                 let rows =

@@ -5,8 +5,8 @@ use arrowwood_table::{Need, Progress};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
-use crate::data::{Bag, ClassFactors, Part, Pick, Shard, Task, TrainingSet};
+use super::ValidatedTree;
+use crate::data::{Batch, ClassFactors, Pick, Shard, Task, TrainingSet, Unordered};
 use crate::error::Error;
 use crate::evidence::Evidence;
 use crate::random::{draw, uniform};
@@ -22,15 +22,15 @@ const SMALL_ROWS: usize = 20_000;
 const SMALL_CELLS: u64 = 1 << 22;
 /// A table of up to this many rows is dealt into folds several times over, since one deal is noisy.
 const TINY_ROWS: usize = 2_000;
-const TINY_DEALS: usize = 3;
+const TINY_REPEATS: usize = 3;
 /// Above this many rows there are ten folds again, as a tenth is enough, and they aren't stratified.
 const LARGE_ROWS: usize = 10 * ENOUGH_ROWS;
 
 /// A holdout deals up to about this many rows, and leaves the largest classes of any more to chance.
-const DEALT_ROWS: usize = 250_000;
+const STRATIFIED_ROWS: usize = 250_000;
 
-/// What a finished trial takes, as a share of what its tree did at the peak of growing.
-const TRIAL_SHARE: f64 = 0.7;
+/// What a finished validated tree takes, as a share of what its tree did at the peak of growing.
+const VALIDATED_TREE_SHARE: f64 = 0.7;
 
 /// The rows on which trees are tried.
 pub(crate) enum Validator<'a> {
@@ -44,14 +44,14 @@ pub(crate) enum Validator<'a> {
 
 /// A row that is to be dealt. Cards sort by class, and at random within one.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Card {
+pub(crate) struct ShuffledRow {
     class: u32,
     draw: u64,
     row: u64,
 }
 
 /// Deals the rows that count into folds, each class evenly, and with every duplicate beside its original.
-pub(crate) struct Dealer<'a> {
+pub(crate) struct FoldSplitter<'a> {
     pub table: &'a TrainingSet,
     pub evidence: &'a Evidence,
     pub seed: u64,
@@ -64,11 +64,11 @@ impl TrainingSet {
     pub fn holdout(&self, share: f64, seed: u64, progress: &Progress) -> Result<Option<Pick>, Error> {
         let table = self.clone().validated()?;
         let evidence = Evidence::new(&table, None, true, progress)?;
-        Dealer { table: &table, evidence: &evidence, seed, progress }.holdout(share)
+        FoldSplitter { table: &table, evidence: &evidence, seed, progress }.holdout(share)
     }
 }
 
-impl Dealer<'_> {
+impl FoldSplitter<'_> {
     /// Cross-validation, or for a large table a held-out share. With one row there are no folds.
     pub fn validator<'a>(&self) -> Result<Validator<'a>, Error> {
         let rows = self.evidence.rows;
@@ -80,8 +80,8 @@ impl Dealer<'_> {
         };
         let times = if rows < 2 { 0 } else { (ENOUGH_ROWS * of).div_ceil(rows).min(of) };
         let times = times.min((MOST_CELLS / (rows * self.table.features().len()).max(1)).max(1));
-        let deals = if rows <= TINY_ROWS && rows > of { TINY_DEALS } else { 1 };
-        Ok(Validator::Folds { folds: self.folds(deals, times, of)?, of })
+        let repeats = if rows <= TINY_ROWS && rows > of { TINY_REPEATS } else { 1 };
+        Ok(Validator::Folds { folds: self.folds(repeats, times, of)?, of })
     }
 
     /// One fold `of` so many.
@@ -90,15 +90,17 @@ impl Dealer<'_> {
     }
 
     /// The first `few` folds `of` so many, in each of some deals.
-    fn folds(&self, deals: usize, few: usize, of: usize) -> Result<Vec<Pick>, Error> {
+    fn folds(&self, repeats: usize, few: usize, of: usize) -> Result<Vec<Pick>, Error> {
         let is_small = self.evidence.rows <= LARGE_ROWS;
-        let (mut cards, mut folds) = (self.cards(|_| is_small)?, Vec::new());
-        for seed in (0..deals as u64).map(|deal| draw(self.seed, deal)) {
-            shuffle(&mut cards, seed);
+        let (mut shuffled_rows, mut folds) = (self.shuffled_rows(|_| is_small)?, Vec::new());
+        for seed in (0..repeats as u64).map(|repeat| draw(self.seed, repeat)) {
+            shuffle(&mut shuffled_rows, seed);
             let width = u64::MAX / of as u64;
             for fold in 0..few {
                 let pick = match is_small {
-                    true => Pick::listed(cards.iter().skip(fold).step_by(of).map(|card| card.row)),
+                    true => Pick::listed(
+                        shuffled_rows.iter().skip(fold).step_by(of).map(|shuffled_row| shuffled_row.row),
+                    ),
                     false => Pick::drawn(seed, fold as u64 * width..(fold as u64 + 1) * width),
                 };
                 folds.extend(self.with_copies(pick, draw(!seed, fold as u64), 1.0 / of as f64)?);
@@ -109,8 +111,9 @@ impl Dealer<'_> {
 
     fn holdout(&self, share: f64) -> Result<Option<Pick>, Error> {
         let (rows, classes) = (self.evidence.rows, self.evidence.class_rows().count());
-        let mut cards = self.cards(|size| rows <= DEALT_ROWS || size as usize <= DEALT_ROWS / classes)?;
-        shuffle(&mut cards, self.seed);
+        let mut shuffled_rows =
+            self.shuffled_rows(|size| rows <= STRATIFIED_ROWS || size as usize <= STRATIFIED_ROWS / classes)?;
+        shuffle(&mut shuffled_rows, self.seed);
         let drawn = Pick::drawn(self.seed, 0..(share * u64::MAX as f64) as u64);
         // Every run of cards, and so every class, gets its share to within one.
         let taken = |before: usize| (before as f64 * share + uniform(!self.seed, 0)) as usize;
@@ -118,16 +121,19 @@ impl Dealer<'_> {
             true => taken(before + 1) > taken(before),
             false => drawn.is_drawn(row),
         };
-        let dealt: Vec<_> =
-            cards.iter().enumerate().map(|(before, card)| (card.row, is_held(before, card.row))).collect();
-        if dealt.len() == self.evidence.copies() && dealt.iter().all(|own| own.1 == dealt[0].1) {
+        let assigned: Vec<_> = shuffled_rows
+            .iter()
+            .enumerate()
+            .map(|(before, shuffled_row)| (shuffled_row.row, is_held(before, shuffled_row.row)))
+            .collect();
+        if assigned.len() == self.evidence.copies() && assigned.iter().all(|own| own.1 == assigned[0].1) {
             return Ok(None);
         }
-        self.with_copies(drawn.overruled(dealt.into_iter()), draw(!self.seed, 1), share)
+        self.with_copies(drawn.overruled(assigned.into_iter()), draw(!self.seed, 1), share)
     }
 
     /// The rows of the classes whose size is wanted.
-    fn cards(&self, is_wanted: impl Fn(u64) -> bool) -> Result<Vec<Card>, Error> {
+    fn shuffled_rows(&self, is_wanted: impl Fn(u64) -> bool) -> Result<Vec<ShuffledRow>, Error> {
         let is_wanted: Vec<_> = self.evidence.class_rows().map(is_wanted).collect();
         if !is_wanted.contains(&true) {
             return Ok(Vec::new());
@@ -139,11 +145,11 @@ impl Dealer<'_> {
             .filter_map(|(rows, &is_wanted)| is_wanted.then_some(rows))
             .sum();
         // The threads' lists and their union are held together.
-        let (bytes, limit) = (2 * rows * size_of::<Card>() as u64, self.table.memory.idle);
+        let (bytes, limit) = (2 * rows * size_of::<ShuffledRow>() as u64, self.table.memory.idle);
         if bytes > limit {
             return Err(Error::FoldsOverLimit { bytes, limit });
         }
-        Ok(self.table.ask(&Roll(self.evidence.factors.clone(), is_wanted), self.progress)?.0)
+        Ok(self.table.ask(&ListRows(self.evidence.factors.clone(), is_wanted), self.progress)?.0)
     }
 
     /// Settles where the copies go of about a `share` of the rows, unless that takes none of them or all.
@@ -159,9 +165,9 @@ impl Dealer<'_> {
     }
 }
 
-fn shuffle(cards: &mut [Card], seed: u64) {
-    cards.iter_mut().for_each(|card| card.draw = draw(seed, card.row));
-    cards.par_sort_unstable();
+fn shuffle(shuffled_rows: &mut [ShuffledRow], seed: u64) {
+    shuffled_rows.iter_mut().for_each(|shuffled_row| shuffled_row.draw = draw(seed, shuffled_row.row));
+    shuffled_rows.par_sort_unstable();
 }
 
 impl Validator<'_> {
@@ -172,7 +178,7 @@ impl Validator<'_> {
         }
     }
 
-    /// The weight that is worth one independent row in the trials together, given that of the training rows.
+    /// The weight that is worth one independent row in the validated trees together, given that of the training rows.
     pub fn row_weight(&self, training: &Evidence, progress: &Progress) -> Result<f64, Error> {
         Ok(match self {
             Self::Table(table) => {
@@ -185,37 +191,37 @@ impl Validator<'_> {
     }
 
     /// Grows trees, and counts the validation rows that reach their nodes.
-    pub fn trials(
+    pub fn validated_trees(
         &self,
         table: &TrainingSet,
         settings: &Settings,
         progress: &Progress,
-    ) -> Result<Vec<Trial>, Error> {
-        // The final tree is grown beside the trials of one of the two ways that are compared.
+    ) -> Result<Vec<ValidatedTree>, Error> {
+        // The final tree is grown beside the validated trees of one of the two ways that are compared.
         let trees = if let Self::Folds { folds, .. } = self { folds.len() } else { 1 };
         let settings = &Settings {
-            budget: settings.budget.for_one_of(TRIAL_SHARE * trees as f64 + 0.5),
+            budget: settings.budget.for_one_of(VALIDATED_TREE_SHARE * trees as f64 + 0.5),
             ..settings.clone()
         };
         match self {
             Self::Table(others) => {
                 progress.begin("validating", table.len());
-                Ok(vec![Trial::new(table.clone().grow(settings, progress)?, others, None, progress)?])
+                Ok(vec![ValidatedTree::new(table.clone().grow(settings, progress)?, others, None, progress)?])
             }
             Self::Folds { folds, of } => {
                 progress.begin("validating", (folds.len() * (of - 1)) as u64 * table.len() / *of as u64);
-                let trial = |fold| {
+                let validated = |fold| {
                     let model = table.clone().without(fold).grow(settings, progress)?;
-                    Trial::new(model, table, Some(fold), progress)
+                    ValidatedTree::new(model, table, Some(fold), progress)
                 };
                 // Each tree has its own copy of the codes, so large ones take turns.
                 if table.is_in_memory()
                     && (table.len() <= SMALL_ROWS as u64
                         || table.len() * table.features().len() as u64 <= SMALL_CELLS)
                 {
-                    folds.par_iter().map(trial).collect()
+                    folds.par_iter().map(validated).collect()
                 } else {
-                    folds.iter().map(trial).collect()
+                    folds.iter().map(validated).collect()
                 }
             }
         }
@@ -224,24 +230,29 @@ impl Validator<'_> {
 
 /// Asks for the class and position of each row that counts, given any class weights, in the classes marked.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Roll(Option<ClassFactors>, Vec<bool>);
+pub(crate) struct ListRows(Option<ClassFactors>, Vec<bool>);
 
-impl Task for Roll {
-    const NAME: &'static str = "roll";
+impl Task for ListRows {
+    const NAME: &'static str = "list rows";
 
-    type Answer = Bag<Card>;
+    type Answer = Unordered<ShuffledRow>;
 
     fn run(&self, shard: Shard) -> Result<Self::Answer, Error> {
         let Self(factors, is_wanted) = self;
         shard.fold(
             |_| Need::Nothing,
-            |Part { data, first_row }, Bag(roll): &mut Self::Answer| {
+            |Batch { data, first_row }, Unordered(listed): &mut Self::Answer| {
                 let kept = data.kept(factors.as_ref());
                 let rows =
                     (0..data.labels.len()).filter(|&row| kept.as_ref().is_none_or(|kept| kept.value(row)));
-                let card =
-                    |row| Card { class: data.labels.class(row) as u32, draw: 0, row: first_row + row as u64 };
-                roll.extend(rows.map(card).filter(|card| is_wanted[card.class as usize]));
+                let shuffled_row = |row| ShuffledRow {
+                    class: data.labels.class(row) as u32,
+                    draw: 0,
+                    row: first_row + row as u64,
+                };
+                listed.extend(
+                    rows.map(shuffled_row).filter(|shuffled_row| is_wanted[shuffled_row.class as usize]),
+                );
                 Ok(())
             },
         )

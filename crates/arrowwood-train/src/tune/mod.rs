@@ -2,22 +2,22 @@
 
 mod auto;
 mod capping;
-mod ends;
 mod folds;
 mod screen;
 mod significance;
 mod sizing;
 mod strength;
-mod trial;
+mod validated_tree;
+mod validation_statistics;
 
 pub(crate) use auto::{Auto, leave_out};
 pub(crate) use capping::{FindTails, cap_outliers};
-pub(crate) use ends::Ends;
-pub(crate) use folds::{Dealer, Roll, Validator};
+pub(crate) use folds::{FoldSplitter, ListRows, Validator};
 pub(crate) use screen::misleading_row_numbers;
 pub(crate) use significance::Significance;
-pub(crate) use sizing::{Sizing, pruned_by_trials};
-pub(crate) use trial::{Loss, Trial};
+pub(crate) use sizing::{Sizing, pruned_by_validation};
+pub(crate) use validated_tree::{Loss, ValidatedTree};
+pub(crate) use validation_statistics::ValidationStatistics;
 
 /// Savings that cancel a loss leave less than this share of it.
 const ROUNDING: f64 = 1e-12;

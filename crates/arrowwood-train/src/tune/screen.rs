@@ -7,14 +7,14 @@ use arrowwood_model::Criterion;
 use arrowwood_table::Progress;
 use hashbrown::{HashMap, HashSet};
 
-use super::Trial;
+use super::ValidatedTree;
 use crate::data::TrainingSet;
 use crate::error::Error;
 use crate::evidence::Evidence;
 use crate::settings::Settings;
 
-/// The handicap in the test of a column alone, which covers the spread of a chance gain as well as its mean.
-const CAUTION: f64 = 1.5;
+/// The penalty in the test of a column alone, which covers the spread of a chance gain as well as its mean.
+const PENALTY_FACTOR: f64 = 1.5;
 /// The standard errors by which a column's splits must agree with validation rows.
 const PROOF: f64 = 3.5;
 
@@ -31,8 +31,13 @@ pub(super) fn informative(
         false => (Criterion::SquaredError, (100.0 / evidence.rows as f64).min(0.01)),
     };
     let row_weight = evidence.row_weight(false).usual;
-    let settings =
-        Settings { criterion, class_weight: None, caution: CAUTION, row_weight, ..settings.clone() };
+    let settings = Settings {
+        criterion,
+        class_weight: None,
+        penalty_factor: PENALTY_FACTOR,
+        row_weight,
+        ..settings.clone()
+    };
     table.significant(&settings, least_share, progress)
 }
 
@@ -62,9 +67,9 @@ pub(crate) fn misleading_row_numbers(
 }
 
 /// The features whose splits part validation rows as they parted the training rows, beyond doubt.
-pub(super) fn proven(trials: &[Trial], row_weight: f64) -> HashSet<&str> {
+pub(super) fn proven(validated_trees: &[ValidatedTree], row_weight: f64) -> HashSet<&str> {
     let mut evidence: HashMap<&str, (f64, f64)> = HashMap::new();
-    for Trial { model, reached, .. } in trials {
+    for ValidatedTree { model, reached, .. } in validated_trees {
         let (nodes, unit, width) =
             (model.tree().nodes(), model.tree().unit(), model.target().classes.len() + 1);
         for (id, split) in nodes.iter().enumerate().filter_map(|(id, node)| Some((id, node.split.as_ref()?)))

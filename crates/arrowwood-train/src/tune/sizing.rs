@@ -5,7 +5,7 @@ use arrowwood_model::{CurvePoint, Model, Tuning, Validation};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::{Loss, ROUNDING, Trial};
+use super::{Loss, ROUNDING, ValidatedTree};
 use crate::options::Pruning;
 use crate::prune::path_of;
 
@@ -22,26 +22,27 @@ const TO_OVERRULE: f64 = 2.0;
 /// On fewer validation rows than this hardly any gain could be shown, so the best size is simply taken.
 const FEW_ROWS: f64 = 50.0;
 
-/// Some trials, and the values of α at which to try them.
+/// Some validated trees, and the values of α at which to try them.
 pub(crate) struct Sizing<'a> {
-    trials: &'a [Trial],
+    validated_trees: &'a [ValidatedTree],
     /// The unit of a numeric target.
     unit: f64,
     /// Descending, from one that leaves no split to one that leaves them all.
     alphas: Vec<f64>,
-    /// For each trial's nodes, the first of the `alphas` at which they are split.
+    /// For each validated tree's nodes, the first of the `alphas` at which they are split.
     entries: Vec<Vec<u32>>,
 }
 
 impl<'a> Sizing<'a> {
     /// `strengths` gives those of a model's path, on one scale for all. Any `wanted` α is tried as well.
     pub fn new(
-        trials: &'a [Trial],
+        validated_trees: &'a [ValidatedTree],
         unit: f64,
         strengths: impl Fn(&Model) -> Vec<f64> + Sync,
         wanted: Option<f64>,
     ) -> Self {
-        let strengths: Vec<Vec<f64>> = trials.par_iter().map(|trial| strengths(&trial.model)).collect();
+        let strengths: Vec<Vec<f64>> =
+            validated_trees.par_iter().map(|validated| strengths(&validated.model)).collect();
         let mut pooled: Vec<f64> =
             strengths.iter().flatten().copied().filter(|strength| strength.is_finite()).collect();
         pooled.par_sort_unstable_by(|a, b| b.total_cmp(a));
@@ -49,7 +50,7 @@ impl<'a> Sizing<'a> {
         let mut alphas = vec![f64::INFINITY];
         let mut splits = 1.0_f64;
         while let Some(&[above, below]) =
-            pooled.get(splits as usize * trials.len().max(1) - 1..).and_then(<[f64]>::first_chunk)
+            pooled.get(splits as usize * validated_trees.len().max(1) - 1..).and_then(<[f64]>::first_chunk)
         {
             alphas.push(if above > 0.0 && below > 0.0 {
                 above.sqrt() * below.sqrt()
@@ -65,7 +66,7 @@ impl<'a> Sizing<'a> {
         alphas.dedup();
         let entry = |strength: &f64| alphas.partition_point(|alpha| alpha >= strength) as u32;
         let entries = strengths.iter().map(|strengths| strengths.iter().map(entry).collect()).collect();
-        Self { trials, unit, alphas, entries }
+        Self { validated_trees, unit, alphas, entries }
     }
 
     /// The mean loss at each α.
@@ -75,24 +76,24 @@ impl<'a> Sizing<'a> {
 
     /// The same under several shrinkages, for one walk of each tree.
     pub fn curves<const N: usize>(&self, shrinkages: [f64; N], loss: Loss) -> Vec<[f64; N]> {
-        self.running_means(|trial, add| {
-            trial.savings(shrinkages, loss, self.unit, |id, saving| add(id, saving.map(|saving| -saving)))
+        self.running_means(|validated, add| {
+            validated.savings(shrinkages, loss, self.unit, |id, saving| add(id, saving.map(|saving| -saving)))
         })
     }
 
-    /// At each α, a figure for each unit of validation weight. `walk` gives a trial's figure with no split, and
+    /// At each α, a figure for each unit of validation weight. `walk` gives a validated tree's figure with no split, and
     /// passes on what each node's split adds to it.
     fn running_means<const N: usize>(
         &self,
-        walk: impl Fn(&Trial, &mut dyn FnMut(usize, [f64; N])) -> [f64; N] + Sync,
+        walk: impl Fn(&ValidatedTree, &mut dyn FnMut(usize, [f64; N])) -> [f64; N] + Sync,
     ) -> Vec<[f64; N]> {
-        let changes = |(trial, entries): (&Trial, &Vec<u32>)| {
+        let changes = |(validated, entries): (&ValidatedTree, &Vec<u32>)| {
             let mut changes = vec![[0.0; N]; self.alphas.len() + 1];
-            let root = walk(trial, &mut |id, change| add(&mut changes[entries[id] as usize], change));
+            let root = walk(validated, &mut |id, change| add(&mut changes[entries[id] as usize], change));
             add(&mut changes[0], root);
             changes
         };
-        let changes: Vec<_> = self.trials.par_iter().zip(&self.entries).map(changes).collect();
+        let changes: Vec<_> = self.validated_trees.par_iter().zip(&self.entries).map(changes).collect();
         let (mut total, weight) = ([0.0; N], self.weight());
         let mean = |entry: usize| {
             changes.iter().for_each(|changes| add(&mut total, changes[entry]));
@@ -102,7 +103,7 @@ impl<'a> Sizing<'a> {
     }
 
     fn weight(&self) -> f64 {
-        self.trials.iter().map(|trial| trial.reached[0].weight).sum()
+        self.validated_trees.iter().map(|validated| validated.reached[0].weight).sum()
     }
 
     /// The smallest size whose loss is about as low as any.
@@ -126,8 +127,8 @@ impl<'a> Sizing<'a> {
         significant: f64,
         row_weight: f64,
     ) -> usize {
-        let squares = self.running_means(|trial, add| {
-            trial.squared_differences(shrinkage, self.unit, |id, square| add(id, [square]));
+        let squares = self.running_means(|validated, add| {
+            validated.squared_differences(shrinkage, self.unit, |id, square| add(id, [square]));
             [0.0]
         });
         let (start, best) = (self.alphas.partition_point(|&alpha| alpha > significant), lowest(curve));
@@ -150,7 +151,7 @@ impl<'a> Sizing<'a> {
         (curve, chosen): (&[f64], usize),
         validation: Validation,
     ) -> Model {
-        if self.trials.is_empty() {
+        if self.validated_trees.is_empty() {
             return model;
         }
         let is_classes = model.target().is_classes();
@@ -181,7 +182,7 @@ impl<'a> Sizing<'a> {
             baseline_loss,
             accuracy: errors.as_ref().map(|errors| 1.0 - errors[chosen]),
             baseline_accuracy: errors.map(|errors| 1.0 - errors[0]),
-            weighted: self.trials[0].has_weights || !model.target().class_weights.is_empty(),
+            weighted: self.validated_trees[0].has_weights || !model.target().class_weights.is_empty(),
             curve: points,
         };
         let model = model.pruned(|tree| path.at(tree, self.alphas[chosen]));
@@ -192,11 +193,12 @@ impl<'a> Sizing<'a> {
     /// Each feature's share of the loss that the splits of a size save on validation rows.
     fn importances(&self, model: &Model, size: usize) -> Vec<f64> {
         let mut savings: HashMap<&str, f64> = HashMap::new();
-        for (trial, entries) in self.trials.iter().zip(&self.entries) {
-            let (features, mut own) = (trial.model.features(), vec![0.0; trial.model.features().len()]);
-            trial.savings([model.shrinkage()], Loss::Squared, self.unit, |id, [saving]| {
+        for (validated, entries) in self.validated_trees.iter().zip(&self.entries) {
+            let (features, mut own) =
+                (validated.model.features(), vec![0.0; validated.model.features().len()]);
+            validated.savings([model.shrinkage()], Loss::Squared, self.unit, |id, [saving]| {
                 let split =
-                    trial.model.tree().nodes()[id].split.iter().filter(|_| entries[id] as usize <= size);
+                    validated.model.tree().nodes()[id].split.iter().filter(|_| entries[id] as usize <= size);
                 split.for_each(|split| own[split.feature] += saving);
             });
             features
@@ -212,11 +214,11 @@ impl<'a> Sizing<'a> {
     }
 }
 
-/// Prunes at the α that does best in some trials.
-pub(crate) fn pruned_by_trials(
+/// Prunes at the α that does best in some validated trees.
+pub(crate) fn pruned_by_validation(
     model: Model,
     pruning: Pruning,
-    trials: &[Trial],
+    validated_trees: &[ValidatedTree],
     validation: Validation,
 ) -> Model {
     let unit = model.tree().unit();
@@ -224,7 +226,7 @@ pub(crate) fn pruned_by_trials(
         let scale = (model.tree().unit() / unit).powi(2);
         path_of(model, pruning).strengths.into_iter().map(|strength| strength * scale).collect()
     };
-    let (sizing, path) = (Sizing::new(trials, unit, strengths, None), path_of(&model, pruning));
+    let (sizing, path) = (Sizing::new(validated_trees, unit, strengths, None), path_of(&model, pruning));
     let curve = sizing.curve(model.shrinkage(), Loss::Squared);
     sizing.apply(
         model,

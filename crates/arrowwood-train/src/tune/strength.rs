@@ -6,7 +6,7 @@ use arrowwood_model::{Criterion, Node, Outcome, Test, Tree};
 use super::Significance;
 use super::significance::robust_variance;
 use crate::options::CategoricalSplit;
-use crate::search::chance::{Chance, freedom};
+use crate::search::chance::{Chance, selection_bias};
 
 /// The weakest significant splits may be given up while they hold no more than this share of those splits' gain.
 const DISPENSABLE: f64 = 0.02;
@@ -29,16 +29,18 @@ impl Strength {
         Self { significance, unit, bonus: 1024.0 * (cost / significance.row_weight.usual) }
     }
 
-    /// The path by gains in squared loss, in effective rows, each less what it owes to luck: `caution` times the
+    /// The path by gains in squared loss, in effective rows, each less what it owes to luck: `penalty_factor` times the
     /// chance gain of sorting levels, and whatever a few extreme targets add.
-    pub fn path(&self, tree: &Tree, caution: f64) -> Path {
+    pub fn path(&self, tree: &Tree, penalty_factor: f64) -> Path {
         let (unit, row_weight) = (self.unit, self.significance.row_weight.usual);
         let luck = |node: &Node| {
-            let freedom = match node.split.as_ref().map(|split| &split.test) {
+            let selection_bias = match node.split.as_ref().map(|split| &split.test) {
                 Some(Test::Subset([first, second])) => {
-                    freedom(Some(CategoricalSplit::Subset), first.len() + second.len())
+                    selection_bias(Some(CategoricalSplit::Subset), first.len() + second.len())
                 }
-                Some(Test::Multiway(levels)) => freedom(Some(CategoricalSplit::Multiway), levels.len()),
+                Some(Test::Multiway(levels)) => {
+                    selection_bias(Some(CategoricalSplit::Multiway), levels.len())
+                }
                 Some(_) => 0.0,
                 None => return 0.0,
             };
@@ -46,11 +48,11 @@ impl Strength {
                 Outcome::Numbers { deviation, .. } => {
                     let variance = (deviation / unit).powi(2);
                     let excess = robust_variance(node, &tree.nodes()[node.children()], unit) - variance;
-                    caution * freedom * Chance::of_numbers(variance).unit + excess
+                    penalty_factor * selection_bias * Chance::of_numbers(variance).unit + excess
                 }
                 Outcome::Classes(weights) => {
                     let weights = weights.iter().map(|&(_, weight)| weight / row_weight);
-                    caution * freedom * Chance::of_classes(Impurity::Gini, weights, 1.0).unit
+                    penalty_factor * selection_bias * Chance::of_classes(Impurity::Gini, weights, 1.0).unit
                 }
             }
         };

@@ -3,7 +3,7 @@
 use arrow::datatypes::DataType;
 use arrowwood_export::Recount;
 use arrowwood_export::words::count;
-use arrowwood_model::{Blend, Estimates, Model, Routes, Tally, Target};
+use arrowwood_model::{Blend, DriftCounts, Estimates, Model, Routes, Target};
 use arrowwood_table::{Block, LevelMatcher, Piece, array_of};
 use arrowwood_train::{Pick, check_frequencies, check_targets, check_weights};
 
@@ -13,7 +13,7 @@ use super::regression::Residuals;
 use super::{Evaluation, Scores, TargetScores, unlabelled_note};
 use crate::Error;
 use crate::binding::Binding;
-use crate::predict::surprise_notes;
+use crate::predict::drift_notes;
 use crate::weighting::Weighting;
 
 /// Finds where a block's rows end, and what their targets are.
@@ -30,7 +30,7 @@ pub(crate) struct Observed {
     pub(crate) nodes: Vec<u32>,
     blends: Vec<Blend>,
     estimates: Vec<Estimates>,
-    pub(crate) tally: Option<Tally>,
+    pub(crate) drift_counts: Option<DriftCounts>,
     pub(crate) weights: Option<Vec<f64>>,
     /// For each target, each row's number or class index, and NaN if it has none.
     targets: Vec<Vec<f64>>,
@@ -54,7 +54,7 @@ impl<'a> Observer<'a> {
 
     /// The block holds the model's features, then its targets, then any weights.
     pub(crate) fn observe(&self, mut block: Block) -> Result<Observed, Error> {
-        let Routes { nodes, blends, estimates, tally } = self.binding.route(&mut block)?;
+        let Routes { nodes, blends, estimates, drift_counts } = self.binding.route(&mut block)?;
         let pieces = &block.pieces[self.features..];
         let targets = self.classes.iter().zip(pieces).map(|(classes, target)| match classes {
             Some(classes) => {
@@ -68,7 +68,7 @@ impl<'a> Observer<'a> {
             nodes,
             blends,
             estimates,
-            tally: Some(tally),
+            drift_counts: Some(drift_counts),
             weights,
             targets,
         })
@@ -84,7 +84,7 @@ impl Observed {
             nodes,
             blends: Vec::new(),
             estimates,
-            tally: None,
+            drift_counts: None,
             weights: Some(weights),
             targets,
         }
@@ -92,8 +92,8 @@ impl Observed {
     /// Leaves out all but some rows, by giving the others no weight.
     pub(super) fn only(self, rows: &Pick) -> Self {
         let weights = rows.weights(self.first_row, self.nodes.len(), self.weights.as_deref());
-        // The others would dilute the tally.
-        Self { weights: Some(weights), tally: None, ..self }
+        // The others would dilute the counts of drift.
+        Self { weights: Some(weights), drift_counts: None, ..self }
     }
 
     /// Counts the rows that have a target and a weight. It is for [`Scorer`] to refuse bad ones.
@@ -117,7 +117,7 @@ pub(crate) struct Scorer<'a> {
     file: String,
     weighting: Option<&'a Weighting>,
     targets: Vec<TargetScorer<'a>>,
-    tally: Tally,
+    drift_counts: DriftCounts,
     rows: u64,
     weight: f64,
     unlabelled_rows: u64,
@@ -153,7 +153,7 @@ impl<'a> Scorer<'a> {
             file: file.to_owned(),
             weighting,
             targets: targets.collect(),
-            tally: Tally::new(model),
+            drift_counts: DriftCounts::new(model),
             rows: 0,
             weight: 0.0,
             unlabelled_rows: 0,
@@ -169,8 +169,8 @@ impl<'a> Scorer<'a> {
         for index in 0..seen.nodes.len() {
             self.add_row(&seen, index).map_err(|cause| Error::training(&self.file, cause))?;
         }
-        if let Some(tally) = seen.tally {
-            self.tally.merge(tally);
+        if let Some(drift_counts) = seen.drift_counts {
+            self.drift_counts.merge(drift_counts);
         }
         Ok(())
     }
@@ -238,7 +238,7 @@ impl<'a> Scorer<'a> {
         } else if self.weight.is_infinite() {
             return Err(Error::training(&file, arrowwood_train::Error::WeightOverflow));
         }
-        let mut notes = surprise_notes(&self.tally.surprises(model));
+        let mut notes = drift_notes(&self.drift_counts.drifts(model));
         let mut targets = Vec::new();
         for (position, TargetScorer { target, sums, rows: own, unseen_class_rows }) in
             self.targets.into_iter().enumerate()

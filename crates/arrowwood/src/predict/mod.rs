@@ -7,7 +7,7 @@ use std::io::{self, Seek, Write};
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use arrowwood_export::words::count;
-use arrowwood_model::{Model, Surprise, Tally};
+use arrowwood_model::{Drift, DriftCounts, Model};
 use arrowwood_table::{Block, Expected, Progress, ReadOptions, Source};
 
 use columns::Columns;
@@ -20,7 +20,7 @@ use crate::store::beside;
 use crate::{Data, Error, OutputFile, TableFormat};
 
 /// More notes than this would bury the first.
-const MAX_SURPRISE_NOTES: usize = 10;
+const MAX_DRIFT_NOTES: usize = 10;
 
 /// What to give besides the column `prediction`. With several targets there is a `prediction_<target>` for each.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +33,7 @@ pub struct PredictOptions {
     pub keep: Vec<String>,
     /// Copy a CSV file's kept columns as the text that they are, rather than finding their types.
     pub keep_text: bool,
-    /// Fail if there is any [`Surprise`].
+    /// Fail if there is any [`Drift`].
     pub strict: bool,
 }
 
@@ -43,7 +43,7 @@ pub struct PredictReport {
     /// The number of rows.
     pub rows: u64,
     /// The ways in which the table is unlike the training table.
-    pub surprises: Vec<Surprise>,
+    pub drifts: Vec<Drift>,
     /// The number of CSV cells that were given an apostrophe, lest a spreadsheet run them.
     pub defused_cells: usize,
     /// What was guessed about the files.
@@ -102,7 +102,7 @@ impl Predictions<'_> {
     ) -> Result<PredictReport, E> {
         let Self { model, source, binding, inputs, outputs, strict, limit } = self;
         let (file, reading_notes) = (source.name().to_owned(), source.notes());
-        let mut tally = Tally::new(model);
+        let mut drift_counts = DriftCounts::new(model);
         let route = |mut block: Block| {
             Ok((
                 binding.route(&mut block).map_err(|error| Stop(error.into()))?,
@@ -118,16 +118,16 @@ impl Predictions<'_> {
                         sink(batch?)
                     })
                     .map_err(Stop)?;
-                tally.merge(routes.tally);
+                drift_counts.merge(routes.drift_counts);
                 Ok::<_, Stop<E>>(())
             });
         scanned.map_err(|Stop(error)| error)?;
 
-        let surprises = tally.surprises(model);
-        if strict && !surprises.is_empty() {
-            return Err(Error::Strict { file, surprises }.into());
+        let drifts = drift_counts.drifts(model);
+        if strict && !drifts.is_empty() {
+            return Err(Error::Strict { file, drifts }.into());
         }
-        Ok(PredictReport { rows: tally.rows(), surprises, defused_cells: 0, reading_notes })
+        Ok(PredictReport { rows: drift_counts.rows(), drifts, defused_cells: 0, reading_notes })
     }
 
     /// All the rows, in memory.
@@ -193,7 +193,7 @@ impl<E: From<Error>> From<arrowwood_table::Error> for Stop<E> {
 impl PredictReport {
     /// What the user should be told.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = [self.reading_notes.clone(), surprise_notes(&self.surprises)].concat();
+        let mut notes = [self.reading_notes.clone(), drift_notes(&self.drifts)].concat();
         notes.extend(defused_note(self.defused_cells));
         notes
     }
@@ -204,6 +204,6 @@ pub(crate) fn defused_note(defused: usize) -> Option<String> {
     (defused > 0).then(|| format!("put an apostrophe before {cells} that a spreadsheet would run as a formula; --raw-csv turns that off"))
 }
 
-pub(crate) fn surprise_notes(surprises: &[Surprise]) -> Vec<String> {
-    arrowwood_table::first_few(surprises.iter().map(Surprise::to_string), MAX_SURPRISE_NOTES)
+pub(crate) fn drift_notes(drifts: &[Drift]) -> Vec<String> {
+    arrowwood_table::first_few(drifts.iter().map(Drift::to_string), MAX_DRIFT_NOTES)
 }

@@ -116,7 +116,7 @@ impl TrainOptions {
     /// Finds the mistakes that can be found before any long work, and returns the file to save to.
     pub(crate) fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
         self.tree
-            .validate_departure(self.targets().count(), self.validation.is_some())
+            .validate_forest_mode(self.targets().count(), self.validation.is_some())
             .map_err(Error::Options)?;
         self.tree.validate().map_err(Error::Options)?;
         self.holdout().map(Holdout::check).transpose()?;

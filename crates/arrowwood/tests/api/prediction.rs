@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrowwood::arrow::array::{ArrayRef, AsArray, DictionaryArray, NullArray};
 use arrowwood::arrow::datatypes::{DataType, Int8Type, TimeUnit};
-use arrowwood::{Algorithm, CategoricalSplit, PredictOptions, Surprise, Task};
+use arrowwood::{Algorithm, CategoricalSplit, Drift, PredictOptions, Task};
 
 use crate::common::*;
 
@@ -127,16 +127,14 @@ fn an_unseen_level_goes_as_missing_or_stops_at_a_multiway_split() {
 #[test]
 fn unseen_levels_and_drift_are_reported_or_refused() {
     let model = fit(xy(letters("ppppqqqq__"), letters("aaaabbbbbb")));
-    let surprises = |x: &str| {
-        try_predict(&model, chunked(&only_x(letters(x)), 2), &Default::default()).unwrap().1.surprises
-    };
-    let unseen =
-        Surprise::UnseenLevels { column: "x".into(), rows: 2, first_row: 4, first_level: "z".into() };
-    assert_eq!(surprises("pqpzqw"), [unseen]);
-    let drift = Surprise::MoreMissing { column: "x".into(), share: 0.75, trained_share: 0.2 };
-    assert_eq!(surprises(&"___p".repeat(10)), [drift]);
+    let drifts =
+        |x: &str| try_predict(&model, chunked(&only_x(letters(x)), 2), &Default::default()).unwrap().1.drifts;
+    let unseen = Drift::UnseenLevels { column: "x".into(), rows: 2, first_row: 4, first_level: "z".into() };
+    assert_eq!(drifts("pqpzqw"), [unseen]);
+    let drift = Drift::MoreMissing { column: "x".into(), share: 0.75, trained_share: 0.2 };
+    assert_eq!(drifts(&"___p".repeat(10)), [drift]);
     for ordinary in ["", "_", &"_ppq".repeat(500)] {
-        assert_eq!(surprises(ordinary), []);
+        assert_eq!(drifts(ordinary), []);
     }
     let strict = PredictOptions { strict: true, ..Default::default() };
     assert_says(try_predict(&model, only_x(letters("pz")), &strict), false, &["\"z\"", "row 2", "--strict"]);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Budget;
-use crate::data::{Dataset, Labels, Merge, Numbers, Part, Pick, Recoding, check_targets, check_weights};
+use crate::data::{Batch, Dataset, Labels, Merge, Numbers, Pick, Recoding, check_targets, check_weights};
 use crate::error::Error;
 
 /// The chunks of one pass.
@@ -129,7 +129,7 @@ impl<'a> Chunks<'a> {
     pub fn fold<A: Merge>(
         &self,
         need: impl Fn(usize) -> Need,
-        visit: impl Fn(Part, &mut A) -> Result<(), Error> + Sync,
+        visit: impl Fn(Batch, &mut A) -> Result<(), Error> + Sync,
     ) -> Result<A, Error> {
         let needs = self.needs(need);
         self.share(|chunk, answer| visit(self.part(&chunk, &needs)?, answer))
@@ -139,7 +139,7 @@ impl<'a> Chunks<'a> {
     pub(crate) fn for_each_whole(
         &self,
         need: impl Fn(usize) -> Need,
-        visit: impl Fn(Part, Strips) -> Result<(), Error> + Sync,
+        visit: impl Fn(Batch, Strips) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         let (needs, everything) = (self.needs(need), vec![Need::Values; self.layout.scheme.len()]);
         self.share(|chunk, ()| {
@@ -179,12 +179,12 @@ impl<'a> Chunks<'a> {
         needs
     }
 
-    fn part(&self, chunk: &Chunk, needs: &[Need]) -> Result<Part<'static>, Error> {
+    fn part(&self, chunk: &Chunk, needs: &[Need]) -> Result<Batch<'static>, Error> {
         let mut strips = Strips::new(&self.layout.scheme, needs, chunk.rows());
         strips.append(chunk)?;
         let mut data = self.dataset(strips);
         self.selection.left_out.iter().for_each(|rows| data.leave_out(rows, chunk.first_row()));
-        Ok(Part { data: Cow::Owned(data), first_row: chunk.first_row() })
+        Ok(Batch { data: Cow::Owned(data), first_row: chunk.first_row() })
     }
 
     /// Has a few threads take chunks in turn, each into an answer of its own.

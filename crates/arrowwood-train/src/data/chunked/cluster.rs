@@ -15,9 +15,9 @@ pub trait Cluster: Send + Sync {
     /// There is at least one share.
     fn reduce(&self, order: Vec<u8>) -> io::Result<Vec<u8>>;
 
-    /// Has each share [scatter](crate::Worker::scatter) its chunks among so many piles, and returns what
-    /// [growing](crate::Worker::grow) each pile gives, in any order.
-    fn shuffle(&self, order: Vec<u8>, piles: usize) -> io::Result<Vec<Vec<u8>>>;
+    /// Has each share [scatter](crate::Worker::scatter) its chunks among so many partitions, and returns what
+    /// [growing](crate::Worker::grow) each partition gives, in any order.
+    fn shuffle(&self, order: Vec<u8>, partitions: usize) -> io::Result<Vec<Vec<u8>>>;
 }
 
 /// A task, and what a worker needs to read its chunks.
@@ -44,11 +44,14 @@ pub(super) fn shuffle<S: Shuffle>(
     selection: &Selection,
     job: &S,
 ) -> Result<Vec<S::Item>, Error> {
-    let piles = cluster.shuffle(order("finish", job, layout, selection)?, job.piles())?;
-    if piles.len() != job.piles() {
+    let partitions = cluster.shuffle(order("finish", job, layout, selection)?, job.partitions())?;
+    if partitions.len() != job.partitions() {
         return Err(Error::ChangedRows);
     }
-    let items = piles.iter().map(|pile| unpack::<Vec<S::Item>>(pile)).collect::<Result<Vec<_>, _>>()?;
+    let items = partitions
+        .iter()
+        .map(|partition| unpack::<Vec<S::Item>>(partition))
+        .collect::<Result<Vec<_>, _>>()?;
     Ok(items.into_iter().flatten().collect())
 }
 

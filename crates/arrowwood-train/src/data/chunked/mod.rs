@@ -89,7 +89,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Gathers rows into piles in one pass, and works on a pile at a time.
+    /// Gathers rows into partitions in one pass, and works on a partition at a time.
     pub fn shuffle<S: Shuffle>(&self, job: &S) -> Result<Vec<S::Item>, Error> {
         let spill = match &self.table.home {
             Home::Spill(spill) => spill,
@@ -97,15 +97,15 @@ impl<'a> View<'a> {
                 return cluster::shuffle(&**cluster, &self.table.layout, &self.selection, job);
             }
         };
-        let piles = Mutex::new(Spill::new(job.piles())?);
-        let push = |pile, chunk: Vec<u8>| {
-            Ok(piles.lock().unwrap_or_else(PoisonError::into_inner).push(pile, &chunk)?)
+        let partitions = Mutex::new(Spill::new(job.partitions())?);
+        let push = |partition, chunk: Vec<u8>| {
+            Ok(partitions.lock().unwrap_or_else(PoisonError::into_inner).push(partition, &chunk)?)
         };
         job.scatter(self.chunks(&mut spill.chunks(0)), push)?;
-        let piles = piles.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let partitions = partitions.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut items = Vec::new();
-        for pile in 0..job.piles() {
-            items.extend(job.grow(pile, self.chunks(&mut piles.chunks(pile)))?);
+        for partition in 0..job.partitions() {
+            items.extend(job.grow(partition, self.chunks(&mut partitions.chunks(partition)))?);
         }
         Ok(items)
     }

@@ -1,4 +1,4 @@
-//! A twig's columns, with each value replaced by a rank below 64.
+//! A small subtree's columns, with each value replaced by a rank below 64.
 
 use std::ops::Add;
 
@@ -7,7 +7,7 @@ use arrowwood_table::{Bins, Kind};
 use super::{Neighbours, ROWS, ReadCodes, lowest, members};
 use crate::search::Search;
 
-/// One feature in one twig. Ranks keep the values' order, but need not be consecutive.
+/// One feature in one small subtree. Ranks keep the values' order, but need not be consecutive.
 #[derive(Clone)]
 pub(super) struct Ranked {
     pub feature: u32,
@@ -19,10 +19,10 @@ pub(super) struct Ranked {
     meanings: [u32; ROWS],
 }
 
-/// The features that a twig has looked at so far.
+/// The features that a small subtree has looked at so far.
 #[derive(Default)]
 pub(super) struct Rankings {
-    /// The first `used` are this twig's.
+    /// The first `used` are this small subtree's.
     all: Vec<Ranked>,
     used: usize,
     /// Each feature's position in `all`, which may be stale.
@@ -39,7 +39,7 @@ impl Ranked {
 }
 
 impl Rankings {
-    /// Starts a twig of a table with so many features.
+    /// Starts a small subtree of a table with so many features.
     pub fn forget(&mut self, features: usize) {
         self.used = 0;
         self.positions.resize(features, 0);
@@ -61,7 +61,7 @@ impl Rankings {
         [self.keys[0], self.keys[1]]
     }
 
-    /// A feature of the twig that has so many `rows`, which are these `ids` in the table.
+    /// A feature of the small subtree that has so many `rows`, which are these `ids` in the table.
     #[inline]
     pub fn get(
         &mut self,

@@ -1,12 +1,12 @@
-//! The best split of one of a twig's nodes. A set of a column's ranks is a word, as a set of rows is.
+//! The best split of one of a small subtree's nodes. A set of a column's ranks is a word, as a set of rows is.
 
-use arrowwood_model::internal::{Fork, Question, Route};
+use arrowwood_model::internal::{BinarySplit, MissingRoute, Predicate};
 use smallvec::SmallVec;
 
 use super::ranked::{Ranked, Rankings};
-use super::{LANES, Neighbours, ROWS, ReadCodes, lowest, members};
-use crate::histogram::{Group, Lanes, Tally};
-use crate::search::contest::Contest;
+use super::{CHANNELS, Neighbours, ROWS, ReadCodes, lowest, members};
+use crate::histogram::{Channels, Group, Histogram};
+use crate::search::best_so_far::BestSoFar;
 use crate::search::objective::Objective;
 use crate::search::{Draw, Drawing, NodeSearch, Rule};
 
@@ -16,31 +16,36 @@ const FEW_GROUPS: u32 = 3;
 const FEW_UNORDERED_GROUPS: u32 = 5;
 
 /// Room for one node's sums.
-pub(super) struct Sheet {
-    /// The lanes of each row.
-    pub rows: [[i64; LANES]; ROWS],
-    /// The lanes of each rank. They are zero between one column and the next.
-    cells: [[i64; LANES]; ROWS],
+pub(super) struct SubtreeSums {
+    /// The channels of each row.
+    pub rows: [[i64; CHANNELS]; ROWS],
+    /// The channels of each rank. They are zero between one column and the next.
+    cells: [[i64; CHANNELS]; ROWS],
     gains: [f64; ROWS],
     sides: [u64; ROWS],
 }
 
-impl Default for Sheet {
+impl Default for SubtreeSums {
     fn default() -> Self {
-        Self { rows: [[0; LANES]; ROWS], cells: [[0; LANES]; ROWS], gains: [0.0; ROWS], sides: [0; ROWS] }
+        Self {
+            rows: [[0; CHANNELS]; ROWS],
+            cells: [[0; CHANNELS]; ROWS],
+            gains: [0.0; ROWS],
+            sides: [0; ROWS],
+        }
     }
 }
 
 /// A split, as sets of a feature's ranks.
 #[derive(Clone, Copy)]
-pub(super) struct Parting {
+pub(super) struct RankSplit {
     feature: u32,
     present: u64,
     first: u64,
 }
 
 /// Ties go to the earlier turn, then the lower cut, then missing rows to the right.
-type Partings = Contest<(u32, u8, bool), Parting>;
+type BestRankSplit = BestSoFar<(u32, u8, bool), RankSplit>;
 
 /// One column at one node.
 struct Scan<'a, O> {
@@ -48,13 +53,13 @@ struct Scan<'a, O> {
     column: &'a Ranked,
     turn: u32,
     present: u64,
-    sheet: &'a mut Sheet,
+    scratch: &'a mut SubtreeSums,
 }
 
-/// The number of lanes, as a constant wherever the objective fixes it.
+/// The number of channels, as a constant wherever the objective fixes it.
 #[inline(always)]
-fn lanes<O: Objective>(objective: &O) -> usize {
-    O::Sums::FIXED.unwrap_or_else(|| objective.total().as_ref().len()).min(LANES)
+fn channels<O: Objective>(objective: &O) -> usize {
+    O::Sums::FIXED.unwrap_or_else(|| objective.total().as_ref().len()).min(CHANNELS)
 }
 
 /// The position of a word's highest set bit.
@@ -66,59 +71,62 @@ fn highest(word: u64) -> usize {
 impl<O: Objective> NodeSearch<'_, O> {
     /// The best split of some `rows`, and how many of the `features` may still vary.
     #[inline(always)]
-    pub(super) fn best_in_twig(
+    pub(super) fn best_in_small_subtree(
         &self,
         rows: u64,
         (features, drawing): (&mut [u32], Drawing),
         (rankings, read): (&mut Rankings, ReadCodes),
-        sheet: &mut Sheet,
-    ) -> (Option<Parting>, usize) {
-        let (objective, count, twig_rows) = (self.objective, rows.count_ones() as usize, self.labels.len());
-        let mut handicap_unit = None;
-        let mut contest = Partings::new(objective.cost(), self.search.least_gain(objective, count));
-        let (mut draw, lanes) = (Draw::new(features, drawing), lanes(objective));
+        scratch: &mut SubtreeSums,
+    ) -> (Option<RankSplit>, usize) {
+        let (objective, count, small_subtree_rows) =
+            (self.objective, rows.count_ones() as usize, self.labels.len());
+        let mut penalty_unit = None;
+        let mut best_so_far = BestRankSplit::new(objective.cost(), self.search.least_gain(objective, count));
+        let (mut draw, channels) = (Draw::new(features, drawing), channels(objective));
         while let Some(feature) = draw.take() {
-            let column = rankings.get(feature, self.search, twig_rows, self.ids, read);
+            let column = rankings.get(feature, self.search, small_subtree_rows, self.ids, read);
             let mut present = 0_u64;
             for row in members(rows) {
                 let rank = usize::from(column.ranks[row]) % ROWS;
                 present |= 1 << rank;
-                (0..lanes).for_each(|lane| sheet.cells[rank][lane] += sheet.rows[row][lane]);
+                (0..channels).for_each(|channel| scratch.cells[rank][channel] += scratch.rows[row][channel]);
             }
             if present.is_power_of_two() {
-                sheet.cells[highest(present)][..lanes].fill(0);
+                scratch.cells[highest(present)][..channels].fill(0);
                 continue;
             }
             draw.keep(feature);
-            contest.handicap = match self.search.freedom(feature, present.count_ones() as usize, count) {
-                0.0 => 0.0,
-                freedom => {
-                    freedom * *handicap_unit.get_or_insert_with(|| self.search.handicap_unit(objective))
-                }
-            };
-            let mut scan = Scan { node: self, column, turn: draw.kept().len() as u32, present, sheet };
+            best_so_far.penalty =
+                match self.search.selection_bias(feature, present.count_ones() as usize, count) {
+                    0.0 => 0.0,
+                    selection_bias => {
+                        selection_bias
+                            * *penalty_unit.get_or_insert_with(|| self.search.penalty_unit(objective))
+                    }
+                };
+            let mut scan = Scan { node: self, column, turn: draw.kept().len() as u32, present, scratch };
             if column.is_categorical {
-                scan.levels(&mut contest)
+                scan.levels(&mut best_so_far)
             } else {
-                scan.cuts(&mut contest)
+                scan.cuts(&mut best_so_far)
             }
-            if contest.is_settled() || draw.kept().len() >= drawing.count && !contest.is_empty() {
+            if best_so_far.is_settled() || draw.kept().len() >= drawing.count && !best_so_far.is_empty() {
                 break;
             }
         }
-        (contest.winner().map(|winner| winner.item), draw.finish())
+        (best_so_far.winner().map(|winner| winner.item), draw.finish())
     }
 }
 
 impl<O: Objective> Scan<'_, O> {
     #[inline(always)]
     fn group(&self, rank: usize) -> Group<'_> {
-        Group::Dense(&self.sheet.cells[rank][..lanes(self.node.objective)])
+        Group::Dense(&self.scratch.cells[rank][..channels(self.node.objective)])
     }
 
     #[inline(always)]
     fn sums_of(&self, ranks: u64) -> O::Sums {
-        let mut sums = O::Sums::zeroed(lanes(self.node.objective));
+        let mut sums = O::Sums::zeroed(channels(self.node.objective));
         members(ranks).for_each(|rank| self.group(rank).add_to(&mut sums, 1));
         sums
     }
@@ -130,68 +138,69 @@ impl<O: Objective> Scan<'_, O> {
     }
 
     #[inline(always)]
-    fn parting(&self, first: u64) -> Parting {
-        Parting { feature: self.column.feature, present: self.present, first }
+    fn rank_split(&self, first: u64) -> RankSplit {
+        RankSplit { feature: self.column.feature, present: self.present, first }
     }
 
     /// Offers the cuts of an ordered column, and clears its cells.
     #[inline(always)]
-    fn cuts(&mut self, contest: &mut Partings) {
+    fn cuts(&mut self, best_so_far: &mut BestRankSplit) {
         let missing = self.present & self.column.missing;
         if missing != 0 {
             let known = self.present & !missing;
-            self.cuts_after::<false>(known & !(1 << highest(known)), missing, contest);
+            self.cuts_after::<false>(known & !(1 << highest(known)), missing, best_so_far);
         }
         // With missing rows to the right, the cut before them parts them from the known.
-        self.cuts_after::<true>(self.present & !(1 << highest(self.present)), 0, contest);
-        self.sheet.cells[highest(self.present)][..lanes(self.node.objective)].fill(0);
+        self.cuts_after::<true>(self.present & !(1 << highest(self.present)), 0, best_so_far);
+        self.scratch.cells[highest(self.present)][..channels(self.node.objective)].fill(0);
     }
 
     /// Offers the cut after each of some `ranks`, with those of `start` on the left too.
     #[inline(always)]
-    fn cuts_after<const CLEARS: bool>(&mut self, ranks: u64, start: u64, contest: &mut Partings) {
+    fn cuts_after<const CLEARS: bool>(&mut self, ranks: u64, start: u64, best_so_far: &mut BestRankSplit) {
         let (objective, mut left) = (self.node.objective, self.sums_of(start));
         let mut best = f64::MIN;
         for rank in members(ranks) {
             self.group(rank).add_to(&mut left, 1);
             if CLEARS {
-                self.sheet.cells[rank][..lanes(objective)].fill(0);
+                self.scratch.cells[rank][..channels(objective)].fill(0);
             }
-            let wanted = |estimate| contest.could_admit(estimate) && estimate >= contest.least_tie_of(best);
+            let wanted =
+                |estimate| best_so_far.could_admit(estimate) && estimate >= best_so_far.least_tie_of(best);
             let gain = if self.is_admissible(&left) { objective.gain_if(&left, wanted) } else { f64::NAN };
-            self.sheet.gains[rank] = gain;
+            self.scratch.gains[rank] = gain;
             best = if gain > best { gain } else { best };
         }
-        if contest.admits(best) {
-            let least = contest.least_tie_of(best);
+        if best_so_far.admits(best) {
+            let least = best_so_far.least_tie_of(best);
             let tied = members(ranks)
-                .fold(0, |tied, rank| tied | u64::from(self.sheet.gains[rank] >= least) << rank);
+                .fold(0, |tied, rank| tied | u64::from(self.scratch.gains[rank] >= least) << rank);
             for rank in members(tied) {
-                let parting = self.parting(self.present & lowest(rank + 1) | start);
-                contest.offer(self.sheet.gains[rank], (self.turn, rank as u8, start != 0), parting);
+                let rank_split = self.rank_split(self.present & lowest(rank + 1) | start);
+                best_so_far.offer(self.scratch.gains[rank], (self.turn, rank as u8, start != 0), rank_split);
             }
         }
     }
 
     /// Offers the best subset of a categorical column, and clears its cells.
     #[inline(always)]
-    fn levels(&mut self, contest: &mut Partings) {
+    fn levels(&mut self, best_so_far: &mut BestRankSplit) {
         let (groups, objective) = (self.present.count_ones(), self.node.objective);
         let scored = match objective.orders_levels_exactly() {
-            true if groups > FEW_GROUPS => self.score_prefixes(contest),
-            _ if groups <= FEW_UNORDERED_GROUPS => self.score_subsets(contest),
+            true if groups > FEW_GROUPS => self.score_prefixes(best_so_far),
+            _ if groups <= FEW_UNORDERED_GROUPS => self.score_subsets(best_so_far),
             _ => 0,
         };
-        let gains = &self.sheet.gains[..scored];
+        let gains = &self.scratch.gains[..scored];
         let best = gains.iter().fold(f64::MIN, |best, &gain| if gain > best { gain } else { best });
-        if scored == 0 || best > f64::MIN && contest.could_admit(best) {
-            let least = contest.least_tie_of(contest.least_tie_of(best));
+        if scored == 0 || best > f64::MIN && best_so_far.could_admit(best) {
+            let least = best_so_far.least_tie_of(best_so_far.least_tie_of(best));
             let tied = (0..scored).fold(0_u64, |tied, at| tied | u64::from(gains[at] >= least) << at);
-            let first = self.sheet.sides[highest(tied)];
+            let first = self.scratch.sides[highest(tied)];
             // How ties and minimum sizes are settled among subsets is left to the general search.
             let found = match tied.is_power_of_two() && self.is_admissible(&self.sums_of(first)) {
                 true => Some((best, first)),
-                false => self.search_generally(contest),
+                false => self.search_generally(best_so_far),
             };
             if let Some((gain, first)) = found {
                 // The first level takes the first child.
@@ -200,39 +209,41 @@ impl<O: Objective> Scan<'_, O> {
                 } else {
                     self.present & !first
                 };
-                contest.offer(gain, (self.turn, 0, false), self.parting(first));
+                best_so_far.offer(gain, (self.turn, 0, false), self.rank_split(first));
             }
         }
-        members(self.present).for_each(|rank| self.sheet.cells[rank][..lanes(objective)].fill(0));
+        members(self.present).for_each(|rank| self.scratch.cells[rank][..channels(objective)].fill(0));
     }
 
     /// Scores every way to part the groups in two, and counts them.
     #[inline(always)]
-    fn score_subsets(&mut self, contest: &Partings) -> usize {
+    fn score_subsets(&mut self, best_so_far: &BestRankSplit) -> usize {
         let others = self.present & (self.present - 1);
         let (mut side, mut scored) = (others, 0);
         while side != 0 {
-            self.sheet.gains[scored % ROWS] =
-                self.node.objective.gain_if(&self.sums_of(side), |estimate| contest.could_admit(estimate));
-            self.sheet.sides[scored % ROWS] = side;
+            self.scratch.gains[scored % ROWS] = self
+                .node
+                .objective
+                .gain_if(&self.sums_of(side), |estimate| best_so_far.could_admit(estimate));
+            self.scratch.sides[scored % ROWS] = side;
             (side, scored) = ((side - 1) & others, scored + 1);
         }
         scored
     }
 
-    /// Scores the prefixes of the groups in order of their second lane over their mass, which is a class's
+    /// Scores the prefixes of the groups in order of their second channel over their integer weight, which is a class's
     /// share or the mean, and counts them.
     #[inline(always)]
-    fn score_prefixes(&mut self, contest: &Partings) -> usize {
+    fn score_prefixes(&mut self, best_so_far: &BestRankSplit) -> usize {
         let (objective, mut groups, mut ranks, mut order) =
             (self.node.objective, 0, [0_u8; ROWS], [0_u8; ROWS]);
         for rank in members(self.present) {
-            let mass = objective.mass(&self.sums_of(1 << rank));
-            self.sheet.gains[groups % ROWS] = self.sheet.cells[rank][1] as f64 / mass as f64;
+            let int_weight = objective.int_weight(&self.sums_of(1 << rank));
+            self.scratch.gains[groups % ROWS] = self.scratch.cells[rank][1] as f64 / int_weight as f64;
             ranks[groups % ROWS] = rank as u8;
             groups += 1;
         }
-        let (keys, mut taken) = (&self.sheet.gains[..groups], 0_u64);
+        let (keys, mut taken) = (&self.scratch.gains[..groups], 0_u64);
         for (key, rank) in keys.iter().zip(ranks) {
             // Equal keys take the next free places.
             let less = keys.iter().filter(|&other| other < key).count();
@@ -243,68 +254,76 @@ impl<O: Objective> Scan<'_, O> {
         for (at, &rank) in order[..groups - 1].iter().enumerate() {
             self.group(usize::from(rank) % ROWS).add_to(&mut left, 1);
             side |= 1 << rank;
-            self.sheet.gains[at] = objective.gain_if(&left, |estimate| contest.could_admit(estimate));
-            self.sheet.sides[at] = side;
+            self.scratch.gains[at] = objective.gain_if(&left, |estimate| best_so_far.could_admit(estimate));
+            self.scratch.sides[at] = side;
         }
         groups - 1
     }
 
     #[inline(never)]
-    fn search_generally(&self, contest: &Partings) -> Option<(f64, u64)> {
-        let (lanes, missing) = (lanes(self.node.objective), self.present & self.column.missing);
+    fn search_generally(&self, best_so_far: &BestRankSplit) -> Option<(f64, u64)> {
+        let (channels, missing) = (channels(self.node.objective), self.present & self.column.missing);
         let ranks: SmallVec<[u32; ROWS]> = members(self.present).map(|rank| rank as u32).collect();
         let mut cells = SmallVec::<[i64; 2 * ROWS]>::new();
-        members(self.present).for_each(|rank| cells.extend_from_slice(&self.sheet.cells[rank][..lanes]));
-        let mut heat = contest.heat();
+        members(self.present).for_each(|rank| cells.extend_from_slice(&self.scratch.cells[rank][..channels]));
+        let mut column_best = best_so_far.empty_like();
         self.node.split_levels(
             self.column.feature,
-            &Tally::of_groups(&ranks, &cells, missing != 0),
-            &mut heat,
+            &Histogram::of_groups(&ranks, &cells, missing != 0),
+            &mut column_best,
         );
-        let winner = heat.winner()?;
+        let winner = column_best.winner()?;
         let Rule::Subset([first, _]) = winner.item.rule else { return None };
         let start = if winner.item.missing == Some(0) { missing } else { 0 };
         Some((winner.gain, first.into_iter().fold(start, |side, rank| side | 1 << rank)))
     }
 }
 
-impl Parting {
+impl RankSplit {
     /// The split of some `rows`, and those that take its first child.
     #[inline(always)]
-    pub(super) fn into_fork<O: Objective>(
+    pub(super) fn into_split<O: Objective>(
         self,
         node: &NodeSearch<O>,
         rankings: &mut Rankings,
         rows: u64,
-        sheet: &Sheet,
+        scratch: &SubtreeSums,
         first_child: usize,
-    ) -> (Fork<Neighbours>, u64) {
+    ) -> (BinarySplit<Neighbours>, u64) {
         let (Self { feature, present, first }, objective) = (self, node.objective);
-        let (column, lanes) = (rankings.known(feature), lanes(objective));
-        let (mut chosen, mut left) = (0, O::Sums::zeroed(lanes));
+        let (column, channels) = (rankings.known(feature), channels(objective));
+        let (mut chosen, mut left) = (0, O::Sums::zeroed(channels));
         for row in members(rows) {
             let is_first = first >> (usize::from(column.ranks[row]) % ROWS) & 1;
             chosen |= is_first << row;
-            Group::Dense(&sheet.rows[row][..lanes]).add_to(&mut left, is_first as i64);
+            Group::Dense(&scratch.rows[row][..channels]).add_to(&mut left, is_first as i64);
         }
         let sides = [first, present & !first].map(|side| side & !column.missing);
         let learned = (present & column.missing != 0).then_some(usize::from(first & column.missing == 0));
-        let question = if column.is_categorical {
+        let predicate = if column.is_categorical {
             let mut levels = [SmallVec::new(), SmallVec::new()];
             for (levels, side) in levels.iter_mut().zip(sides) {
                 members(side).for_each(|rank| levels.push(column.code(rank)));
             }
-            Question::Subset(levels)
+            Predicate::Subset(levels)
         } else if sides[1] == 0 {
-            Question::IsKnown
+            Predicate::IsKnown
         } else {
-            Question::AtMost(rankings.neighbours(
+            Predicate::AtMost(rankings.neighbours(
                 feature,
                 node.search,
                 [highest(sides[0]), sides[1].trailing_zeros() as usize],
             ))
         };
 
-        (Fork { feature, question, route: Route::new(learned, &objective.sides(&left)), first_child }, chosen)
+        (
+            BinarySplit {
+                feature,
+                predicate,
+                route: MissingRoute::new(learned, &objective.sides(&left)),
+                first_child,
+            },
+            chosen,
+        )
     }
 }

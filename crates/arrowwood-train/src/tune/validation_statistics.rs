@@ -13,7 +13,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Audit, Dataset, Extent, Labels, Merge, Part, Pick, Shard, Task, TrainingSet};
+use crate::data::{Audit, Batch, Dataset, Extent, Labels, Merge, Pick, Shard, Task, TrainingSet};
 use crate::error::Error;
 
 /// Stands for 1. Terms are no larger, so there is room to add 2^47 of them.
@@ -23,7 +23,7 @@ const BLOCK_ROWS: usize = 64 * 1024;
 
 /// Asks where some rows end.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Ends {
+pub(crate) struct ValidationStatistics {
     #[serde(with = "arrowwood_model::internal::as_file")]
     model: Model,
     rows: Option<Pick>,
@@ -33,27 +33,27 @@ pub(crate) struct Ends {
     target_scale: f64,
 }
 
-/// The sums of one node's rows, by ascending lane: the weight of each class code, or else the weight and the
+/// The sums of one node's rows, by ascending channel: the weight of each class code, or else the weight and the
 /// first two moments about the node's own mean.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Sums(Vec<(u32, i128)>);
+pub(crate) struct NodeSums(Vec<(u32, i128)>);
 
-impl Sums {
-    fn add(&mut self, lane: u32, amount: i128) {
-        match self.0.binary_search_by_key(&lane, |&(lane, _)| lane) {
+impl NodeSums {
+    fn add(&mut self, channel: u32, amount: i128) {
+        match self.0.binary_search_by_key(&channel, |&(channel, _)| channel) {
             Ok(index) => self.0[index].1 += amount,
-            Err(index) => self.0.insert(index, (lane, amount)),
+            Err(index) => self.0.insert(index, (channel, amount)),
         }
     }
 }
 
-impl Merge for Sums {
+impl Merge for NodeSums {
     fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(lane, amount)| self.add(lane, amount));
+        other.0.into_iter().for_each(|(channel, amount)| self.add(channel, amount));
     }
 }
 
-impl Ends {
+impl ValidationStatistics {
     /// Gives the model back, with a leaf for each node of the rows that end there.
     pub fn find(
         model: Model,
@@ -71,20 +71,20 @@ impl Ends {
         let mut targets: Extent = model.tree().nodes().iter().filter_map(mean).collect();
         targets.merge(findings.targets);
         let within_one = |greatest: f64| power_of_two(-bits(greatest.max(0.0)));
-        let ends = Self {
+        let task = Self {
             model,
             rows: rows.cloned(),
             weight_scale: within_one(findings.weights.high),
             target_scale: within_one(0.5 * targets.high - 0.5 * targets.low),
         };
 
-        let mut sums = table.ask(&ends, progress)?;
-        sums.resize_with(ends.model.tree().nodes().len(), Sums::default);
-        let classes: Vec<_> = labels.classes().iter().map(|class| ends.find_class(class)).collect();
+        let mut sums = table.ask(&task, progress)?;
+        sums.resize_with(task.model.tree().nodes().len(), NodeSums::default);
+        let classes: Vec<_> = labels.classes().iter().map(|class| task.find_class(class)).collect();
         let leaves =
-            ends.model.tree().nodes().iter().zip(sums).map(|(node, sums)| ends.leaf(node, sums, &classes));
+            task.model.tree().nodes().iter().zip(sums).map(|(node, sums)| task.leaf(node, sums, &classes));
         let leaves = leaves.collect();
-        Ok((ends.model, leaves))
+        Ok((task.model, leaves))
     }
 
     /// The model's index and weight for a class. One that it lacks comes after all the others.
@@ -95,13 +95,13 @@ impl Ends {
         (index as u32, target.class_weights.get(index).copied().unwrap_or(1.0))
     }
 
-    fn leaf(&self, node: &Node, Sums(sums): Sums, classes: &[(u32, f64)]) -> Node {
+    fn leaf(&self, node: &Node, NodeSums(sums): NodeSums, classes: &[(u32, f64)]) -> Node {
         let weight = |sum: i128| sum as f64 / FIXED_POINT / self.weight_scale;
-        if let (Some(centre), &[(_, mass), (_, first), (_, second)]) = (mean(node), &sums[..]) {
-            let [shift, square] = [first, second].map(|sum| sum as f64 / mass as f64);
+        if let (Some(centre), &[(_, int_weight), (_, first), (_, second)]) = (mean(node), &sums[..]) {
+            let [shift, square] = [first, second].map(|sum| sum as f64 / int_weight as f64);
             let mean = 2.0 * (0.5 * centre + shift / self.target_scale);
             let deviation = 2.0 * ((square - shift * shift).max(0.0).sqrt() / self.target_scale);
-            return Node::leaf(weight(mass), Outcome::Numbers { mean, deviation });
+            return Node::leaf(weight(int_weight), Outcome::Numbers { mean, deviation });
         }
         let weighted = |(code, sum): (u32, i128)| {
             let (class, factor) = classes[code as usize];
@@ -111,27 +111,33 @@ impl Ends {
     }
 
     /// Adds a share of one row.
-    fn add(&self, data: &Dataset, (row, weight): (usize, f64), (node, share): (u32, f64), sums: &mut [Sums]) {
-        let (mass, sums) = (weight * self.weight_scale * share * FIXED_POINT, &mut sums[node as usize]);
+    fn add(
+        &self,
+        data: &Dataset,
+        (row, weight): (usize, f64),
+        (node, share): (u32, f64),
+        sums: &mut [NodeSums],
+    ) {
+        let (int_weight, sums) = (weight * self.weight_scale * share * FIXED_POINT, &mut sums[node as usize]);
         match &data.labels {
-            Labels::Classes(column) => sums.add(column.codes().get(row), (mass as i128).max(1)),
+            Labels::Classes(column) => sums.add(column.codes().get(row), (int_weight as i128).max(1)),
             Labels::Numbers(numbers) => {
                 let centre = mean(&self.model.tree().nodes()[node as usize]).unwrap_or_default();
                 let step = (0.5 * numbers.values[row] - 0.5 * centre) * self.target_scale;
-                sums.add(0, (mass as i128).max(1));
-                sums.add(1, (mass * step) as i128);
-                sums.add(2, (mass * step * step) as i128);
+                sums.add(0, (int_weight as i128).max(1));
+                sums.add(1, (int_weight * step) as i128);
+                sums.add(2, (int_weight * step * step) as i128);
             }
         }
     }
 }
 
-impl Task for Ends {
-    const NAME: &'static str = "ends";
+impl Task for ValidationStatistics {
+    const NAME: &'static str = "validation statistics";
 
-    type Answer = Vec<Sums>;
+    type Answer = Vec<NodeSums>;
 
-    fn run(&self, shard: Shard) -> Result<Vec<Sums>, Error> {
+    fn run(&self, shard: Shard) -> Result<Vec<NodeSums>, Error> {
         let features = &shard.columns().features;
         let by_name: HashMap<_, _> = features.iter().map(|column| column.name()).zip(0..).collect();
         let find = |name: &String| {
@@ -146,8 +152,8 @@ impl Task for Ends {
         let router = Router::new(&self.model, &types)?;
 
         let need = |feature| if tested.contains(&feature) { Need::Values } else { Need::Nothing };
-        shard.fold(need, |Part { data, first_row }, sums: &mut Vec<Sums>| {
-            sums.resize_with(self.model.tree().nodes().len(), Sums::default);
+        shard.fold(need, |Batch { data, first_row }, sums: &mut Vec<NodeSums>| {
+            sums.resize_with(self.model.tree().nodes().len(), NodeSums::default);
             let (length, weights) =
                 (data.labels.len(), data.weights.as_ref().map(|weights| &weights.values[..]));
             let copies = self

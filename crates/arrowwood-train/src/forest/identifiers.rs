@@ -4,7 +4,7 @@ use arrowwood_table::Progress;
 
 use crate::data::TrainingSet;
 use crate::error::Error;
-use crate::evidence::{Evidence, Variety};
+use crate::evidence::{CountLevels, Evidence};
 use crate::settings::Settings;
 use crate::tune::{leave_out, misleading_row_numbers};
 
@@ -28,7 +28,8 @@ pub(super) fn leave_out_identifiers(
     let is_identifier = |levels: usize| {
         levels >= IDENTIFIER_LEVELS && levels as f64 >= IDENTIFIER_SHARE * evidence.distinct_rows()
     };
-    let is_identifier: Vec<_> = Variety::levels(table, progress)?.into_iter().map(is_identifier).collect();
+    let is_identifier: Vec<_> =
+        CountLevels::levels(table, progress)?.into_iter().map(is_identifier).collect();
     notes.extend(leave_out(table, &is_identifier).map(|names| note(names, "an identifier")));
     Ok(notes)
 }

@@ -1,4 +1,4 @@
-//! One column's lanes at one node, code by code: all that a split search reads.
+//! One column's channels at one node, code by code: all that a split search reads.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -10,17 +10,17 @@ use smallvec::{SmallVec, smallvec};
 use super::count::zeroed;
 use super::labels::placed;
 use super::moments::Moments;
-use super::{Column, Labels, Run, TABLE_CELLS_A_ROW, Targets, with_codes};
+use super::{HISTOGRAM_CELLS_A_ROW, NodeColumn, NodeLabels, Run, Targets, with_codes};
 
 /// A set of rows' sums: an array where their number is known, which lets the compiler unroll every loop.
-pub(crate) trait Lanes: Clone + AsRef<[i64]> + AsMut<[i64]> + Send + Sync {
-    /// The number of lanes, if the type fixes it.
+pub(crate) trait Channels: Clone + AsRef<[i64]> + AsMut<[i64]> + Send + Sync {
+    /// The number of channels, if the type fixes it.
     const FIXED: Option<usize>;
 
-    fn zeroed(lanes: usize) -> Self;
+    fn zeroed(channels: usize) -> Self;
 }
 
-impl<const N: usize> Lanes for [i64; N] {
+impl<const N: usize> Channels for [i64; N] {
     const FIXED: Option<usize> = Some(N);
 
     fn zeroed(_: usize) -> Self {
@@ -28,11 +28,11 @@ impl<const N: usize> Lanes for [i64; N] {
     }
 }
 
-impl Lanes for SmallVec<[i64; 8]> {
+impl Channels for SmallVec<[i64; 8]> {
     const FIXED: Option<usize> = None;
 
-    fn zeroed(lanes: usize) -> Self {
-        smallvec![0; lanes]
+    fn zeroed(channels: usize) -> Self {
+        smallvec![0; channels]
     }
 }
 
@@ -40,7 +40,7 @@ impl Lanes for SmallVec<[i64; 8]> {
 #[derive(Clone, Copy)]
 pub(crate) enum Group<'a> {
     Dense(&'a [i64]),
-    /// The lanes that are not zero, ascending.
+    /// The channels that are not zero, ascending.
     Sparse(&'a [(u32, i64)]),
 }
 
@@ -50,19 +50,19 @@ impl Group<'_> {
         match self {
             Self::Dense(cells) => Either::Left(cells.iter().copied().enumerate()),
             Self::Sparse(entries) => {
-                Either::Right(entries.iter().map(|&(lane, amount)| (lane as usize, amount)))
+                Either::Right(entries.iter().map(|&(channel, amount)| (channel as usize, amount)))
             }
         }
     }
 
     /// Adds this group to `sums`, `times` over.
     #[inline]
-    pub fn add_to(self, sums: &mut impl Lanes, times: i64) {
+    pub fn add_to(self, sums: &mut impl Channels, times: i64) {
         let sums = sums.as_mut();
         match self {
             Self::Dense(cells) => sums.iter_mut().zip(cells).for_each(|(sum, cell)| *sum += cell * times),
             Self::Sparse(entries) => {
-                entries.iter().for_each(|&(lane, amount)| sums[lane as usize] += amount * times)
+                entries.iter().for_each(|&(channel, amount)| sums[channel as usize] += amount * times)
             }
         }
     }
@@ -74,14 +74,14 @@ impl Group<'_> {
 }
 
 /// A column's groups in code order. Some may be empty.
-pub(crate) struct Tally<'a, L> {
+pub(crate) struct Histogram<'a, L> {
     /// Each group's code, or empty if every code has a group.
     codes: &'a [u32],
     cells: &'a [i64],
     /// In place of `cells` when most would be zero: each group's range of `entries`.
     spans: &'a [(u32, u32)],
     entries: &'a [(u32, i64)],
-    lanes: usize,
+    channels: usize,
     /// The number of groups with a value.
     pub known: usize,
     /// Whether a group of missing rows, not empty, follows those.
@@ -90,7 +90,7 @@ pub(crate) struct Tally<'a, L> {
 }
 
 #[derive(Default)]
-pub(crate) struct TallyBuffers {
+pub(crate) struct HistogramBuffers {
     seen: Vec<u64>,
     codes: Vec<u32>,
     /// The group of each code present; other elements are stale.
@@ -100,43 +100,43 @@ pub(crate) struct TallyBuffers {
     entries: Vec<(u32, i64)>,
 }
 
-impl<'a, L: Lanes> Tally<'a, L> {
-    /// Reads the column's table, or failing that tallies its rows, for which a numeric target's `moments`
+impl<'a, L: Channels> Histogram<'a, L> {
+    /// Reads the column's histogram, or failing that histograms its rows, for which a numeric target's `moments`
     /// are needed.
     #[inline]
     pub fn new(
-        column: &'a Column,
-        labels: &Labels,
+        column: &'a NodeColumn,
+        labels: &NodeLabels,
         moments: &[Moments],
-        buffers: &'a mut TallyBuffers,
+        buffers: &'a mut HistogramBuffers,
     ) -> Self {
-        let lanes = L::FIXED.unwrap_or_else(|| labels.lanes());
-        let mut tally = Self {
+        let channels = L::FIXED.unwrap_or_else(|| labels.channels());
+        let mut histogram = Self {
             codes: &[],
-            cells: &column.table,
+            cells: &column.histogram,
             spans: &[],
             entries: &[],
-            lanes,
+            channels,
             known: column.slots as usize,
             has_missing: false,
             sums: PhantomData,
         };
-        if column.table.is_empty() {
-            with_codes!(&column.codes, codes => buffers.tally::<_, L>(codes, column.slots as usize, labels, moments));
-            let TallyBuffers { codes, cells, spans, entries, .. } = buffers;
-            tally = Self { codes, cells, spans, entries, known: codes.len(), ..tally };
+        if column.histogram.is_empty() {
+            with_codes!(&column.codes, codes => buffers.count::<_, L>(codes, column.slots as usize, labels, moments));
+            let HistogramBuffers { codes, cells, spans, entries, .. } = buffers;
+            histogram = Self { codes, cells, spans, entries, known: codes.len(), ..histogram };
         }
-        if tally.code(tally.known - 1) == column.missing {
-            tally.known -= 1;
-            tally.has_missing = !tally.group(tally.known).is_empty();
+        if histogram.code(histogram.known - 1) == column.missing {
+            histogram.known -= 1;
+            histogram.has_missing = !histogram.group(histogram.known).is_empty();
         }
-        tally
+        histogram
     }
 
-    /// Groups that have been tallied already, of which none is empty.
+    /// Groups that have been counted already, of which none is empty.
     pub fn of_groups(codes: &'a [u32], cells: &'a [i64], has_missing: bool) -> Self {
-        let (lanes, known) = (cells.len() / codes.len(), codes.len() - usize::from(has_missing));
-        Self { codes, cells, spans: &[], entries: &[], lanes, known, has_missing, sums: PhantomData }
+        let (channels, known) = (cells.len() / codes.len(), codes.len() - usize::from(has_missing));
+        Self { codes, cells, spans: &[], entries: &[], channels, known, has_missing, sums: PhantomData }
     }
 
     #[inline]
@@ -146,20 +146,20 @@ impl<'a, L: Lanes> Tally<'a, L> {
 
     #[inline]
     pub fn group(&self, group: usize) -> Group<'a> {
-        let lanes = L::FIXED.unwrap_or(self.lanes);
+        let channels = L::FIXED.unwrap_or(self.channels);
         if self.is_sparse() {
             let (start, end) = self.spans[group];
             Group::Sparse(&self.entries[start as usize..end as usize])
         } else {
-            Group::Dense(&self.cells[group * lanes..][..lanes])
+            Group::Dense(&self.cells[group * channels..][..channels])
         }
     }
 
-    /// The lanes of a range of groups, one after another. The tally must not be sparse.
+    /// The channels of a range of groups, one after another. The histogram must not be sparse.
     #[inline]
     pub fn cells(&self, groups: Range<usize>) -> &'a [i64] {
-        let lanes = L::FIXED.unwrap_or(self.lanes);
-        &self.cells[groups.start * lanes..groups.end * lanes]
+        let channels = L::FIXED.unwrap_or(self.channels);
+        &self.cells[groups.start * channels..groups.end * channels]
     }
 
     /// Adds a range of groups to `sums`.
@@ -168,8 +168,8 @@ impl<'a, L: Lanes> Tally<'a, L> {
         if self.is_sparse() {
             return groups.for_each(|group| self.group(group).add_to(sums, 1));
         }
-        let lanes = L::FIXED.unwrap_or(self.lanes);
-        self.cells(groups).chunks_exact(lanes).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
+        let channels = L::FIXED.unwrap_or(self.channels);
+        self.cells(groups).chunks_exact(channels).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
     }
 
     #[inline]
@@ -192,7 +192,7 @@ impl<'a, L: Lanes> Tally<'a, L> {
     /// The sums of the missing rows.
     #[inline]
     pub fn missing(&self) -> L {
-        let mut sums = L::zeroed(self.lanes);
+        let mut sums = L::zeroed(self.channels);
         if self.has_missing {
             self.group(self.known).add_to(&mut sums, 1);
         }
@@ -209,36 +209,46 @@ impl<'a, L: Lanes> Tally<'a, L> {
     }
 }
 
-impl TallyBuffers {
-    fn tally<C: Code, L: Lanes>(&mut self, codes: &[C], slots: usize, labels: &Labels, moments: &[Moments]) {
+impl HistogramBuffers {
+    fn count<C: Code, L: Channels>(
+        &mut self,
+        codes: &[C],
+        slots: usize,
+        labels: &NodeLabels,
+        moments: &[Moments],
+    ) {
         self.number_groups(codes, slots);
-        let lanes = L::FIXED.unwrap_or_else(|| labels.lanes());
-        let size = self.codes.len() * lanes;
+        let channels = L::FIXED.unwrap_or_else(|| labels.channels());
+        let size = self.codes.len() * channels;
         let groups = codes.iter().map(|&code| self.groups[code.into() as usize] as usize);
-        if let Some(several) = labels.several {
+        if let Some(multi_target) = labels.multi_target {
             let cells = zeroed(&mut self.cells, size);
             for (row, group) in groups.enumerate() {
-                several.row(row).entries().for_each(|(lane, amount)| cells[group * lanes + lane] += amount);
+                multi_target
+                    .row(row)
+                    .entries()
+                    .for_each(|(channel, amount)| cells[group * channels + channel] += amount);
             }
             return;
         }
         match &labels.targets {
             Targets::Classes(runs)
-                if L::FIXED.is_none() && lanes > 8 && size > TABLE_CELLS_A_ROW * codes.len() =>
+                if L::FIXED.is_none() && channels > 8 && size > HISTOGRAM_CELLS_A_ROW * codes.len() =>
             {
-                self.tally_sparsely(codes, runs, labels);
+                self.count_sparsely(codes, runs, labels);
             }
             Targets::Classes(runs) => {
                 let (cells, mut groups) = (zeroed(&mut self.cells, size), groups);
-                for (lane, (_, rows)) in placed(runs).enumerate() {
-                    rows.zip(&mut groups)
-                        .for_each(|(row, group)| cells[group * lanes + lane] += labels.mass_at(row));
+                for (channel, (_, rows)) in placed(runs).enumerate() {
+                    rows.zip(&mut groups).for_each(|(row, group)| {
+                        cells[group * channels + channel] += labels.int_weight_at(row)
+                    });
                 }
             }
             Targets::Numbers { .. } => {
                 let cells: &mut [Moments] = zeroed(&mut self.cells, size).as_chunks_mut().0;
                 for (group, row) in groups.zip(moments) {
-                    cells[group] = std::array::from_fn(|lane| cells[group][lane] + row[lane]);
+                    cells[group] = std::array::from_fn(|channel| cells[group][channel] + row[channel]);
                 }
             }
         }
@@ -270,8 +280,8 @@ impl TallyBuffers {
         (0..).zip(&self.codes).for_each(|(group, &code)| self.groups[code as usize] = group);
     }
 
-    /// A counting sort of the rows by group. They arrive by class, so each group's lanes ascend.
-    fn tally_sparsely<C: Code>(&mut self, codes: &[C], runs: &[Run], labels: &Labels) {
+    /// A counting sort of the rows by group. They arrive by class, so each group's channels ascend.
+    fn count_sparsely<C: Code>(&mut self, codes: &[C], runs: &[Run], labels: &NodeLabels) {
         let group_of = |code: C| self.groups[code.into() as usize] as usize;
         self.cells.clear();
         let (spans, entries) =
@@ -281,14 +291,14 @@ impl TallyBuffers {
         for span in spans.iter_mut() {
             (*span, start) = ((start, start), start + span.1);
         }
-        for (lane, (_, rows)) in (0..).zip(placed(runs)) {
+        for (channel, (_, rows)) in (0..).zip(placed(runs)) {
             for row in rows {
                 let (start, end) = &mut spans[group_of(codes[row])];
-                if start == end || entries[*end as usize - 1].0 != lane {
+                if start == end || entries[*end as usize - 1].0 != channel {
                     *end += 1;
                 }
                 let entry = &mut entries[*end as usize - 1];
-                *entry = (lane, entry.1 + labels.mass_at(row));
+                *entry = (channel, entry.1 + labels.int_weight_at(row));
             }
         }
     }

@@ -13,13 +13,13 @@ const DRIFT_ERRORS: f64 = 3.0;
 
 /// Counts of the missing values and unseen levels in each of a model's features.
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub struct DriftCounts {
     pub(super) rows: u64,
-    pub(super) features: Vec<FeatureTally>,
+    pub(super) features: Vec<FeatureCounts>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct FeatureTally {
+pub(super) struct FeatureCounts {
     pub(super) missing: u64,
     pub(super) unseen: u64,
     /// The row, counted from 1, and the level.
@@ -28,7 +28,7 @@ pub(super) struct FeatureTally {
 
 /// A way in which a column is unlike what the model was trained on.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Surprise {
+pub enum Drift {
     /// It holds levels that training did not.
     UnseenLevels {
         /// The column's name.
@@ -51,10 +51,10 @@ pub enum Surprise {
     },
 }
 
-impl Tally {
-    /// A tally of no rows.
+impl DriftCounts {
+    /// A histogram of no rows.
     pub fn new(model: &Model) -> Self {
-        Self { rows: 0, features: vec![FeatureTally::default(); model.features.len()] }
+        Self { rows: 0, features: vec![FeatureCounts::default(); model.features.len()] }
     }
 
     /// The number of rows.
@@ -62,7 +62,7 @@ impl Tally {
         self.rows
     }
 
-    /// Adds the tally of later rows.
+    /// Adds the histogram of later rows.
     pub fn merge(&mut self, later: Self) {
         self.rows += later.rows;
         for (feature, later) in self.features.iter_mut().zip(later.features) {
@@ -73,19 +73,19 @@ impl Tally {
     }
 
     /// What is worth telling, in the order of the model's features.
-    pub fn surprises(&self, model: &Model) -> Vec<Surprise> {
-        let mut surprises = Vec::new();
-        for (feature, tally) in model.features.iter().zip(&self.features) {
-            if let Some((first_row, first_level)) = tally.first_unseen.clone() {
+    pub fn drifts(&self, model: &Model) -> Vec<Drift> {
+        let mut drifts = Vec::new();
+        for (feature, counts) in model.features.iter().zip(&self.features) {
+            if let Some((first_row, first_level)) = counts.first_unseen.clone() {
                 let column = feature.name.clone();
-                surprises.push(Surprise::UnseenLevels { column, rows: tally.unseen, first_row, first_level });
+                drifts.push(Drift::UnseenLevels { column, rows: counts.unseen, first_row, first_level });
             }
-            let (share, trained_share) = (tally.missing as f64 / self.rows as f64, feature.missing_share);
+            let (share, trained_share) = (counts.missing as f64 / self.rows as f64, feature.missing_share);
             if has_drifted(trained_share, share, self.rows) {
-                surprises.push(Surprise::MoreMissing { column: feature.name.clone(), share, trained_share });
+                drifts.push(Drift::MoreMissing { column: feature.name.clone(), share, trained_share });
             }
         }
-        surprises
+        drifts
     }
 }
 
@@ -95,7 +95,7 @@ fn has_drifted(before: f64, now: f64, rows: u64) -> bool {
         && now * (1.0 - before) >= DRIFT_ODDS * before * (1.0 - now)
 }
 
-impl Display for Surprise {
+impl Display for Drift {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnseenLevels { column, rows: 1, first_row, first_level } => {

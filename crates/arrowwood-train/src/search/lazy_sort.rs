@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cuts::Sequence;
-use crate::histogram::{Group, Lanes};
+use crate::histogram::{Channels, Group};
 
 /// Gives the sums of an item's rows.
 pub(super) trait Contents<T> {
@@ -11,15 +11,15 @@ pub(super) trait Contents<T> {
 }
 
 /// Keyed items in any order. A cut lies between distinct keys.
-pub(super) struct Unsorted<'a, K, T, C, N> {
+pub(super) struct LazilySorted<'a, K, T, C, N> {
     pub items: &'a mut [(K, T)],
     pub contents: C,
     /// Names a cut by the last item before it.
     pub name: N,
 }
 
-impl<S: Lanes, K: Ord + Copy, T: Copy, C: Contents<T>, Cut: Copy, N: Fn((K, T)) -> Cut> Sequence<S>
-    for Unsorted<'_, K, T, C, N>
+impl<S: Channels, K: Ord + Copy, T: Copy, C: Contents<T>, Cut: Copy, N: Fn((K, T)) -> Cut> Sequence<S>
+    for LazilySorted<'_, K, T, C, N>
 {
     type Cut = Cut;
 

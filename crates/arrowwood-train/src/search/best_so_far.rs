@@ -15,39 +15,39 @@ pub(super) struct Entry<R, T> {
 }
 
 /// The candidates that could yet win: each has a higher gain or a lower rank than every other.
-pub(super) struct Contest<R, T> {
+pub(super) struct BestSoFar<R, T> {
     /// The least gain that ties with the best so far.
     floor: f64,
     cost: f64,
     /// Taken off the gain of every candidate that is offered while it is set.
-    pub handicap: f64,
+    pub penalty: f64,
     entries: SmallVec<[Entry<R, T>; 1]>,
 }
 
-impl<R: Ord, T> Contest<R, T> {
+impl<R: Ord, T> BestSoFar<R, T> {
     /// A contest at a node of the given cost, for gains that tie or beat `least`.
     pub fn new(cost: f64, least: f64) -> Self {
-        Self { floor: least - TIE * cost, cost, handicap: 0.0, entries: SmallVec::new() }
+        Self { floor: least - TIE * cost, cost, penalty: 0.0, entries: SmallVec::new() }
     }
 
     /// An empty contest for candidates that could enter this one.
-    pub fn heat<Q, U>(&self) -> Contest<Q, U> {
-        Contest {
-            floor: self.floor + self.handicap,
+    pub fn empty_like<Q, U>(&self) -> BestSoFar<Q, U> {
+        BestSoFar {
+            floor: self.floor + self.penalty,
             cost: self.cost,
-            handicap: 0.0,
+            penalty: 0.0,
             entries: SmallVec::new(),
         }
     }
 
     /// A heat whose winner, if it could enter this contest, doesn't depend on who has entered so far.
-    pub fn qualifier<Q: Ord, U>(&self) -> Contest<Q, U> {
-        Contest::new(self.cost, self.floor + self.handicap)
+    pub fn empty_with_ties<Q: Ord, U>(&self) -> BestSoFar<Q, U> {
+        BestSoFar::new(self.cost, self.floor + self.penalty)
     }
 
     #[inline]
     pub fn admits(&self, gain: f64) -> bool {
-        gain - self.handicap >= self.floor
+        gain - self.penalty >= self.floor
     }
 
     /// Whether candidates whose gain is at most `bound` are worth a look.
@@ -59,7 +59,7 @@ impl<R: Ord, T> Contest<R, T> {
     /// The least bound that [`Self::could_admit`], or a little less.
     #[inline]
     pub fn least_bound(&self) -> f64 {
-        self.floor + self.handicap - 2.0 * BOUND_SLACK * self.cost
+        self.floor + self.penalty - 2.0 * BOUND_SLACK * self.cost
     }
 
     /// The least gain that ties with another.
@@ -79,7 +79,7 @@ impl<R: Ord, T> Contest<R, T> {
 
     #[inline]
     pub fn offer(&mut self, gain: f64, rank: R, item: T) {
-        let (is_admitted, gain) = (self.admits(gain), gain - self.handicap);
+        let (is_admitted, gain) = (self.admits(gain), gain - self.penalty);
         if is_admitted && self.entries.iter().all(|entry| entry.gain < gain - TIE * self.cost) {
             // The commonest case by far: it puts every entry out of the running.
             self.floor = self.floor.max(gain - TIE * self.cost);

@@ -7,60 +7,61 @@ use arrowwood_table::{Column, Need};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::weighing::Weighing;
+use super::weights::TableWeights;
 use crate::data::Dataset;
 use crate::histogram::moments::Scale;
-use crate::histogram::{Response, Rows, Store, with_codes};
-use crate::parallel::Hands;
-use crate::search::{Fork, Shape, Workspace, branches};
+use crate::histogram::{Rows, Store, TargetColumn, with_codes};
+use crate::parallel::Parallelism;
+use crate::search::{CodePredicate, CodeSplit, Workspace, branches};
 
 /// The way to some nodes.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Sorter {
-    pub weighing: Weighing,
+pub(crate) struct ChunkRouter {
+    pub table_weights: TableWeights,
     /// The number, split and first child of each node above them.
-    pub forks: Vec<(usize, Fork, usize)>,
+    pub code_splits: Vec<(usize, CodeSplit, usize)>,
     /// Each one's number, and the scale on which to count a numeric target there if that is known.
     pub nodes: Vec<(usize, Option<Scale>)>,
 }
 
-/// A sorter that is ready for rows.
-pub(crate) struct Sorting<'a> {
-    sorter: &'a Sorter,
-    ways: HashMap<usize, Way<'a>>,
+/// A router that is ready for rows.
+pub(crate) struct PreparedRouter<'a> {
+    router: &'a ChunkRouter,
+    destinations: HashMap<usize, Destination<'a>>,
     /// What the splits need of each feature.
     needs: Vec<Need>,
 }
 
 /// What becomes of the rows at a node.
-enum Way<'a> {
-    /// They have reached the sorter's node at this position.
+enum Destination<'a> {
+    /// They have reached the router's node at this position.
     End(usize),
     /// They go on. In a split in two, those with a code in the set take the first child.
-    On { fork: &'a Fork, set: CodeSet, first_child: usize },
+    On { code_split: &'a CodeSplit, set: CodeSet, first_child: usize },
 }
 
-impl Sorter {
+impl ChunkRouter {
     /// Readies it for a range of its nodes, in a table of these features.
-    pub fn prepare(&self, features: &[Column], nodes: Range<usize>) -> Sorting<'_> {
-        let mut ways: HashMap<_, _> = nodes.map(|place| (self.nodes[place].0, Way::End(place))).collect();
+    pub fn prepare(&self, features: &[Column], nodes: Range<usize>) -> PreparedRouter<'_> {
+        let mut destinations: HashMap<_, _> =
+            nodes.map(|place| (self.nodes[place].0, Destination::End(place))).collect();
         let mut needs = vec![Need::Nothing; features.len()];
-        for &(id, ref fork, first_child) in &self.forks {
-            let (feature, mut need) = (fork.feature as usize, Need::Codes);
+        for &(id, ref code_split, first_child) in &self.code_splits {
+            let (feature, mut need) = (code_split.feature as usize, Need::Codes);
             let mut set = CodeSet::new(features[feature].cardinality() + 1);
-            if let Shape::Two { below, codes, last_key } = &fork.shape {
+            if let CodePredicate::Two { below, codes, last_key } = &code_split.predicate {
                 set.insert_range(0..*below);
                 codes.iter().for_each(|&code| set.insert(code));
                 need = if last_key.is_some() { Need::Values } else { need };
             }
             needs[feature] = needs[feature].max(need);
-            ways.insert(id, Way::On { fork, set, first_child });
+            destinations.insert(id, Destination::On { code_split, set, first_child });
         }
-        Sorting { sorter: self, ways, needs }
+        PreparedRouter { router: self, destinations, needs }
     }
 }
 
-impl Sorting<'_> {
+impl PreparedRouter<'_> {
     /// What it takes of a feature to route rows, and then to have what is `wanted`.
     pub fn need(&self, feature: usize, wanted: Need) -> Need {
         self.needs[feature].max(wanted)
@@ -69,14 +70,15 @@ impl Sorting<'_> {
     /// The features, and the rows that count, grouped by class. Those have ids if they are `numbered`, or if
     /// the splits need them.
     pub fn store(&self, data: Dataset, is_numbered: bool) -> (Vec<Column>, Store) {
-        let Weighing { factors, grain, .. } = &self.sorter.weighing;
+        let TableWeights { factors, weight_scale, .. } = &self.router.table_weights;
         let kept = data.kept(factors.as_ref());
         let Dataset { mut features, labels, weights, .. } = data;
-        let weights = weights.zip(*grain).map(|(weights, grain)| {
-            weights.values.into_iter().map(|weight| grain.mass(weight)).collect::<Vec<_>>()
+        let weights = weights.zip(*weight_scale).map(|(weights, weight_scale)| {
+            weights.values.into_iter().map(|weight| weight_scale.int_weight(weight)).collect::<Vec<_>>()
         });
         let is_numbered = is_numbered || self.needs.contains(&Need::Values);
-        let store = Store::of_part(&mut features, Response::of(labels), weights, kept.as_ref(), is_numbered);
+        let store =
+            Store::of_part(&mut features, TargetColumn::of(labels), weights, kept.as_ref(), is_numbered);
         (features, store)
     }
 
@@ -85,35 +87,37 @@ impl Sorting<'_> {
         &self,
         features: &[Column],
         root: Rows<'r>,
-        hands: &mut Hands<Workspace>,
+        parallelism: &mut Parallelism<Workspace>,
         mut arrive: impl FnMut(usize, Rows<'r>),
     ) {
         let (kernel, mut open) = (Kernel::detect(), vec![(0, root)]);
-        let mut mask = hands.run(|workspace| std::mem::take(&mut workspace.mask));
+        let mut mask = parallelism.run(|workspace| std::mem::take(&mut workspace.mask));
         while let Some((id, mut rows)) = open.pop() {
-            let (fork, set, first_child) = match self.ways.get(&id).filter(|_| rows.labels.len() > 0) {
-                Some(Way::On { fork, set, first_child }) => (fork, set, *first_child),
-                Some(&Way::End(place)) => {
-                    self.sorter.weighing.conform(&mut rows.labels, self.sorter.nodes[place].1);
-                    arrive(place, rows);
-                    continue;
-                }
-                None => continue,
-            };
-            let column = rows.column(fork.feature);
-            match &fork.shape {
-                &Shape::Two { below, last_key, .. } => {
+            let (code_split, set, first_child) =
+                match self.destinations.get(&id).filter(|_| rows.labels.len() > 0) {
+                    Some(Destination::On { code_split, set, first_child }) => (code_split, set, *first_child),
+                    Some(&Destination::End(place)) => {
+                        self.router.table_weights.conform(&mut rows.labels, self.router.nodes[place].1);
+                        arrive(place, rows);
+                        continue;
+                    }
+                    None => continue,
+                };
+            let column = rows.column(code_split.feature);
+            match &code_split.predicate {
+                &CodePredicate::Two { below, last_key, .. } => {
                     with_codes!(&column.codes, codes => kernel.select(codes, set, &mut mask));
                     if let Some(last_key) = last_key {
                         let bin = CodeSet::of(256, [below]);
-                        let inside = rows.keys_in(fork.feature, &features[fork.feature as usize], &bin);
+                        let inside =
+                            rows.keys_in(code_split.feature, &features[code_split.feature as usize], &bin);
                         inside
                             .filter(|&(_, key)| key <= last_key)
                             .for_each(|(position, _)| mask.set(position as usize));
                     }
-                    open.extend((first_child..).zip(rows.bisect(kernel, &mut mask, |_| true, hands)));
+                    open.extend((first_child..).zip(rows.bisect(kernel, &mut mask, |_| true, parallelism)));
                 }
-                Shape::Many(levels) => {
+                CodePredicate::Many(levels) => {
                     let mut keys = with_codes!(&column.codes, codes => branches(codes, column.slots, levels));
                     let mut taken: Vec<u32> = (0..=levels.len().min(keys.len()) as u32).collect();
                     if levels.len() > keys.len() {
@@ -125,10 +129,16 @@ impl Sorting<'_> {
                             .for_each(|key| *key = taken.partition_point(|other| other < key) as u32);
                     }
                     let children = taken.iter().map(|&branch| first_child + branch as usize);
-                    open.extend(children.zip(rows.scatter(kernel, &keys, taken.len(), |_| true, hands)));
+                    open.extend(children.zip(rows.scatter(
+                        kernel,
+                        &keys,
+                        taken.len(),
+                        |_| true,
+                        parallelism,
+                    )));
                 }
             }
         }
-        hands.run(|workspace| workspace.mask = mask);
+        parallelism.run(|workspace| workspace.mask = mask);
     }
 }

@@ -1,7 +1,7 @@
 //! Whole subtrees of up to 64 rows, where a fully grown tree has nearly all its nodes.
 //!
 //! A node is a word with a bit for each of its rows, and each column's values are ranked once for the whole
-//! twig. Nothing is moved, sorted or allocated from node to node. The objective and the contest are those of
+//! small subtree. Nothing is moved, sorted or allocated from node to node. The objective and the contest are those of
 //! the general search, and so are the splits.
 
 mod ranked;
@@ -10,42 +10,42 @@ mod scan;
 use std::ops::Range;
 
 use arrowwood_model::Criterion;
-use arrowwood_model::internal::{Bud, Fork, Impurity, Leaf};
+use arrowwood_model::internal::{BinaryNode, BinarySplit, Impurity, Leaf};
 use smallvec::{SmallVec, smallvec};
 
 use self::ranked::Rankings;
-use self::scan::Sheet;
+use self::scan::SubtreeSums;
 use super::classes::Classes;
 use super::objective::Objective;
 use super::variance::Variance;
 use super::{Drawing, NodeSearch, Search};
 use crate::data::Extent;
 use crate::histogram::moments::{self, Moments, Scale};
-use crate::histogram::{Labels, Rows, Run, Targets};
+use crate::histogram::{NodeLabels, Rows, Run, Targets};
 use crate::options::CategoricalSplit;
 
-/// The most rows in a twig, and the most classes.
+/// The most rows in a small subtree, and the most classes.
 const ROWS: usize = u64::BITS as usize;
-const LANES: usize = 8;
+const CHANNELS: usize = 8;
 
 /// A threshold, as the values either side of it in the form that [`arrowwood_table::Column::threshold`] takes.
 pub(crate) type Neighbours = [u64; 2];
 
-/// Writes a feature's code for each of a twig's rows.
+/// Writes a feature's code for each of a small subtree's rows.
 pub(crate) type ReadCodes<'a> = &'a dyn Fn(u32, &mut [u32]);
 
 /// One thread's reusable buffers.
 #[derive(Default)]
-pub(crate) struct TwigBuffers {
+pub(crate) struct SmallSubtreeBuffers {
     /// The lists of features that the open nodes may split on. The root's is to be given.
     pub features: Vec<u32>,
-    open: Vec<Open>,
+    open: Vec<OpenNode>,
     rankings: Rankings,
-    sheet: Box<Sheet>,
+    scratch: Box<SubtreeSums>,
 }
 
 /// A node that is yet to be visited.
-struct Open {
+struct OpenNode {
     id: usize,
     rows: u64,
     depth: usize,
@@ -53,7 +53,7 @@ struct Open {
     basis: Basis,
 }
 
-/// What the rows' lanes in the sheet were last worked out for.
+/// What the rows' channels in the sheet were last worked out for.
 #[derive(Clone, Copy, PartialEq)]
 enum Basis {
     Nothing,
@@ -61,16 +61,16 @@ enum Basis {
     Scale(Scale),
 }
 
-/// The growth of one twig.
-struct Twig<'a> {
+/// The growth of one small subtree.
+struct SmallSubtree<'a> {
     search: &'a Search<'a>,
     root: &'a Rows<'a>,
     read: ReadCodes<'a>,
     drawing: Drawing,
-    buffers: &'a mut TwigBuffers,
-    masses: [i64; ROWS],
+    buffers: &'a mut SmallSubtreeBuffers,
+    int_weights: [i64; ROWS],
     /// The rows of each of the root's classes.
-    classes: SmallVec<[(u64, Run); LANES]>,
+    classes: SmallVec<[(u64, Run); CHANNELS]>,
 }
 
 /// The positions of a word's set bits, ascending.
@@ -90,22 +90,22 @@ fn lowest(count: usize) -> u64 {
 }
 
 impl Search<'_> {
-    /// Whether [`Self::grow_twig`] can finish a node.
-    pub fn is_twig(&self, labels: &Labels) -> bool {
+    /// Whether [`Self::grow_small_subtree`] can finish a node.
+    pub fn is_small_subtree(&self, labels: &NodeLabels) -> bool {
         let settings = self.settings;
         labels.len() <= ROWS
-            && labels.runs().iter().filter(|run| run.len > 0).count() <= LANES
+            && labels.runs().iter().filter(|run| run.len > 0).count() <= CHANNELS
             && settings.categorical_split == CategoricalSplit::Subset
             && settings.criterion != Criterion::GainRatio
             && settings.min_decrease == 0.0
     }
 
-    /// Grows a subtree on the features in `buffers`. Its root replaces `buds[id]`, and the rest is added.
-    pub fn grow_twig(
+    /// Grows a subtree on the features in `buffers`. Its root replaces `binary_nodes[id]`, and the rest is added.
+    pub fn grow_small_subtree(
         &self,
         (root, read, drawing): (&Rows, ReadCodes, Drawing),
-        buffers: &mut TwigBuffers,
-        buds: &mut Vec<Bud<Neighbours>>,
+        buffers: &mut SmallSubtreeBuffers,
+        binary_nodes: &mut Vec<BinaryNode<Neighbours>>,
         id: usize,
     ) {
         let (labels, mut start) = (&root.labels, 0);
@@ -113,110 +113,116 @@ impl Search<'_> {
             start += run.len;
             (lowest(run.len as usize) << (start - run.len), run)
         });
-        let (classes, masses) = (classes.collect(), std::array::from_fn(|row| labels.mass_at(row)));
+        let (classes, int_weights) =
+            (classes.collect(), std::array::from_fn(|row| labels.int_weight_at(row)));
         buffers.rankings.forget(self.features.len());
         let (rows, features) = (lowest(labels.len()), 0..buffers.features.len());
-        buffers.open.push(Open { id, rows, depth: root.depth, features, basis: Basis::Nothing });
+        buffers.open.push(OpenNode { id, rows, depth: root.depth, features, basis: Basis::Nothing });
 
-        let mut twig = Twig { search: self, root, read, drawing, buffers, masses, classes };
-        while let Some(mut node) = twig.buffers.open.pop() {
-            let bud = match &labels.targets {
-                Targets::Classes(_) => twig.of_classes(&mut node, buds.len()),
+        let mut small_subtree =
+            SmallSubtree { search: self, root, read, drawing, buffers, int_weights, classes };
+        while let Some(mut node) = small_subtree.buffers.open.pop() {
+            let binary_node = match &labels.targets {
+                Targets::Classes(_) => small_subtree.of_classes(&mut node, binary_nodes.len()),
                 Targets::Numbers { values, scale, .. } => {
-                    twig.of_numbers(&mut node, values, *scale, buds.len())
+                    small_subtree.of_numbers(&mut node, values, *scale, binary_nodes.len())
                 }
             };
-            if let Bud::Fork(_) = bud {
-                buds.extend([Bud::default(), Bud::default()]);
+            if let BinaryNode::Split(_) = binary_node {
+                binary_nodes.extend([BinaryNode::default(), BinaryNode::default()]);
             }
-            buds[node.id] = bud;
+            binary_nodes[node.id] = binary_node;
         }
     }
 }
 
-impl Twig<'_> {
-    fn of_classes(&mut self, node: &mut Open, first_child: usize) -> Bud<Neighbours> {
+impl SmallSubtree<'_> {
+    fn of_classes(&mut self, node: &mut OpenNode, first_child: usize) -> BinaryNode<Neighbours> {
         let present =
             self.classes.iter().map(|&(rows, run)| (rows & node.rows, run)).filter(|&(rows, _)| rows != 0);
-        let mut runs = SmallVec::<[Run; LANES]>::new();
+        let mut runs = SmallVec::<[Run; CHANNELS]>::new();
         for (rows, run) in present.clone() {
-            runs.push(Run { mass: members(rows).map(|row| self.masses[row]).sum(), ..run });
+            runs.push(Run { int_weight: members(rows).map(|row| self.int_weights[row]).sum(), ..run });
         }
-        let weight = runs.iter().map(|run| run.mass as f64 * run.factor).sum();
+        let weight = runs.iter().map(|run| run.int_weight as f64 * run.factor).sum();
         if runs.len() > 1 && self.search.may_split(weight, node.depth) {
             if node.basis != Basis::Classes(runs.len()) {
                 node.basis = Basis::Classes(runs.len());
-                for (lane, (rows, _)) in present.enumerate() {
+                for (channel, (rows, _)) in present.enumerate() {
                     for row in members(rows) {
-                        self.buffers.sheet.rows[row] = [0; LANES];
-                        self.buffers.sheet.rows[row][lane] = self.masses[row];
+                        self.buffers.scratch.rows[row] = [0; CHANNELS];
+                        self.buffers.scratch.rows[row][channel] = self.int_weights[row];
                     }
                 }
             }
             let impurity = Impurity::of(self.search.settings.criterion);
-            let fork = match runs.len() {
-                2 => self.fork(&Classes::<[i64; 2]>::new(&runs, impurity), node, first_child),
-                _ => self.fork(&Classes::<SmallVec<_>>::new(&runs, impurity), node, first_child),
+            let split = match runs.len() {
+                2 => self.split(&Classes::<[i64; 2]>::new(&runs, impurity), node, first_child),
+                _ => self.split(&Classes::<SmallVec<_>>::new(&runs, impurity), node, first_child),
             };
-            if let Some(fork) = fork {
-                return Bud::Fork(fork);
+            if let Some(split) = split {
+                return BinaryNode::Split(split);
             }
         }
         let mut weights = SmallVec::new();
         runs.iter().for_each(|run| weights.push((run.class, run.weight(self.search.unit))));
-        Bud::Leaf(Leaf::Classes(weights))
+        BinaryNode::Leaf(Leaf::Classes(weights))
     }
 
     fn of_numbers(
         &mut self,
-        node: &mut Open,
+        node: &mut OpenNode,
         values: &[f64],
         root: Scale,
         first_child: usize,
-    ) -> Bud<Neighbours> {
-        let (mut extent, mut mass) = (Extent::default(), 0);
+    ) -> BinaryNode<Neighbours> {
+        let (mut extent, mut int_weight) = (Extent::default(), 0);
         for row in members(node.rows) {
-            (extent, mass) = (extent.with(values[row]), mass + self.masses[row]);
+            (extent, int_weight) = (extent.with(values[row]), int_weight + self.int_weights[row]);
         }
         if extent.low == extent.high {
-            return Bud::Leaf(Leaf::Numbers(smallvec![
-                mass as f64 * self.search.unit,
+            return BinaryNode::Leaf(Leaf::Numbers(smallvec![
+                int_weight as f64 * self.search.unit,
                 extent.low + 0.0,
                 0.0
             ]));
         }
-        if self.search.may_split(mass as f64, node.depth) {
+        if self.search.may_split(int_weight as f64, node.depth) {
             let scale = match node.basis {
-                Basis::Scale(parent) => Scale::below(Some(parent), extent, mass),
+                Basis::Scale(parent) => Scale::below(Some(parent), extent, int_weight),
                 _ => root,
             };
             let (is_stale, mut total) = (node.basis != Basis::Scale(scale), Moments::default());
             node.basis = Basis::Scale(scale);
             for row in members(node.rows) {
-                let lanes = &mut self.buffers.sheet.rows[row];
+                let channels = &mut self.buffers.scratch.rows[row];
                 if is_stale {
-                    lanes[..total.len()].copy_from_slice(&scale.moments(values[row], self.masses[row]));
+                    channels[..total.len()]
+                        .copy_from_slice(&scale.moments(values[row], self.int_weights[row]));
                 }
-                total = std::array::from_fn(|lane| total[lane] + lanes[lane]);
+                total = std::array::from_fn(|channel| total[channel] + channels[channel]);
             }
-            if let Some(fork) = self.fork(&Variance::new(total, scale), node, first_child) {
-                return Bud::Fork(fork);
+            if let Some(split) = self.split(&Variance::new(total, scale), node, first_child) {
+                return BinaryNode::Split(split);
             }
         }
-        let (own, masses): (SmallVec<[_; ROWS]>, SmallVec<[_; ROWS]>) =
-            members(node.rows).map(|row| (values[row], self.masses[row])).unzip();
-        Bud::Leaf(Leaf::of([(0, moments::leaf(&own, |row| masses[row], extent, mass, self.search.unit))]))
+        let (own, int_weights): (SmallVec<[_; ROWS]>, SmallVec<[_; ROWS]>) =
+            members(node.rows).map(|row| (values[row], self.int_weights[row])).unzip();
+        BinaryNode::Leaf(Leaf::of([(
+            0,
+            moments::leaf(&own, |row| int_weights[row], extent, int_weight, self.search.unit),
+        )]))
     }
 
     /// Splits a node if it can be, and opens its children.
     #[inline(always)]
-    fn fork<O: Objective>(
+    fn split<O: Objective>(
         &mut self,
         objective: &O,
-        node: &Open,
+        node: &OpenNode,
         first_child: usize,
-    ) -> Option<Fork<Neighbours>> {
-        let TwigBuffers { features, open, rankings, sheet } = &mut *self.buffers;
+    ) -> Option<BinarySplit<Neighbours>> {
+        let SmallSubtreeBuffers { features, open, rankings, scratch } = &mut *self.buffers;
         // Every list above this node's belongs to a subtree that is finished.
         features.truncate(node.features.end);
         features.extend_from_within(node.features.clone());
@@ -229,17 +235,17 @@ impl Twig<'_> {
             moments: &[],
             known_only: false,
         };
-        let (best, varying) = search.best_in_twig(
+        let (best, varying) = search.best_in_small_subtree(
             node.rows,
             (&mut features[node.features.end..], self.drawing),
             (rankings, self.read),
-            sheet,
+            scratch,
         );
-        let (fork, first) = best?.into_fork(&search, rankings, node.rows, sheet, first_child);
+        let (split, first) = best?.into_split(&search, rankings, node.rows, scratch, first_child);
         for (id, rows) in [(first_child + 1, node.rows & !first), (first_child, first)] {
             let features = node.features.end..node.features.end + varying;
-            open.push(Open { id, rows, depth: node.depth + 1, features, basis: node.basis });
+            open.push(OpenNode { id, rows, depth: node.depth + 1, features, basis: node.basis });
         }
-        Some(fork)
+        Some(split)
     }
 }

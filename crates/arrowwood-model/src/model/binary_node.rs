@@ -8,11 +8,11 @@ use smallvec::SmallVec;
 use super::{Missing, Node, Outcome, Split, Test};
 
 /// A node whose thresholds are a `T`.
-pub enum Bud<T> {
+pub enum BinaryNode<T> {
     /// A node with no children.
     Leaf(Leaf),
     /// A node with two.
-    Fork(Fork<T>),
+    Split(BinarySplit<T>),
 }
 
 /// The training rows of a leaf, for every target.
@@ -25,19 +25,19 @@ pub enum Leaf {
 }
 
 /// A split in two.
-pub struct Fork<T> {
+pub struct BinarySplit<T> {
     /// An index into the features.
     pub feature: u32,
     /// Where rows with a value go.
-    pub question: Question<T>,
+    pub predicate: Predicate<T>,
     /// Where rows without one go.
-    pub route: Route,
+    pub route: MissingRoute,
     /// The number of the first child, which the second follows.
     pub first_child: usize,
 }
 
 /// As a [`Test`].
-pub enum Question<T> {
+pub enum Predicate<T> {
     /// Values up to the threshold take the first child.
     AtMost(T),
     /// Every value takes the first child, leaving the second to missing rows.
@@ -48,21 +48,21 @@ pub enum Question<T> {
 
 /// Where missing values go.
 #[derive(Clone, Copy)]
-pub struct Route {
+pub struct MissingRoute {
     /// Whether they take the second child.
     pub goes_second: bool,
     /// Whether training rows went that way.
     pub is_learned: bool,
 }
 
-impl<T> Default for Bud<T> {
+impl<T> Default for BinaryNode<T> {
     #[inline]
     fn default() -> Self {
         Self::Leaf(Leaf::Classes(SmallVec::new()))
     }
 }
 
-impl Route {
+impl MissingRoute {
     /// To the `learned` side if there is one, or else to the heavier.
     #[inline]
     pub fn new(learned: Option<usize>, weights: &[f64]) -> Self {
@@ -71,9 +71,9 @@ impl Route {
     }
 }
 
-impl From<Route> for Missing {
+impl From<MissingRoute> for Missing {
     #[inline]
-    fn from(Route { goes_second, is_learned }: Route) -> Self {
+    fn from(MissingRoute { goes_second, is_learned }: MissingRoute) -> Self {
         if is_learned { Self::Learned(goes_second.into()) } else { Self::Heavier(goes_second.into()) }
     }
 }
@@ -113,14 +113,14 @@ impl Leaf {
     }
 }
 
-impl<T> Fork<T> {
+impl<T> BinarySplit<T> {
     /// The node, still to be summed up, given the value of a threshold.
     #[inline]
     pub fn into_node(self, value: impl FnOnce(T) -> Value) -> Node {
-        let test = match self.question {
-            Question::AtMost(threshold) => Test::Threshold(value(threshold)),
-            Question::IsKnown => Test::IsKnown,
-            Question::Subset(sides) => Test::Subset(sides.map(SmallVec::into_vec)),
+        let test = match self.predicate {
+            Predicate::AtMost(threshold) => Test::Threshold(value(threshold)),
+            Predicate::IsKnown => Test::IsKnown,
+            Predicate::Subset(sides) => Test::Subset(sides.map(SmallVec::into_vec)),
         };
         let children = self.first_child..self.first_child + 2;
         let split = Split { feature: self.feature as usize, test, missing: self.route.into(), children };

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use arrowwood_model::internal::{Bud, Fork, Question};
+use arrowwood_model::internal::{BinaryNode, BinarySplit, Predicate};
 use arrowwood_model::{Node, Split};
 
 /// A node of a growing tree. Its default holds a place for one that is yet to come.
-pub(crate) trait Sprout: Default + Send {
+pub(crate) trait GrowingNode: Default + Send {
     type Split;
 
     fn of(split: Self::Split) -> Self;
@@ -18,7 +18,7 @@ pub(crate) trait Sprout: Default + Send {
     fn move_children(&mut self, to: impl FnOnce(Range<usize>) -> Range<usize>);
 }
 
-impl Sprout for Node {
+impl GrowingNode for Node {
     type Split = Split;
 
     fn of(split: Split) -> Self {
@@ -36,16 +36,16 @@ impl Sprout for Node {
     }
 }
 
-impl<T: Send> Sprout for Bud<T> {
-    type Split = Fork<T>;
+impl<T: Send> GrowingNode for BinaryNode<T> {
+    type Split = BinarySplit<T>;
 
-    fn of(fork: Fork<T>) -> Self {
-        Self::Fork(fork)
+    fn of(split: BinarySplit<T>) -> Self {
+        Self::Split(split)
     }
 
     fn listed_levels(&self) -> usize {
         match self {
-            Self::Fork(Fork { question: Question::Subset([first, second]), .. }) => {
+            Self::Split(BinarySplit { predicate: Predicate::Subset([first, second]), .. }) => {
                 first.len() + second.len()
             }
             _ => 0,
@@ -53,14 +53,19 @@ impl<T: Send> Sprout for Bud<T> {
     }
 
     fn move_children(&mut self, to: impl FnOnce(Range<usize>) -> Range<usize>) {
-        if let Self::Fork(Fork { first_child, .. }) = self {
+        if let Self::Split(BinarySplit { first_child, .. }) = self {
             *first_child = to(*first_child..*first_child + 2).start;
         }
     }
 }
 
 /// Stores `node` at `id`, and makes room for its children.
-pub(crate) fn attach<N: Sprout>(nodes: &mut Vec<N>, id: usize, mut node: N, children: usize) -> Range<usize> {
+pub(crate) fn attach<N: GrowingNode>(
+    nodes: &mut Vec<N>,
+    id: usize,
+    mut node: N,
+    children: usize,
+) -> Range<usize> {
     let ids = nodes.len()..nodes.len() + children;
     node.move_children(|_| ids.clone());
     nodes[id] = node;
@@ -69,7 +74,7 @@ pub(crate) fn attach<N: Sprout>(nodes: &mut Vec<N>, id: usize, mut node: N, chil
 }
 
 /// Stores a subtree's root at `id`, and the rest of it at the end.
-pub(crate) fn graft<N: Sprout>(nodes: &mut Vec<N>, id: usize, subtree: impl IntoIterator<Item = N>) {
+pub(crate) fn graft<N: GrowingNode>(nodes: &mut Vec<N>, id: usize, subtree: impl IntoIterator<Item = N>) {
     let offset = nodes.len() - 1;
     let mut moved = subtree.into_iter().map(|mut node| {
         node.move_children(|children| children.start + offset..children.end + offset);

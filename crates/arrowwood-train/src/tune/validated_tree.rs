@@ -8,10 +8,10 @@ use arrowwood_model::{Model, Node, Outcome, likeliest};
 use arrowwood_table::Progress;
 
 use super::ROUNDING;
-use super::ends::Ends;
+use super::validation_statistics::ValidationStatistics;
 use crate::data::{Pick, TrainingSet};
 use crate::error::Error;
-use crate::prune::where_worth;
+use crate::prune::keep_if_saving;
 
 /// What a wrong prediction costs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(crate) enum Loss {
     Errors,
 }
 
-pub(crate) struct Trial {
+pub(crate) struct ValidatedTree {
     pub model: Model,
     /// For each node, a leaf made of the validation rows that reach it. It may have no weight.
     pub reached: Vec<Node>,
@@ -30,7 +30,7 @@ pub(crate) struct Trial {
     pub has_weights: bool,
 }
 
-impl Trial {
+impl ValidatedTree {
     /// Sends a table's rows, or just the picked ones, down a model's tree.
     pub fn new(
         model: Model,
@@ -38,7 +38,7 @@ impl Trial {
         rows: Option<&Pick>,
         progress: &Progress,
     ) -> Result<Self, Error> {
-        let (model, mut reached) = Ends::find(model, table, rows, progress)?;
+        let (model, mut reached) = ValidationStatistics::find(model, table, rows, progress)?;
         for (id, node) in
             model.tree().nodes().iter().enumerate().rev().filter(|(_, node)| node.split.is_some())
         {
@@ -113,7 +113,7 @@ impl Trial {
         let (tree, mut savings) = (self.model.tree(), vec![0.0; self.reached.len()]);
         let [root] = self
             .savings([self.model.shrinkage()], Loss::Errors, tree.unit(), |id, [part]| savings[id] += part);
-        self.model.pruned(|tree| where_worth(tree, &savings, ROUNDING * root))
+        self.model.pruned(|tree| keep_if_saving(tree, &savings, ROUNDING * root))
     }
 }
 
