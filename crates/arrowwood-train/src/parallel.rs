@@ -1,4 +1,5 @@
-//! Runs the same code on one thread or on all of them, with buffers that are reused.
+//! Runs the same code on one thread or on all of them, with *workspaces*: buffers that are reused from node to
+//! node.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -14,6 +15,7 @@ pub(crate) struct WorkspacePool<W> {
 }
 
 impl<W: Default> WorkspacePool<W> {
+    /// Runs a task with an idle workspace, or a new one if all are in use.
     pub fn lend<R>(&self, task: impl FnOnce(&mut W) -> R) -> R {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let mut workspace = idle().pop().unwrap_or_default();
@@ -23,7 +25,7 @@ impl<W: Default> WorkspacePool<W> {
     }
 }
 
-/// Who works on a node.
+/// The threads that work on one node: just this one with its own workspace, or all of them with a pool.
 pub(crate) enum Parallelism<'a, W> {
     Serial(&'a mut W),
     Parallel(&'a WorkspacePool<W>),
@@ -38,7 +40,7 @@ impl<W: Default + Send> Parallelism<'_, W> {
         }
     }
 
-    /// Runs a side_task before a task, or at the same time if there are hands to spare.
+    /// Runs `side_task` before `task`, or at the same time if the work is parallel.
     pub fn join<R: Send>(
         &mut self,
         side_task: impl FnOnce(&mut W) + Send,
@@ -51,7 +53,8 @@ impl<W: Default + Send> Parallelism<'_, W> {
         task(self)
     }
 
-    /// Runs a task on all of `items`, or on about `shares` runs of them a thread, merging the results in order.
+    /// Runs a task on all of `items` or, if the work is parallel, on about `shares` runs of them for each thread.
+    /// The results are merged in order.
     pub fn map_reduce<T: Send, R: Send>(
         &mut self,
         items: &mut [T],

@@ -1,4 +1,4 @@
-//! A model as its file holds it.
+//! A model as its file holds it. Reading one checks everything that prediction and the exports assume.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,5 @@
-//! A node of a binary tree in a lean form, which seldom allocates and holds nothing that can be worked out.
+//! A lean node of a binary tree, in which forests and small subtrees are grown. Unlike a [`Node`] it seldom
+//! allocates, and an inner node holds no figures, since those follow from its leaves.
 
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Missing, Node, Outcome, Split, Test};
 
-/// A node whose thresholds are a `T`.
+/// A node whose thresholds are a `T`: the values either side while it grows, and then a position in a list.
 pub enum BinaryNode<T> {
     /// A node with no children.
     Leaf(Leaf),
@@ -36,7 +37,7 @@ pub struct BinarySplit<T> {
     pub first_child: usize,
 }
 
-/// As a [`Test`].
+/// Which known values take the first child: a [`Test`] that is never multiway.
 pub enum Predicate<T> {
     /// Values up to the threshold take the first child.
     AtMost(T),

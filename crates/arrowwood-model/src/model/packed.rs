@@ -40,13 +40,14 @@ struct PackedSplit {
     children: [NodeRef; 2],
 }
 
+/// What a file or an export needs of a split, and prediction doesn't.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct SplitFlags {
     is_learned: bool,
     is_subset: bool,
 }
 
-/// The keys that take the first of two places.
+/// The keys that take the first of the two children that [`PackedTree::predicate`] gives.
 pub(crate) enum PackedPredicate<'a> {
     /// Those for which `key & mask > bound`.
     Above {
@@ -65,7 +66,7 @@ pub struct LeafClass {
     pub weight: f64,
 }
 
-/// A split's position or, with the top bit set, a leaf's.
+/// A node of a [`PackedTree`]: a split's position or, with the top bit set, a leaf's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NodeRef(u32);
 
@@ -158,11 +159,11 @@ impl PackedTree {
         }
     }
 
-    /// Makes a place the next child that is wanted.
+    /// Makes a node the next child that is wanted, in breadth-first order.
     #[inline]
-    fn attach(&mut self, place: NodeRef) {
+    fn attach(&mut self, node: NodeRef) {
         if let Some(child) = self.nodes.checked_sub(1) {
-            self.splits[child / 2].children[child % 2] = place;
+            self.splits[child / 2].children[child % 2] = node;
         }
         self.nodes += 1;
     }
@@ -202,18 +203,18 @@ impl PackedTree {
     /// The nodes in breadth-first order.
     pub fn binary_nodes(&self) -> impl Iterator<Item = BinaryNode<u32>> {
         let mut lists = 0;
-        let places = [self.root()].into_iter().chain(self.splits.iter().flat_map(|packed| packed.children));
-        places.map(move |place| {
-            if place.is_leaf() {
+        let nodes = [self.root()].into_iter().chain(self.splits.iter().flat_map(|packed| packed.children));
+        nodes.map(move |node| {
+            if node.is_leaf() {
                 return BinaryNode::Leaf(match self.shares.is_empty() {
-                    true => Leaf::Numbers(self.figures(place).into()),
+                    true => Leaf::Numbers(self.figures(node).into()),
                     false => Leaf::Classes(
-                        self.shares(place).iter().map(|share| (share.class, share.weight)).collect(),
+                        self.shares(node).iter().map(|share| (share.class, share.weight)).collect(),
                     ),
                 });
             }
             let (PackedSplit { feature, mask, bound, .. }, flags) =
-                (self.splits[place.position()], self.flags[place.position()]);
+                (self.splits[node.position()], self.flags[node.position()]);
             let predicate = match bound {
                 _ if flags.is_subset => {
                     let sides = self.sides(lists);
@@ -224,12 +225,7 @@ impl PackedTree {
                 threshold => Predicate::AtMost(threshold),
             };
             let route = MissingRoute { goes_second: mask >= MISSING_KEY, is_learned: flags.is_learned };
-            BinaryNode::Split(BinarySplit {
-                feature,
-                predicate,
-                route,
-                first_child: 2 * place.position() + 1,
-            })
+            BinaryNode::Split(BinarySplit { feature, predicate, route, first_child: 2 * node.position() + 1 })
         })
     }
 
@@ -239,13 +235,13 @@ impl PackedTree {
         NodeRef(if self.splits.is_empty() { NodeRef::LEAF } else { 0 })
     }
 
-    /// The feature that the split at a place tests.
+    /// The feature that a split tests.
     #[inline]
     pub fn feature(&self, split: NodeRef) -> usize {
         self.splits[split.0 as usize].feature as usize
     }
 
-    /// The child of the split at a place that takes a key.
+    /// The child of a split that takes a key.
     #[inline]
     pub fn child(&self, split: NodeRef, key: u32) -> NodeRef {
         let packed = &self.splits[split.0 as usize];
@@ -256,7 +252,7 @@ impl PackedTree {
         std::hint::select_unpredictable(key & packed.mask > packed.bound, second, first)
     }
 
-    /// The split at a place, for sending many keys through it.
+    /// A split as a predicate and two children, for sending many keys through it.
     #[inline]
     pub(crate) fn predicate(&self, split: NodeRef) -> (PackedPredicate<'_>, [NodeRef; 2]) {
         let PackedSplit { mask, bound, children, .. } = self.splits[split.0 as usize];
@@ -282,14 +278,14 @@ impl PackedTree {
         [first, &rest[..self.levels[start + 1] as usize]]
     }
 
-    /// The classes of the leaf at a place, as in [`Leaf::Classes`].
+    /// The classes of a leaf, as in [`Leaf::Classes`].
     #[inline]
     pub fn shares(&self, leaf: NodeRef) -> &[LeafClass] {
         let shares = &self.shares[leaf.position()..];
         &shares[..=shares[0].more as usize]
     }
 
-    /// The figures of the leaf at a place, as in [`Leaf::Numbers`].
+    /// The figures of a leaf, as in [`Leaf::Numbers`].
     #[inline]
     pub fn figures(&self, leaf: NodeRef) -> &[f64] {
         &self.figures[leaf.position() * self.width..][..self.width]

@@ -1,4 +1,8 @@
-//! The weakest-link path: the trees that minimise cost + α × leaves, for every α at once.
+//! The weakest-link path of cost-complexity pruning: the trees that minimise cost + α × leaves, for every α.
+//!
+//! A split's *strength* is its gain for each leaf that it adds, and it is pruned once α reaches that. But a split
+//! can't outlast its parent, so a weak split is merged with the stronger ones below it into a *link*. One pass up
+//! the tree, with a heap of links at each node, finds them all.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;

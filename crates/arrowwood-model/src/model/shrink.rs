@@ -1,4 +1,7 @@
 //! Hierarchical shrinkage: a node's prediction is drawn towards those above it, the more so the fewer its rows.
+//!
+//! A prediction is the root's mean plus a step for each split on the way down. Each step is multiplied by w / (w
+//! + λ), where w is the weight of the node that was split and λ the shrinkage.
 
 use super::{Model, Node, Outcome, Tree};
 

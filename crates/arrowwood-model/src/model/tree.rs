@@ -1,4 +1,4 @@
-//! The flat node array.
+//! A tree as a flat array of nodes: the form that is read, pruned and exported.
 
 use std::ops::Range;
 
@@ -46,7 +46,7 @@ pub enum Outcome {
     },
 }
 
-/// A question about one feature.
+/// How a node divides its rows, by one feature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Split {
     /// An index into the model's features.

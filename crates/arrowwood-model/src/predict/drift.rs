@@ -1,4 +1,4 @@
-//! How a table differs from the one that a model was trained on.
+//! Drift: how a table differs from the one that a model was trained on, in unseen levels and missing values.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -52,7 +52,7 @@ pub enum Drift {
 }
 
 impl DriftCounts {
-    /// A histogram of no rows.
+    /// Counts of no rows, for a model's features.
     pub fn new(model: &Model) -> Self {
         Self { rows: 0, features: vec![FeatureCounts::default(); model.features.len()] }
     }
@@ -62,7 +62,7 @@ impl DriftCounts {
         self.rows
     }
 
-    /// Adds the histogram of later rows.
+    /// Adds the counts of later rows.
     pub fn merge(&mut self, later: Self) {
         self.rows += later.rows;
         for (feature, later) in self.features.iter_mut().zip(later.features) {
@@ -72,7 +72,7 @@ impl DriftCounts {
         }
     }
 
-    /// What is worth telling, in the order of the model's features.
+    /// The drifts that the counts show, in the order of the model's features.
     pub fn drifts(&self, model: &Model) -> Vec<Drift> {
         let mut drifts = Vec::new();
         for (feature, counts) in model.features.iter().zip(&self.features) {

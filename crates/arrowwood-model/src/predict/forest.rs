@@ -1,4 +1,8 @@
-//! Sending rows down every tree of a forest, and averaging the leaves that they reach.
+//! Sends rows down every tree of a forest, and averages the leaves that they reach.
+//!
+//! Rows are taken in *runs* that fit in the cache. Each cell of a run is ranked among the forest's thresholds
+//! once, and then every tree compares integers. Threads take different runs, and each adds up the trees in the
+//! same order, so threads can't change a prediction.
 
 use std::ops::Range;
 
@@ -77,7 +81,7 @@ impl Estimates {
     }
 }
 
-/// How one feature's 64-bit keys become those of a [`PackedTree`].
+/// How one feature's 64-bit keys become the 32-bit keys that a [`PackedTree`] tests.
 pub(super) enum Narrowing {
     /// The least key above each threshold.
     Ranks(Vec<u64>),
@@ -298,7 +302,8 @@ impl Router<'_> {
         routes
     }
 
-    /// Gives a task each run of a block's rows, on all threads: their keys, their wide keys, and their histogram.
+    /// Runs a task on each run of a block's rows, on all threads. It gets their 32-bit keys, the 64-bit keys that
+    /// those were made from, and the run's counts of missing values and unseen levels.
     #[doc(hidden)]
     pub fn for_runs<R: Send>(
         &self,

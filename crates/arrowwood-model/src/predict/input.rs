@@ -1,4 +1,5 @@
-//! A feature's cells as keys.
+//! Turns a feature's cells into *keys*: 64-bit integers that compare as the values do, whatever their type. A
+//! split then needs one integer comparison, and missing values are just the greatest key.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -147,7 +148,8 @@ fn rank(thresholds: &[Value], value: &Value) -> u64 {
 }
 
 impl Cells {
-    /// Replaces `out` with the keys of `rows`, and histograms them. The block starts after `first_row` rows.
+    /// Replaces `out` with the keys of `rows`, and counts those that are missing or unseen. The block starts
+    /// after `first_row` rows.
     pub(super) fn read(
         &self,
         rows: Range<usize>,

@@ -1,4 +1,4 @@
-//! Splits as tests on keys.
+//! A tree's splits, compiled to predicates on the keys that `input.rs` makes.
 
 use smallvec::SmallVec;
 

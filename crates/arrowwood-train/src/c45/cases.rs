@@ -1,4 +1,5 @@
-//! Rows with fractions of their weight, and how they descend a split.
+//! Rows with fractions of their weight, which C4.5 calls *cases*, and how they descend a split. One with a
+//! missing value enters every branch, in proportion to the weight of those that have a value.
 
 use std::sync::Arc;
 

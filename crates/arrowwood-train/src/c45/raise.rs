@@ -1,4 +1,7 @@
-//! Pessimistic pruning with subtree raising, which sends a node's rows down its heaviest child.
+//! Pessimistic pruning with subtree raising.
+//!
+//! Going up the tree, each node becomes whichever has the fewest estimated errors: itself as it is, a leaf, or
+//! its heaviest child with all the node's rows sent down it. A child that is raised is counted and pruned again.
 
 use arrowwood_model::{Node, Split, Test, Tree};
 

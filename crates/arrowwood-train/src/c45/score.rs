@@ -1,4 +1,5 @@
-//! Each column's one candidate, and the choice among them.
+//! C4.5's choice of a split. Each column has one candidate, scored on the rows that have a value. Of those whose
+//! gain is at least average, the greatest gain ratio wins.
 
 use arrowwood_measure::entropy_cost;
 use arrowwood_model::internal::Impurity;
@@ -66,7 +67,8 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    /// Each of some columns that varies, with its candidate if it has a valid one. An integer weight of 1 weighs `unit`.
+    /// Each of some columns that varies, with its candidate if it has a valid one. An integer weight of 1 weighs
+    /// `unit`.
     pub fn offers<L: Channels>(
         &self,
         columns: &[histogram::NodeColumn],

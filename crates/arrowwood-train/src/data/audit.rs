@@ -1,4 +1,5 @@
-//! What the targets and weights of a training set amount to.
+//! The first pass over a training set: it counts the rows that *count*, which are those with a target and some
+//! weight that are not held out, and finds the range of their targets and weights.
 
 use arrow::buffer::BooleanBuffer;
 use arrowwood_table::Need;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{ClassFactors, Extent, Labels, Merge, Numbers, Shard, Task, check_classes};
 use crate::error::{Error, MAX_CLASSES};
 
-/// Asks about the rows that count, given any class weights.
+/// The task of that pass. It holds any class weights, since the rows of a class of weight 0 don't count.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Audit(pub Option<ClassFactors>);
 

@@ -1,4 +1,4 @@
-//! Questions about training rows whose answers add up, so that they can be asked wherever the rows are.
+//! Tasks: functions of the training rows whose answers merge exactly, so that they can run wherever the rows are.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use super::Dataset;
 use super::chunked::Chunks;
 use crate::error::Error;
 
-/// A question that each share of the rows answers for itself.
+/// A function of the training rows. Each [`Shard`] runs it on its own, and their answers are merged.
 pub(crate) trait Task: Serialize + DeserializeOwned + Sync {
     /// Tells a cluster's workers which kind of task they have been sent.
     const NAME: &'static str;
@@ -19,11 +19,13 @@ pub(crate) trait Task: Serialize + DeserializeOwned + Sync {
     fn run(&self, shard: Shard) -> Result<Self::Answer, Error>;
 }
 
-/// A job that needs some rows together: it deals them into partitions that fit in memory, and then works on each.
+/// A job that needs related rows together. It sends them to *partitions* that each fit in memory, and then works
+/// on one partition at a time.
 pub(crate) trait Shuffle: Serialize + Sync {
     /// One of the results of a partition.
     type Item: DeserializeOwned;
 
+    /// The number of partitions.
     fn partitions(&self) -> usize;
 
     /// Divides every chunk, and passes on each partition's part of it as a chunk.
@@ -64,7 +66,7 @@ impl<'a> Shard<'a> {
         }
     }
 
-    /// Visits every part, with what `need` says of each feature, and merges what the threads made of them.
+    /// Visits every batch, having read what `need` asks of each feature, and merges the threads' answers.
     pub fn fold<A: Merge>(
         self,
         need: impl Fn(usize) -> arrowwood_table::Need,

@@ -14,14 +14,15 @@ use crate::settings::MemoryLimit;
 /// Either gives the same model.
 #[derive(Clone)]
 pub struct TrainingSet {
-    /// The columns, which have no rows if those are `elsewhere`.
+    /// The columns. They have no rows if those are in the chunks of `elsewhere`.
     pub(crate) data: Dataset,
     /// The targets after the first, if there are several.
     pub(crate) more_labels: Vec<Labels>,
+    /// The rows, if they are not in memory.
     elsewhere: Option<Arc<Chunked>>,
-    /// The rows that are held out of those elsewhere.
+    /// The rows that are held out of those chunks, which can't be changed in place.
     left_out: Vec<Pick>,
-    /// The change to their targets.
+    /// The change to make to their targets as they are read.
     recoding: Option<Recoding>,
     /// Whether the weights are numbers of copies.
     pub(crate) has_frequencies: bool,
@@ -135,6 +136,7 @@ impl TrainingSet {
         &self.data.features
     }
 
+    /// Runs a task on all the rows, wherever they are.
     pub(crate) fn ask<T: Task>(&self, task: &T, progress: &Progress) -> Result<T::Answer, Error> {
         match self.view(progress) {
             Some(view) => view.ask(task),

@@ -1,5 +1,8 @@
 //! Finds the columns that number the rows. In a sorted table such a column seems to predict, though it means
 //! nothing for new rows.
+//!
+//! One pass finds each column's range. If that is about as long as the table, a second looks for a repeat with a
+//! bitmap.
 
 use arrowwood_table::{Block, Column, Kind, Need, Progress};
 use rayon::prelude::*;

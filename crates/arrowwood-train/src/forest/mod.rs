@@ -1,4 +1,9 @@
 //! Random forests, and trees of several targets. Every tree reads one table, which none of them changes.
+//!
+//! 1. `population.rs` lists the rows that count, and `bagging.rs` draws each tree's.
+//! 2. Each thread grows whole trees, with the strategy in `grow/sampling.rs`.
+//! 3. `assemble.rs` packs them into a model.
+//! 4. `out_of_bag.rs` scores it, which is also how `tune.rs` chooses the default forest's settings.
 
 mod assemble;
 mod bagging;

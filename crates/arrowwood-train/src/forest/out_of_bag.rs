@@ -1,4 +1,7 @@
-//! Judging a forest on its training rows, each by the trees that did not draw it.
+//! Judges a forest on its training rows, each by the trees that did not draw it.
+//!
+//! A feature's importance is the rise in each tree's loss when that feature is permuted among a sample of those
+//! rows.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,7 +21,7 @@ use crate::histogram::TargetValues;
 use crate::random::draw;
 
 const BLOCK_ROWS: usize = 64 * 1024;
-/// Features are shuffled among a pool of up to about this many rows, or this many cells ...
+/// Features are shuffled among a sample of up to about this many rows, or this many cells ...
 const SAMPLE_ROWS: usize = 32 * 1024;
 const SAMPLE_CELLS: usize = 8 << 20;
 /// ... of which the trees between them try this many, or each at least the second number.

@@ -135,7 +135,7 @@ impl Population {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
-    /// The same times its class's.
+    /// A row's own weight times that of its class.
     #[inline]
     pub fn influence(&self, row: usize) -> f64 {
         self.row_weight(row)

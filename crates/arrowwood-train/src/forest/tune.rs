@@ -26,7 +26,7 @@ const SHRINKAGES: [f64; 16] =
 /// Shrinking gives every class a probability in every row, which with more classes takes too much memory.
 pub(super) const MOST_SHRUNK_CLASSES: usize = 256;
 
-/// A shape, and the loss that it promises, as a share of a constant's.
+/// Some hyperparameters, and the loss that they promise, as a share of a constant's.
 #[derive(Clone, Copy)]
 struct Pilot {
     leaf_rows: usize,
@@ -35,7 +35,7 @@ struct Pilot {
 }
 
 impl Grower<'_> {
-    /// The best shape for so many `trees`, climbing from the `usual` one in whichever ways are free.
+    /// The best hyperparameters for so many `trees`, climbing from the `usual` ones in whichever ways are free.
     pub(super) fn choose_parameters(
         &self,
         trees: usize,
@@ -83,7 +83,7 @@ impl Grower<'_> {
             .parameters)
     }
 
-    /// The squared loss that so many `trees` of a shape would have, as a share of a constant's.
+    /// The squared loss that so many `trees` with these `parameters` would have, as a share of a constant's.
     fn pilot_loss(&self, parameters: Hyperparameters, trees: usize) -> Result<f64, Error> {
         let pilots = (PILOT_ROWS / self.bagging.store.rows).clamp(PILOT_TREES[0], PILOT_TREES[1]);
         let (model, bags) = self.grow(pilots, parameters, "tuning")?;

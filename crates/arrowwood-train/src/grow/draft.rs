@@ -25,7 +25,7 @@ pub(crate) fn feature_of(column: &Column, statistics: &ColumnStatistics) -> Feat
     Feature::new(column.name(), column.data_type(), column.kind(), levels, statistics.missing_share)
 }
 
-/// What is known of a model before its tree is grown.
+/// What is known of a model before its tree is grown: its target, with the classes that have rows.
 pub(crate) struct ModelDraft {
     pub target: Target,
     /// The code of each of the target's classes.

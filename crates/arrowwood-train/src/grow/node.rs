@@ -9,6 +9,7 @@ use arrowwood_model::{Node, Split};
 pub(crate) trait GrowingNode: Default + Send {
     type Split;
 
+    /// A node with this split, whose children are yet to be attached.
     fn of(split: Self::Split) -> Self;
 
     /// The number of levels that its split lists.

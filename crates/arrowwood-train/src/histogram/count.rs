@@ -1,4 +1,7 @@
-//! Counting a node's targets against its columns.
+//! Counts a node's rows into a histogram for each column.
+//!
+//! Each class is a slice of the column, so the kernel counts its codes with no label in the inner loop. For a
+//! numeric target, a block of rows' moments is worked out once, and added to every column while it is in cache.
 
 use std::ops::Range;
 
@@ -153,7 +156,8 @@ impl MultiTarget {
     }
 }
 
-/// Adds rows that have a channel and an integer weight for each of so many `targets`, to a histogram of so many `channels`.
+/// Adds rows that have a channel and an integer weight for each of so many `targets`, to a histogram of so many
+/// `channels`.
 fn add_entries<C: Code>(
     codes: &[C],
     entries: &[(u32, i64)],

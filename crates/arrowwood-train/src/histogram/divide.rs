@@ -1,4 +1,7 @@
-//! Hands a node's rows to its children.
+//! Divides a node's rows among its children.
+//!
+//! A bit mask partitions every column in place, keeping the rows' order and so their grouping by class. Only the
+//! smaller child is counted: the larger's histograms are the parent's less those.
 
 use arrowwood_count::{Grouping, Kernel, Mask};
 

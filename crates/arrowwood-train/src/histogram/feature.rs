@@ -1,4 +1,13 @@
-//! One column's channels at one node, code by code: all that a split search reads.
+//! One feature's histogram at one node: all that a split search reads.
+//!
+//! It takes one of three forms, so that its size follows the node's rows and not the numbers of levels and
+//! classes:
+//!
+//! - every channel of every code, which the node keeps so that a child can be found by subtraction;
+//! - every channel of just the codes that are present, counted on demand;
+//! - just the channels that are not zero, where classes are many as well.
+//!
+//! A *group* is one bin of any of these: the sums of the rows that share a code.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -101,7 +110,7 @@ pub(crate) struct HistogramBuffers {
 }
 
 impl<'a, L: Channels> Histogram<'a, L> {
-    /// Reads the column's histogram, or failing that histograms its rows, for which a numeric target's `moments`
+    /// Reads the column's histogram, or failing that counts its rows, for which a numeric target's `moments`
     /// are needed.
     #[inline]
     pub fn new(

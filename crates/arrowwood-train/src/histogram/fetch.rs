@@ -1,4 +1,4 @@
-//! Rows that are known by their numbers in a table, whose columns are fetched when they are wanted.
+//! A forest's nodes hold only the numbers of their rows. This fetches the codes of the features that one draws.
 
 use arrowwood_table::{Codes as TableCodes, Column as TableColumn};
 use bytemuck::{Pod, cast_slice_mut};
@@ -135,7 +135,8 @@ impl<'a> Rows<'a> {
         Rows { depth: self.depth, labels, ids: self.ids, columns: Vec::new() }
     }
 
-    /// The rows with some of a table's features, each of which was [fetched](FeatureSource::fetch) into the next buffer.
+    /// The rows with some of a table's features, each of which was [fetched](FeatureSource::fetch) into the next
+    /// buffer.
     pub fn with_fetched(self, table: &[TableColumn], features: &[u32], buffers: &'a mut [Vec<u32>]) -> Self {
         let rows = self.ids.len();
         let columns = features.iter().zip(buffers).map(|(&feature, buffer)| {

@@ -13,16 +13,17 @@ use crate::data::Extent;
 
 /// The targets and weights of a node's rows.
 pub(crate) struct NodeLabels<'a> {
-    /// Each row's integer weight, or empty if all weigh 1. A sum of these is an *integer weight*; times any class
-    /// factors, it is a weight.
+    /// Each row's integer weight, or empty if all weigh 1. Times its class's factor and the store's unit, that is
+    /// its real weight.
     pub weights: &'a mut [i64],
     pub targets: Targets<'a>,
-    /// Several targets, for the length of a search. `targets` is then one class that stands for them all.
+    /// The targets if there are several, for the length of a search. `targets` is then a single class that
+    /// carries the rows' weights.
     pub multi_target: Option<&'a MultiTarget>,
 }
 
 pub(crate) enum Targets<'a> {
-    /// The rows are these runs in turn, and each is a channel.
+    /// The rows are these runs in turn, and each run has a channel.
     Classes(Runs),
     Numbers {
         values: &'a mut [f64],

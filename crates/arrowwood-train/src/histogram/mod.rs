@@ -1,9 +1,10 @@
 //! The rows of a node, and the histograms counted from them.
 //!
-//! A node's rows are contiguous in every column, and grouped by class. Counting is then a plain histogram
-//! of a slice, and a split reorders the slices in place and hands each child its part.
+//! A node's rows are contiguous in every column, and grouped by class. Counting a class is then a plain count of
+//! the codes in a slice, and a split reorders the slices in place and gives each child its part.
 //!
-//! Every statistic is a few integer *channels* that add: one a class, or a numeric target's [`moments`].
+//! A feature's *histogram* has a bin for each of its codes, and each bin has a few integer *channels* that add:
+//! one for each class, or a numeric target's [`moments`]. Rows are weighted by integers too (`weights.rs`).
 //! Integer sums are the same in any order, which is why threads and row order can't change a tree.
 
 mod codes;
@@ -34,7 +35,7 @@ pub(crate) use store::{Store, StoredCodes, StoredColumn, TargetColumn, group};
 pub(crate) use weights::{WeightScale, weight_classes};
 
 /// A column keeps a histogram with a cell for every code and channel while it has at most this many cells a row.
-/// Past that, it is quicker to histogram only the codes present, when they are wanted.
+/// Past that, it is quicker to count only the codes present, when they are wanted.
 const HISTOGRAM_CELLS_A_ROW: usize = 4;
 
 /// The rows that reach one node.

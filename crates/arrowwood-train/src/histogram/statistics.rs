@@ -1,4 +1,4 @@
-//! Which levels the training rows hold, and how often they hold none.
+//! Column statistics: which levels the training rows hold, and how often they have no value.
 
 use arrowwood_count::Code;
 use arrowwood_table::{Column as TableColumn, Kind};
@@ -14,7 +14,7 @@ pub(crate) struct ColumnStatistics {
 }
 
 impl ColumnStatistics {
-    /// Of a table's column, among rows that are known by their numbers. Only levels are looked for.
+    /// The statistics of a table's column among a forest's rows. `is_present` is left empty if nothing needs it.
     pub fn of(source: &TableColumn, rows: &Rows) -> Self {
         if source.kind() != Kind::Categorical && !source.has_missing() {
             return Self { is_present: Vec::new(), missing_share: 0.0 };
@@ -37,7 +37,7 @@ impl ColumnStatistics {
 }
 
 impl Rows<'_> {
-    /// A census of each column. It is quick for those that have been counted.
+    /// The statistics of each column. They are quick for those that have histograms.
     pub fn statistics(&self) -> Vec<ColumnStatistics> {
         let statistics = |column: &NodeColumn| {
             let int_weights = match column.histogram.is_empty() {

@@ -1,4 +1,4 @@
-//! Owns the buffers that nodes borrow and reorder.
+//! Owns the codes, targets and weights that nodes borrow and reorder, and groups them by class to begin with.
 
 use arrow::buffer::BooleanBuffer;
 use arrowwood_count::{Element, Grouping, Kernel, Scratch};

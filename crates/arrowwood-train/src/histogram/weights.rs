@@ -1,4 +1,8 @@
 //! Weights as integers, and the factors of classes.
+//!
+//! Sums of floats depend on their order. So every weight is rounded once to a multiple of one *unit*, a power of
+//! two chosen so that the sum of all the rows fits in 60 bits. Class weights stay apart, as factors on whole
+//! sums.
 
 use arrowwood_model::internal::{bits, power_of_two};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! What is drawn at random for each tree and each node.
+//! The options of a forest: what is drawn at random for each tree and each node.
 
 use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
@@ -67,7 +67,7 @@ impl MaxFeatures {
     }
 }
 
-/// What takes training away from one ordinary tree.
+/// Why a model is grown by the forest's builder, which has fewer options than that of one ordinary tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ForestMode {
     /// More than one tree.
@@ -89,7 +89,7 @@ impl Display for ForestMode {
 }
 
 impl Options {
-    /// Why these options, for so many targets, grow something other than one ordinary tree, if they do.
+    /// Why these options, for so many targets, need the forest's builder, if they do.
     pub(crate) fn forest_mode(&self, targets: usize) -> Option<ForestMode> {
         let draws = self.max_features.is_some() || matches!(self.bootstrap, Some(Bootstrap::Share(_)));
         let reasons = [

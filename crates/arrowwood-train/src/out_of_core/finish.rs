@@ -17,7 +17,8 @@ use crate::histogram::{Rows, group};
 use crate::parallel::{Parallelism, WorkspacePool};
 use crate::settings::Settings;
 
-/// Some nodes, in *partitions* whose rows fit in memory together.
+/// The shuffle that finishes a tree. It groups the waiting nodes into partitions whose rows fit in memory
+/// together.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Finish {
     router: ChunkRouter,

@@ -1,9 +1,10 @@
-//! Training on a table that is not in memory, but in chunks: in a temporary file, or spread over a cluster.
+//! Grows a tree on a table that is not in memory, but in chunks. The tree is the same as in memory.
 //!
-//! The top of the tree, its [`top`], is grown from sums. Each pass sends every chunk's rows down the tree so
-//! far ([`router`]) and adds up what the open nodes need ([`probes`]). Once a node's rows would fit in memory
-//! it waits. At the end one pass gathers the rows of all such nodes, and their branches are grown as usual
-//! ([`finish`]).
+//! 1. The [`top`] of the tree is grown from histograms. Each pass sends every chunk's rows down the tree so far
+//!    ([`router`]), and adds up what the open nodes need ([`tasks`]).
+//! 2. A node whose rows would fit in memory waits.
+//! 3. One last pass shuffles the rows of those nodes into partitions, and their subtrees are grown as usual
+//!    ([`finish`]).
 
 mod finish;
 mod replay;

@@ -13,7 +13,7 @@ use crate::parallel::Parallelism;
 use crate::search::SplitGain;
 use crate::settings::{Settings, TreeBudget};
 
-/// The nodes that the builder leaves unsplit, in order, given each node's best split and its worth so far as
+/// The nodes that the builder leaves unsplit, in order, given each node's best split and its gain so far as
 /// they are known, and the weight of the root.
 pub(super) fn leaves(
     nodes: &[Node],

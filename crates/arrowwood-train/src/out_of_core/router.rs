@@ -14,13 +14,13 @@ use crate::histogram::{Rows, Store, TargetColumn, with_codes};
 use crate::parallel::Parallelism;
 use crate::search::{CodePredicate, CodeSplit, Workspace, branches};
 
-/// The way to some nodes.
+/// The splits that lead from the root to some nodes, in a form that can be sent to a cluster's workers.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ChunkRouter {
     pub table_weights: TableWeights,
     /// The number, split and first child of each node above them.
     pub code_splits: Vec<(usize, CodeSplit, usize)>,
-    /// Each one's number, and the scale on which to count a numeric target there if that is known.
+    /// Each of those nodes' number, and the scale on which to count a numeric target there if that is known.
     pub nodes: Vec<(usize, Option<Scale>)>,
 }
 
@@ -62,12 +62,12 @@ impl ChunkRouter {
 }
 
 impl PreparedRouter<'_> {
-    /// What it takes of a feature to route rows, and then to have what is `wanted`.
+    /// What must be read of a feature to route rows, and then to have what is `wanted`.
     pub fn need(&self, feature: usize, wanted: Need) -> Need {
         self.needs[feature].max(wanted)
     }
 
-    /// The features, and the rows that count, grouped by class. Those have ids if they are `numbered`, or if
+    /// The features, and the rows that count, grouped by class. Those have ids if they are `is_numbered`, or if
     /// the splits need them.
     pub fn store(&self, data: Dataset, is_numbered: bool) -> (Vec<Column>, Store) {
         let TableWeights { factors, weight_scale, .. } = &self.router.table_weights;

@@ -1,4 +1,7 @@
 //! The top of a tree, whose nodes have too many rows for memory.
+//!
+//! The builder names the nodes that it needs (`replay.rs`), one pass counts their histograms, and further passes
+//! refine the bins that may hide their best cuts. That repeats until every open node is a leaf or fits in memory.
 
 use arrowwood_model::{Model, Node, Test, Tree};
 use arrowwood_table::Ruler;
@@ -23,6 +26,7 @@ use crate::settings::Settings;
 const PARTS_A_ROW: u64 = 8;
 const LEAST_PARTS: usize = 4;
 
+/// The nodes so far. Each list goes by node number.
 struct TreeTop<'a> {
     view: &'a View<'a>,
     table_weights: TableWeights,
@@ -32,7 +36,7 @@ struct TreeTop<'a> {
     top_nodes: Vec<TopNode>,
 }
 
-/// What is known of a node.
+/// What the passes have shown of a node.
 #[derive(Clone, Default)]
 struct TopNode {
     parent: Option<usize>,
@@ -56,7 +60,7 @@ enum State {
     Settled,
 }
 
-/// A top of the tree of one node, whose histograms have been counted.
+/// The top of a tree while it is just the root, whose histograms have been counted.
 pub(crate) struct Root<'a> {
     top: TreeTop<'a>,
     histograms: NodeHistograms,
@@ -118,7 +122,7 @@ impl<'a> Root<'a> {
 }
 
 impl TreeTop<'_> {
-    /// Learns more about some unknown nodes, in as few passes as memory allows.
+    /// Counts and searches some nodes that have not been, in as few passes as memory allows.
     fn advance(&mut self, unknown: Vec<usize>, settings: &Settings) -> Result<(), Error> {
         let is_countable =
             |top_node: &TopNode| top_node.scale.is_some() || !self.table_weights.class_factors.is_empty();
@@ -163,7 +167,8 @@ impl TreeTop<'_> {
         Ok(histograms)
     }
 
-    /// Decides what it can for some nodes that have summaries, given the histograms of some of them.
+    /// Marks each of some nodes that have summaries as a leaf or as fitting in memory, or else splits it if its
+    /// histograms are given.
     fn settle(
         &mut self,
         ids: &[usize],
@@ -197,7 +202,7 @@ impl TreeTop<'_> {
         Ok(())
     }
 
-    /// Puts a question to some nodes' histograms, and opens their bins until each has its answer.
+    /// Runs a query on some nodes' histograms, and refines their bins until each has its answer.
     fn search<T: Send>(
         &self,
         mut pending: Vec<(usize, NodeHistograms)>,
@@ -266,7 +271,7 @@ impl TreeTop<'_> {
         Ok(())
     }
 
-    /// Completes the tree whose top of the tree ends at these nodes, and whose rows have this weight.
+    /// Completes the tree below the `frontier`, the nodes at which its top ends. All its rows have this `weight`.
     fn finish(mut self, frontier: Vec<usize>, weight: f64, settings: &Settings) -> Result<Tree, Error> {
         let (roots, leaves): (Vec<_>, Vec<_>) =
             frontier.into_iter().partition(|&id| self.top_nodes[id].state == State::Fits);
@@ -314,7 +319,7 @@ impl TreeTop<'_> {
             .labels(summary.as_ref().expect("a node is summed up before it is looked at"), *scale)
     }
 
-    /// The way to some nodes, without the splits that lead to none of them.
+    /// A router to some nodes, without the splits that lead to none of them.
     fn router(&self, ids: &[usize]) -> ChunkRouter {
         let (mut code_splits, mut is_listed) = (Vec::new(), HashSet::new());
         for &id in ids {

@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::histogram::moments::Scale;
 use crate::histogram::{NodeLabels, Run, Targets, WeightScale};
 
+/// How every chunk turns its rows' weights into integers.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct TableWeights {
     pub factors: Option<ClassFactors>,

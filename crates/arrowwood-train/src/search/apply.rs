@@ -75,7 +75,7 @@ impl Search<'_> {
         Some((threshold, masks.map(|mask| rows.labels.leaf_of(&mask, unit))))
     }
 
-    /// A binary split as a split with no children yet. The rows of its first child are marked in `mask`.
+    /// Makes a choice into a binary split with no children yet, and marks the rows of its first child in `mask`.
     pub fn binary_split(
         &self,
         rows: &Rows,

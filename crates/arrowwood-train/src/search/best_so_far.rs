@@ -1,4 +1,8 @@
-//! Keeps the best candidate, with ties settled the same way whatever the order of arrival.
+//! The best candidate so far, with ties settled the same way whatever the order of arrival.
+//!
+//! Gains within a rounding error of the best are ties, and the tie of lowest rank wins. Being tied isn't
+//! transitive: a later gain can put one of two ties out of reach and not the other. So every candidate is kept
+//! until another beats it on both gain and rank, or it no longer ties with the best.
 
 use smallvec::SmallVec;
 
@@ -19,18 +23,19 @@ pub(super) struct BestSoFar<R, T> {
     /// The least gain that ties with the best so far.
     floor: f64,
     cost: f64,
-    /// Taken off the gain of every candidate that is offered while it is set.
+    /// The selection-bias penalty of the column being searched, which is taken off each gain that is offered.
     pub penalty: f64,
     entries: SmallVec<[Entry<R, T>; 1]>,
 }
 
 impl<R: Ord, T> BestSoFar<R, T> {
-    /// A contest at a node of the given cost, for gains that tie or beat `least`.
+    /// No candidates yet, at a node of the given cost. Only gains that tie or beat `least` are admitted.
     pub fn new(cost: f64, least: f64) -> Self {
         Self { floor: least - TIE * cost, cost, penalty: 0.0, entries: SmallVec::new() }
     }
 
-    /// An empty contest for candidates that could enter this one.
+    /// No candidates yet, admitting just the gains that `self` would with its current penalty. One column's
+    /// search uses it, and then offers all that it kept to `self`.
     pub fn empty_like<Q, U>(&self) -> BestSoFar<Q, U> {
         BestSoFar {
             floor: self.floor + self.penalty,
@@ -40,11 +45,14 @@ impl<R: Ord, T> BestSoFar<R, T> {
         }
     }
 
-    /// A heat whose winner, if it could enter this contest, doesn't depend on who has entered so far.
+    /// As [`Self::empty_like`], but also admitting gains that tie with the least that `self` would. It suits a
+    /// search that offers only its winner to `self`: whether a tie is dropped can't then depend on which columns
+    /// came first.
     pub fn empty_with_ties<Q: Ord, U>(&self) -> BestSoFar<Q, U> {
         BestSoFar::new(self.cost, self.floor + self.penalty)
     }
 
+    /// Whether a gain, less the penalty, ties or beats the best so far.
     #[inline]
     pub fn admits(&self, gain: f64) -> bool {
         gain - self.penalty >= self.floor

@@ -1,4 +1,8 @@
 //! Splits on levels: one branch each, one against the rest, or the best subset.
+//!
+//! For two classes or a number, the best subset is a prefix of the levels in order of a class's share or the
+//! mean, so it is found as a cut. Otherwise a few levels are searched exhaustively by branch and bound, and many
+//! are ordered along the direction in which they differ most (`direction.rs`), which is a heuristic.
 
 use arrowwood_table::float_key;
 use smallvec::SmallVec;

@@ -16,7 +16,7 @@ const SIGNIFICANT_UNITS: f64 = 12.0;
 #[derive(Clone, Copy)]
 pub(crate) struct Chance {
     mean: f64,
-    /// Its standard deviation over √2, which is also what each degree of [`selection_bias`] adds to it.
+    /// Its standard deviation over √2, which is also what each unit of [`selection_bias`] adds to it.
     pub unit: f64,
 }
 

@@ -1,4 +1,7 @@
 //! The choice among a node's columns: by gain, by gain ratio, or each column's own best.
+//!
+//! It takes two rounds. The first scores every column's cuts between bins, which raises the best so far. The
+//! second reopens just the bins whose bound still reaches that, the most promising first.
 
 use arrowwood_measure::entropy_cost;
 use arrowwood_model::Criterion;
@@ -103,7 +106,7 @@ impl<O: Objective> NodeSearch<'_, O> {
 
         deferred.retain(|bin| candidates.could_admit(bin.promise()));
         if let Some(round) = self.search.round {
-            round.put_off(deferred.drain(..).map(|bin| (bin.feature, bin.code)));
+            round.defer(deferred.drain(..).map(|bin| (bin.feature, bin.code)));
         }
         if deferred.is_empty() {
             return candidates.winner();
@@ -207,14 +210,14 @@ impl<O: Objective> NodeSearch<'_, O> {
     }
 }
 
-/// What is asked of a split at a node of so many `rows`.
+/// The least gain and the penalties, which the search of small subtrees shares.
 impl Search<'_> {
     #[inline]
     fn chance(&self, objective: &impl Objective) -> chance::Chance {
         objective.chance(self.settings.row_weight / self.unit)
     }
 
-    /// The least gain, net of its penalty.
+    /// The least gain, net of its penalty, for which a node of so many `rows` is split.
     #[inline]
     pub(super) fn least_gain(&self, objective: &impl Objective, rows: usize) -> f64 {
         if self.settings.min_gain > 0.0 {
@@ -228,14 +231,15 @@ impl Search<'_> {
         }
     }
 
-    /// The penalty for each unit of a column's [freedom](Self::selection_bias).
+    /// The penalty for each unit of a column's [selection bias](Self::selection_bias).
     #[inline]
     pub(super) fn penalty_unit(&self, objective: &impl Objective) -> f64 {
         let penalty_factor = self.settings.penalty_factor;
         if penalty_factor > 0.0 { penalty_factor * self.chance(objective).unit } else { 0.0 }
     }
 
-    /// What searching a feature with so many `values` adds to its chance gain, so far as it is held against it.
+    /// What being the best of many splits adds to the chance gain of a feature with so many `values`, in units of
+    /// [`chance::Chance`], or the part of that which the settings penalise.
     #[inline(always)]
     pub(super) fn selection_bias(&self, feature: u32, values: usize, rows: usize) -> f64 {
         if self.settings.penalty_factor == 0.0 {

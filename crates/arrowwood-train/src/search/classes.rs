@@ -1,4 +1,9 @@
-//! Gini and entropy.
+//! The objective for classes, by Gini or entropy.
+//!
+//! A side's cost is concave in its class weights, so gain is convex. With two classes, the gain of any cut in a
+//! range is therefore at most that at a corner of the range's box. With more, corners are too many, and cost is
+//! bounded by its chords instead. Logarithms are slow, so entropy is first estimated, and worked out only for
+//! cuts that might win.
 
 use arrowwood_model::internal::Impurity;
 use smallvec::SmallVec;

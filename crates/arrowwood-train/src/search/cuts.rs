@@ -37,11 +37,11 @@ pub(super) trait Sequence<S: Channels> {
         false
     }
 
-    /// Hears of a bin that may hide a winning cut.
+    /// Takes note of a bin that may hide a winning cut, to be reopened later.
     fn defer(&mut self, _bin: usize, _stretch: Stretch<S>) {}
 }
 
-/// The cuts whose left sides lie between two sums.
+/// A range of cuts, known by the sums of the left side at its first cut, `low`, and at its last, `high`.
 #[derive(Clone)]
 pub(super) struct Stretch<S> {
     pub low: S,
@@ -51,7 +51,7 @@ pub(super) struct Stretch<S> {
     pub pass: Pass,
 }
 
-/// Which way missing rows go, and what that makes of the left side's integer weight.
+/// One of the two searches of a column that has missing rows: with those on the right, or on the left.
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
     missing_left: bool,

@@ -1,4 +1,5 @@
-//! Orders levels along a line, where each is a point: its class shares, or its targets' means.
+//! Orders levels for the subset heuristic. Each is a point, its class shares or its targets' means, and is
+//! projected on the points' first principal component, which is found by power iteration.
 
 use smallvec::SmallVec;
 

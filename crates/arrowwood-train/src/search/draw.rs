@@ -1,4 +1,5 @@
-//! Which features a node searches, and in what order.
+//! Which features a node searches, and in what order: a Fisher-Yates shuffle that stops once enough of them vary.
+//! Its seed is a hash of the path to the node, so threads can't change it.
 
 use crate::random::draw;
 

@@ -36,7 +36,7 @@ struct KeyRange {
     bin: u8,
     low: u64,
     high: u64,
-    /// Whether rows hold both ends.
+    /// Whether some row has `low` and some row has `high`, so that they are not merely bounds.
     is_tight: bool,
 }
 
@@ -51,13 +51,14 @@ pub(crate) struct BinToRefine {
     pub rows: u64,
 }
 
-/// The channels of each part of an opening, and the least and greatest key of each.
+/// What a pass finds in a [`BinToRefine`]: the channels of each of its parts, and their least and greatest keys.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct RefinedBin {
     pub histogram: Vec<i64>,
     pub keys: Vec<KeyExtent>,
 }
 
+/// The least and greatest key of some rows.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct KeyExtent(pub u64, pub u64);
 
@@ -105,11 +106,11 @@ pub(crate) enum CodePredicate {
     Many(Vec<u32>),
 }
 
-/// One round of the search.
+/// One run of the search, which collects the bins to refine before the next.
 pub(super) struct SearchRound<'a> {
     node: &'a NodeHistograms,
     /// The features and cells that may hide a winner.
-    put_off: Mutex<Vec<(u32, u32)>>,
+    deferred: Mutex<Vec<(u32, u32)>>,
 }
 
 impl SearchRound<'_> {
@@ -122,8 +123,8 @@ impl SearchRound<'_> {
         keys.low < keys.high
     }
 
-    pub fn put_off(&self, cells: impl Iterator<Item = (u32, u32)>) {
-        self.put_off.lock().unwrap_or_else(PoisonError::into_inner).extend(cells);
+    pub fn defer(&self, cells: impl Iterator<Item = (u32, u32)>) {
+        self.deferred.lock().unwrap_or_else(PoisonError::into_inner).extend(cells);
     }
 }
 
@@ -150,7 +151,7 @@ impl NodeHistograms {
         self.as_rows(labels).statistics()
     }
 
-    /// The best admissible split, if there is one; or else what must be opened to find it.
+    /// The best admissible split, if there is one; or else the bins that must be refined to find it.
     pub fn best(
         &self,
         search: &Search,
@@ -158,7 +159,7 @@ impl NodeHistograms {
         parallelism: &mut Parallelism<Workspace>,
     ) -> Result<Option<Decision>, Vec<BinToRefine>> {
         let (weight, mut rows) = (labels.weight(), self.as_rows(labels));
-        let round = SearchRound { node: self, put_off: Mutex::default() };
+        let round = SearchRound { node: self, deferred: Mutex::default() };
         let best = Search { round: Some(&round), ..*search }.best(&mut rows, parallelism);
         let decide = |(Choice { feature, rule, missing, branch_weights }, fall)| {
             let source = &search.features[feature as usize];
@@ -171,9 +172,9 @@ impl NodeHistograms {
                 Rule::Cut(cut) => {
                     let (cells, ranges) =
                         (self.neighbours(feature, cut.code), &self.columns[feature as usize].ranges);
-                    // The threshold lies midway between two values, which only opening their bins can show.
+                    // The threshold lies midway between two values, which only refining their bins can show.
                     let is_loose = |cell: &u32| ranges.get(*cell as usize).is_some_and(|keys| !keys.is_tight);
-                    round.put_off(cells.into_iter().filter(is_loose).map(|cell| (feature, cell)));
+                    round.defer(cells.into_iter().filter(is_loose).map(|cell| (feature, cell)));
                     let (predicate, [below, above]) = match cells.map(|cell| ranges.get(cell as usize)) {
                         [Some(below), Some(above)] => {
                             let last_key = (below.bin == above.bin).then_some(below.high);
@@ -198,27 +199,28 @@ impl NodeHistograms {
         self.settled(round, &rows.labels).map(|()| decision)
     }
 
-    /// Each column's own best split and whether it is more than chance; or else what must be opened.
+    /// Each column's own best split and whether it is more than chance; or else the bins that must be refined.
     pub fn each_best(
         &self,
         search: &Search,
         labels: NodeLabels,
         parallelism: &mut Parallelism<Workspace>,
     ) -> Result<Vec<Option<(Choice, bool)>>, Vec<BinToRefine>> {
-        let (mut rows, round) = (self.as_rows(labels), SearchRound { node: self, put_off: Mutex::default() });
+        let (mut rows, round) =
+            (self.as_rows(labels), SearchRound { node: self, deferred: Mutex::default() });
         let best = Search { round: Some(&round), ..*search }.each_best(&mut rows, false, parallelism);
         self.settled(round, &rows.labels).map(|()| best)
     }
 
-    /// Replaces the cells that were opened, which come in order, by their parts.
-    pub fn refine(&mut self, opened: &[(BinToRefine, RefinedBin)]) {
-        for opened in opened.chunk_by(|a, b| a.0.feature == b.0.feature) {
-            let column = &mut self.columns[opened[0].0.feature as usize];
+    /// Replaces the bins that were refined, which come in order, by their parts.
+    pub fn refine(&mut self, refined: &[(BinToRefine, RefinedBin)]) {
+        for refined in refined.chunk_by(|a, b| a.0.feature == b.0.feature) {
+            let column = &mut self.columns[refined[0].0.feature as usize];
             let (histogram, ranges) =
                 (std::mem::take(&mut column.histogram), std::mem::take(&mut column.ranges));
-            let (mut sums, mut opened) = (histogram.chunks_exact(self.channels), opened.iter().peekable());
+            let (mut sums, mut refined) = (histogram.chunks_exact(self.channels), refined.iter().peekable());
             for (keys, sums) in ranges.into_iter().zip(&mut sums) {
-                let Some((_, parts)) = opened.next_if(|(request, _)| request.low == keys.low) else {
+                let Some((_, parts)) = refined.next_if(|(request, _)| request.low == keys.low) else {
                     column.push(keys, sums);
                     continue;
                 };
@@ -232,9 +234,9 @@ impl NodeHistograms {
         }
     }
 
-    /// The cells, in order, that a round left in doubt.
+    /// Fails with the bins, in order, that a round left in doubt.
     fn settled(&self, round: SearchRound, labels: &NodeLabels) -> Result<(), Vec<BinToRefine>> {
-        let mut cells = round.put_off.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut cells = round.deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
         cells.sort_unstable();
         cells.dedup();
         let request = |(feature, cell): (u32, u32)| {
@@ -255,7 +257,7 @@ impl NodeHistograms {
         [(0..=cell).rfind(has_rows), (cell + 1..cells).find(has_rows)].map(|found| found.unwrap_or(cell))
     }
 
-    /// Rows of which there is nothing but their histograms.
+    /// The node as the search takes it: with histograms, but no rows.
     fn as_rows<'a>(&self, labels: NodeLabels<'a>) -> Rows<'a> {
         let column = |(feature, cells): (u32, &FeatureHistogram)| {
             let slots = (cells.histogram.len() / self.channels) as u32;

@@ -1,4 +1,5 @@
-//! The mean impurity of several targets.
+//! The objective for several targets: the mean of their impurities. Each target has its own channels and
+//! objective, and their gains add, as do their bounds.
 
 use std::ops::Range;
 

@@ -1,4 +1,14 @@
 //! Finds a node's best split from its histograms.
+//!
+//! 1. `choose.rs` goes through the columns, keeping the best split so far (`best_so_far.rs`).
+//! 2. An ordered column is searched for a threshold (`ordered.rs`), and a categorical one for a set of levels
+//!    (`categorical.rs`). Both come down to the best cut of a sequence, found by branch and bound (`cuts.rs`).
+//! 3. An [`Objective`] scores and bounds the cuts: `classes.rs`, `variance.rs`, or `joint.rs` for several
+//!    targets.
+//! 4. `apply.rs` makes the split that won.
+//!
+//! `small_subtree/` finds the same splits sooner for a few rows, and `from_histograms.rs` finds them without any
+//! rows.
 
 mod apply;
 mod best_so_far;
@@ -57,11 +67,11 @@ pub(crate) struct Search<'a> {
     pub unit: f64,
     /// The least weight, in those units, of a node that can be split.
     min_split: f64,
-    /// The features in the order that settles ties, unless that is the histogram's.
+    /// The features in the order that settles ties, unless that is the table's.
     order: &'a [u32],
     /// The least weight in a branch, in the rows' units. It is above zero.
     pub min_leaf: f64,
-    /// Stands in for the rows of a node that is known by its sums alone.
+    /// Set if the node's rows are not in memory, to collect the bins that a pass over them must refine.
     round: Option<&'a SearchRound<'a>>,
 }
 
@@ -74,7 +84,7 @@ pub(crate) struct Choice {
     pub branch_weights: SmallVec<[f64; 2]>,
 }
 
-/// What a split brings and takes, for choosing among nodes when leaves are limited.
+/// What a split gains and how many branches it makes, for choosing among nodes when leaves are limited.
 #[derive(Clone, Copy)]
 pub(crate) struct SplitGain {
     /// The fall in weight times impurity, in a unit common to the whole tree.
@@ -82,6 +92,7 @@ pub(crate) struct SplitGain {
     pub branches: usize,
 }
 
+/// Which codes take which branch.
 enum Rule {
     Cut(CodeCut),
     IsKnown,
@@ -93,7 +104,8 @@ enum Rule {
 type Rank = (u32, CutOrder);
 type Candidates = BestSoFar<Rank, Choice>;
 
-/// A question about a node, which can be put to any objective.
+/// What to find at a node. It is a trait because it is generic over the objective, which only [`Search::answer`]
+/// knows.
 trait Query {
     type Answer;
 
@@ -133,7 +145,7 @@ impl<'a> Search<'a> {
         depth < self.settings.max_depth && weight >= self.min_split
     }
 
-    /// A feature's place in the order of the columns.
+    /// A feature's place in the order that settles ties.
     #[inline]
     fn turn(&self, feature: u32) -> u32 {
         self.order.iter().position(|&other| other == feature).map_or(feature, |turn| turn as u32)
@@ -182,6 +194,7 @@ impl<'a> Search<'a> {
         })
     }
 
+    /// Counts the node's histograms, picks the objective that suits its targets, and runs a query with it.
     fn answer<Q: Query>(
         &self,
         query: Q,

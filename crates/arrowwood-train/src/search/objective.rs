@@ -35,16 +35,16 @@ pub(crate) trait Objective: Sync {
     /// It may be NaN if a side is empty.
     fn gain(&self, left: &Self::Sums) -> f64;
 
-    /// The same, or NaN if a quicker estimate, which is never too low, shows that it isn't `wanted`.
+    /// As [`Self::gain`], or NaN if a quicker estimate, which is never too low, shows that it isn't `wanted`.
     #[inline(always)]
     fn gain_if(&self, left: &Self::Sums, _wanted: impl Fn(f64) -> bool) -> f64 {
         self.gain(left)
     }
 
-    /// One part's term in the gain of a division into any number of parts.
+    /// One branch's term in the gain of a split with any number of branches: the gain is the sum of these.
     fn merit(&self, part: Group) -> f64;
 
-    /// At least that, and perhaps quicker.
+    /// At least [`Self::merit`], and perhaps quicker.
     #[inline(always)]
     fn merit_bound(&self, part: Group) -> f64 {
         self.merit(part)

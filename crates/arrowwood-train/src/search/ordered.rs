@@ -51,6 +51,7 @@ pub(super) struct Deferred<S> {
 }
 
 impl<S> Deferred<S> {
+    /// The most that a cut inside it could gain, net of the penalty.
     pub fn promise(&self) -> f64 {
         self.stretch.bound - self.penalty
     }
@@ -382,7 +383,7 @@ impl<S> Reopened<'_, S> {
     }
 }
 
-/// Enters a column's best cuts among the node's candidates.
+/// Offers a column's best cuts to the node's candidates.
 #[inline]
 fn enter<O, C>(
     cuts: Cuts<O, C>,

@@ -1,4 +1,7 @@
 //! A finer histogram, for when so many rows are reopened that sorting them would be slow.
+//!
+//! Each reopened bin is cut into parts of equal width, and those are searched as bins are. The rows of parts that
+//! can't hide a winner are dropped, and the rest are cut again until few enough are left to sort.
 
 use std::ops::Range;
 

@@ -1,4 +1,7 @@
-//! Squared error.
+//! The objective for a numeric target, by squared error.
+//!
+//! A cut's gain needs only each side's weight and sum. The sum of squares serves the bound: by Cauchy-Schwarz, it
+//! limits how far the sum of any part of a range can stray from that part's share.
 
 use super::chance::Chance;
 use super::objective::Objective;

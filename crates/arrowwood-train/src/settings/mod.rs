@@ -35,12 +35,13 @@ pub(crate) struct Settings {
     pub class_weight: Option<ClassWeight>,
     pub pruning: Pruning,
     pub confidence: f64,
-    /// How many times its expected chance gain is taken off each column's gain.
+    /// The selection-bias penalty: how many times the gain that a column would show by chance is taken off its
+    /// gain. At 0, columns compete on raw gain.
     pub penalty_factor: f64,
     /// The weight of an effective row, which sets the scale of chance gains.
     pub row_weight: f64,
-    /// Whether only what a split on levels gains by chance beyond a threshold is taken off. It must then
-    /// have some gain left.
+    /// Whether the penalty falls only on splits on levels, and only for the bias that they have beyond a
+    /// threshold's. Such a split must then have some gain left.
     pub spares_thresholds: bool,
     /// A node with fewer rows than this is split only for a gain that is too much for chance.
     pub significant_below: usize,

@@ -1,4 +1,11 @@
-//! The `auto` algorithm: CART, corrected for chance, with everything else chosen by validation.
+//! The `auto` algorithm: CART with a penalty for selection bias, and with everything else chosen by validation.
+//!
+//! 1. Cap outliers, and drop row numbers.
+//! 2. Grow and validate trees on folds. If their first splits are not significant, try settings whose first split
+//!    is.
+//! 3. Unless the table is large, try in turn: leaving out the columns that seem useless, entropy, and a lower
+//!    penalty. Each is kept if validation favours it.
+//! 4. Grow the tree on all the rows, and prune it to the size that the validated trees suggest.
 
 use arrowwood_model::{Criterion, Model};
 use arrowwood_table::{Progress, first_few};
@@ -24,7 +31,7 @@ const MARGIN: f64 = 0.02;
 /// more than a few levels must pass it.
 const SCREENED_ROWS: f64 = 5_000.0;
 const FEW_LEVELS: usize = 32;
-/// Up to this many rows, bolder splits are tried too. In a larger table, penalty factor holds back little.
+/// Up to this many rows, the low penalty is tried too. In a larger table, the usual one holds back little.
 const SMALL_ROWS: usize = 20_000;
 
 /// In a large table, a node is small if it has less than one row in this many.
@@ -38,7 +45,7 @@ const LEAST_SHARE: f64 = 0.02;
 /// The columns to name in a note.
 const NAMED_COLUMNS: usize = 8;
 
-/// A way of growing, its validated trees, and the best shrinkage for it.
+/// Settings for growing, the trees that were validated with them, and the best shrinkage for those.
 pub(crate) struct Plan {
     pub settings: Settings,
     pub shrinkage: f64,
@@ -183,7 +190,7 @@ impl<'a> Auto<'a> {
     }
 
     /// Settings whose first split on all the rows is significant, and its feature. The usual ones can miss a
-    /// weak signal: their penalty factor favours columns of few values, and squared loss favours tiny leaves.
+    /// weak signal: their penalty favours columns of few values, and squared loss favours tiny leaves.
     fn find_significant_root(
         &self,
         data: &TrainingSet,
@@ -227,6 +234,7 @@ impl<'a> Auto<'a> {
         Ok(is_suspect)
     }
 
+    /// Validates trees grown with some settings, and finds their least loss at any size and shrinkage.
     fn try_out(&mut self, data: &TrainingSet, settings: Settings) -> Result<Plan, Error> {
         // The best way so far is held beside this one.
         let budget = settings.budget.for_one_of(2.0);

@@ -1,4 +1,5 @@
-//! Keeps a few wild values of a numeric target from deciding a whole model.
+//! Keeps a few wild values of a numeric target from deciding a whole model, by clamping them to the range of the
+//! rest.
 
 use arrowwood_model::Node;
 use arrowwood_table::{Need, Progress, first_few};

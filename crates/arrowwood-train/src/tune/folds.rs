@@ -1,4 +1,7 @@
 //! Which rows to validate on, and which to hold out.
+//!
+//! Folds are stratified: the rows are sorted by class, and within a class by a hash of their position, and then
+//! go to the folds in turn. A large table needs no list of its rows, since the hash alone balances its classes.
 
 use arrowwood_model::Validation;
 use arrowwood_table::{Need, Progress};
@@ -20,16 +23,16 @@ const MOST_CELLS: usize = 200_000_000;
 const SMALL_ROWS: usize = 20_000;
 /// Up to this many cells, the folds' copies of the codes are no burden.
 const SMALL_CELLS: u64 = 1 << 22;
-/// A table of up to this many rows is dealt into folds several times over, since one deal is noisy.
+/// Cross-validation is repeated on a table of up to this many rows, since one set of folds is noisy.
 const TINY_ROWS: usize = 2_000;
 const TINY_REPEATS: usize = 3;
 /// Above this many rows there are ten folds again, as a tenth is enough, and they aren't stratified.
 const LARGE_ROWS: usize = 10 * ENOUGH_ROWS;
 
-/// A holdout deals up to about this many rows, and leaves the largest classes of any more to chance.
+/// A holdout stratifies up to about this many rows, and leaves the largest classes of any more to chance.
 const STRATIFIED_ROWS: usize = 250_000;
 
-/// What a finished validated tree takes, as a share of what its tree did at the peak of growing.
+/// The memory that a validated tree keeps, as a share of what it took at the peak of growing.
 const VALIDATED_TREE_SHARE: f64 = 0.7;
 
 /// The rows on which trees are tried.
@@ -42,7 +45,7 @@ pub(crate) enum Validator<'a> {
     },
 }
 
-/// A row that is to be dealt. Cards sort by class, and at random within one.
+/// A row that is to be put in a fold. These sort by class, and at random within one.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct ShuffledRow {
     class: u32,
@@ -50,7 +53,7 @@ pub(crate) struct ShuffledRow {
     row: u64,
 }
 
-/// Deals the rows that count into folds, each class evenly, and with every duplicate beside its original.
+/// Divides the rows that count into folds, each class evenly, and with every duplicate beside its original.
 pub(crate) struct FoldSplitter<'a> {
     pub table: &'a TrainingSet,
     pub evidence: &'a Evidence,
@@ -89,7 +92,7 @@ impl FoldSplitter<'_> {
         Ok(self.folds(1, usize::from(self.evidence.rows > 1), of)?.pop())
     }
 
-    /// The first `few` folds `of` so many, in each of some deals.
+    /// The first `few` folds `of` so many, for each of some `repeats` of the shuffle.
     fn folds(&self, repeats: usize, few: usize, of: usize) -> Result<Vec<Pick>, Error> {
         let is_small = self.evidence.rows <= LARGE_ROWS;
         let (mut shuffled_rows, mut folds) = (self.shuffled_rows(|_| is_small)?, Vec::new());
@@ -115,7 +118,7 @@ impl FoldSplitter<'_> {
             self.shuffled_rows(|size| rows <= STRATIFIED_ROWS || size as usize <= STRATIFIED_ROWS / classes)?;
         shuffle(&mut shuffled_rows, self.seed);
         let drawn = Pick::drawn(self.seed, 0..(share * u64::MAX as f64) as u64);
-        // Every run of cards, and so every class, gets its share to within one.
+        // Every run of the shuffled rows, and so every class, gets its share to within one.
         let taken = |before: usize| (before as f64 * share + uniform(!self.seed, 0)) as usize;
         let is_held = |before: usize, row: u64| match self.table.data.labels.is_classes() {
             true => taken(before + 1) > taken(before),
@@ -152,7 +155,8 @@ impl FoldSplitter<'_> {
         Ok(self.table.ask(&ListRows(self.evidence.factors.clone(), is_wanted), self.progress)?.0)
     }
 
-    /// Settles where the copies go of about a `share` of the rows, unless that takes none of them or all.
+    /// Completes a pick of about a `share` of the rows by deciding where their duplicates, or the copies that
+    /// their frequencies stand for, go. Gives `None` if that takes no rows or all of them.
     fn with_copies(&self, pick: Pick, seed: u64, share: f64) -> Result<Option<Pick>, Error> {
         match &self.evidence.duplicates {
             Some(duplicates) => {
@@ -178,7 +182,8 @@ impl Validator<'_> {
         }
     }
 
-    /// The weight that is worth one independent row in the validated trees together, given that of the training rows.
+    /// The weight that is worth one independent row in the validated trees together, given that of the training
+    /// rows.
     pub fn row_weight(&self, training: &Evidence, progress: &Progress) -> Result<f64, Error> {
         Ok(match self {
             Self::Table(table) => {

@@ -1,4 +1,7 @@
-//! The validation loss along the weakest-link path, and the choice of a place on it.
+//! The validation loss along the weakest-link path, and the choice of a size on it.
+//!
+//! Each validated tree has its own path, so they are compared at shared values of α. A split's saving is added at
+//! the first α that keeps it, and a running sum then gives the whole curve from one walk of each tree.
 
 use arrowwood_model::internal::{Path, shares};
 use arrowwood_model::{CurvePoint, Model, Tuning, Validation};
@@ -81,8 +84,8 @@ impl<'a> Sizing<'a> {
         })
     }
 
-    /// At each α, a figure for each unit of validation weight. `walk` gives a validated tree's figure with no split, and
-    /// passes on what each node's split adds to it.
+    /// At each α, a figure for each unit of validation weight. `walk` gives a validated tree's figure with no
+    /// split, and passes on what each node's split adds to it.
     fn running_means<const N: usize>(
         &self,
         walk: impl Fn(&ValidatedTree, &mut dyn FnMut(usize, [f64; N])) -> [f64; N] + Sync,

@@ -29,8 +29,8 @@ impl Strength {
         Self { significance, unit, bonus: 1024.0 * (cost / significance.row_weight.usual) }
     }
 
-    /// The path by gains in squared loss, in effective rows, each less what it owes to luck: `penalty_factor` times the
-    /// chance gain of sorting levels, and whatever a few extreme targets add.
+    /// The path by gains in squared loss, in effective rows, each less what it owes to luck: `penalty_factor`
+    /// times the chance gain of sorting levels, and whatever a few extreme targets add.
     pub fn path(&self, tree: &Tree, penalty_factor: f64) -> Path {
         let (unit, row_weight) = (self.unit, self.significance.row_weight.usual);
         let luck = |node: &Node| {

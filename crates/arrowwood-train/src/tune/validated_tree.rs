@@ -22,6 +22,7 @@ pub(crate) enum Loss {
     Errors,
 }
 
+/// A model, and what its validation rows showed at each node.
 pub(crate) struct ValidatedTree {
     pub model: Model,
     /// For each node, a leaf made of the validation rows that reach it. It may have no weight.

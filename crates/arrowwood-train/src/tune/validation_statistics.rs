@@ -21,7 +21,8 @@ const FIXED_POINT: f64 = (1_u128 << 80) as f64;
 
 const BLOCK_ROWS: usize = 64 * 1024;
 
-/// Asks where some rows end.
+/// The task that sends a table's rows, or the picked ones, down a model, and sums up their targets where they
+/// end.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ValidationStatistics {
     #[serde(with = "arrowwood_model::internal::as_file")]

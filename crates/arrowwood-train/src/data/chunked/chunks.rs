@@ -1,4 +1,4 @@
-//! Between chunks and datasets.
+//! Reads chunks as datasets, a few at a time, and writes a table as chunks.
 
 use std::borrow::Cow;
 use std::ops::Range;

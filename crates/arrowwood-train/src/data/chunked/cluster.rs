@@ -11,8 +11,8 @@ use crate::error::Error;
 
 /// Machines that hold a table's chunks, and run a [`Worker`](crate::Worker) on each share of them.
 pub trait Cluster: Send + Sync {
-    /// Has each share [answer](crate::Worker::answer) an order, and [merges](crate::Worker::merge) the answers in any order.
-    /// There is at least one share.
+    /// Has each share [answer](crate::Worker::answer) an order, and [merges](crate::Worker::merge) the answers in
+    /// any order. There is at least one share.
     fn reduce(&self, order: Vec<u8>) -> io::Result<Vec<u8>>;
 
     /// Has each share [scatter](crate::Worker::scatter) its chunks among so many partitions, and returns what

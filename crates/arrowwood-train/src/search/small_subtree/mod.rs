@@ -1,8 +1,8 @@
 //! Whole subtrees of up to 64 rows, where a fully grown tree has nearly all its nodes.
 //!
 //! A node is a word with a bit for each of its rows, and each column's values are ranked once for the whole
-//! small subtree. Nothing is moved, sorted or allocated from node to node. The objective and the contest are those of
-//! the general search, and so are the splits.
+//! subtree. Nothing is moved, sorted or allocated from node to node. The objective and the rule for ties are
+//! those of the general search, and so are the splits.
 
 mod ranked;
 mod scan;
@@ -53,7 +53,7 @@ struct OpenNode {
     basis: Basis,
 }
 
-/// What the rows' channels in the sheet were last worked out for.
+/// What the rows' channels in [`SubtreeSums`] were last worked out for. A child with the same basis reuses them.
 #[derive(Clone, Copy, PartialEq)]
 enum Basis {
     Nothing,
@@ -90,7 +90,8 @@ fn lowest(count: usize) -> u64 {
 }
 
 impl Search<'_> {
-    /// Whether [`Self::grow_small_subtree`] can finish a node.
+    /// Whether [`Self::grow_small_subtree`] can finish a node. A setting that it doesn't honour must be ruled out
+    /// here.
     pub fn is_small_subtree(&self, labels: &NodeLabels) -> bool {
         let settings = self.settings;
         labels.len() <= ROWS

@@ -231,8 +231,8 @@ impl<O: Objective> Scan<'_, O> {
         scored
     }
 
-    /// Scores the prefixes of the groups in order of their second channel over their integer weight, which is a class's
-    /// share or the mean, and counts them.
+    /// Scores the prefixes of the groups in order of their second channel over their integer weight, which is a
+    /// class's share or the mean, and counts them.
     #[inline(always)]
     fn score_prefixes(&mut self, best_so_far: &BestRankSplit) -> usize {
         let (objective, mut groups, mut ranks, mut order) =
