@@ -86,7 +86,7 @@ pub struct Pruned {
 
 impl Pruned {
     pub fn new(model: &Model, leaves_before: usize) -> Self {
-        let ModelSize { nodes, leaves, depth } = model.size();
+        let ModelSize { nodes, leaves, depth, .. } = model.size();
         Self { leaves_before, nodes, leaves, depth }
     }
 
@@ -112,6 +112,7 @@ fn write_tuning(model: &Model, has_row_weights: bool, out: &mut dyn Write) -> io
             size(format!("on {times} of {of} folds of the rows"))
         }
         Validation::Folds { of, .. } => size(format!("by {of}-fold cross-validation")),
+        _ => size("by validation".to_owned()),
     };
     match model.algorithm() {
         Algorithm::Auto => writeln!(out, "\nChose {choice}, with shrinkage {shrinkage}")?,

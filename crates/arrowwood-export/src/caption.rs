@@ -35,6 +35,7 @@ pub(crate) fn branch(model: &Model, split: &Split, position: usize, detail: Deta
         Test::IsKnown => (position == 0).then(|| "is not missing".to_owned()),
         Test::Subset(sides) => membership(&sides[position]),
         Test::Multiway(levels) => membership(levels.get(position..=position).unwrap_or(&[])),
+        other => unreachable!("the exports know every test, but not {other:?}"),
     };
     match (test, split.missing) {
         (None, _) => format!("{column} is missing"),

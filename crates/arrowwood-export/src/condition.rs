@@ -83,6 +83,7 @@ pub(crate) fn branches<'m>(model: &Model, id: usize, split: &'m Split) -> Vec<Br
             stopped = all_but(levels.clone());
             levels.iter().map(|&level| Values::Only(vec![level])).chain([NO_VALUES]).collect()
         }
+        other => unreachable!("the exports know every test, but not {other:?}"),
     };
     let branch = |values, missing, to| Branch { condition: Condition { values, missing }, to };
     let children = split.children.clone().zip(children).enumerate().map(|(position, (child, values))| {

@@ -100,6 +100,7 @@ fn split_entry<'a>(split: &Split, feature: &'a Feature) -> SplitEntry<'a> {
             let values = |child| scalars(feature, levels.get(child).copied());
             TestEntry::Values((0..split.children.len()).map(values).collect())
         }
+        other => unreachable!("the exports know every test, but not {other:?}"),
     };
     SplitEntry {
         feature: &feature.name,

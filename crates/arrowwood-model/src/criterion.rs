@@ -12,6 +12,7 @@ use crate::float::rough_log2;
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Algorithm {
     /// The best single tree with no tuning: binary splits corrected for chance, with the size and the
     /// shrinkage of predictions chosen by validation.
@@ -29,6 +30,7 @@ pub enum Algorithm {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Criterion {
     /// The fall in Gini impurity.
     Gini,

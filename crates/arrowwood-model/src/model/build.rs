@@ -6,7 +6,7 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use arrowwood_table::{Kind, Value};
 
-use super::{Feature, Forest, Model, Target, Tree, Tuning};
+use super::{CurvePoint, Feature, Forest, Missing, Model, Split, Target, Test, Tree, Tuning, Validation};
 use crate::criterion::{Algorithm, Criterion};
 
 #[doc(hidden)]
@@ -135,5 +135,39 @@ impl Feature {
             levels,
             missing_share,
         }
+    }
+}
+
+#[doc(hidden)]
+impl Split {
+    /// A split whose children are yet to be attached.
+    #[inline]
+    pub fn new(feature: usize, test: Test, missing: Missing) -> Self {
+        Self { feature, test, missing, children: 0..0 }
+    }
+}
+
+#[doc(hidden)]
+impl Tuning {
+    /// The two losses, with no α, accuracy, weights or curve.
+    pub fn new(validation: Validation, loss: f64, baseline_loss: f64) -> Self {
+        Self {
+            validation,
+            alpha: 0.0,
+            loss,
+            baseline_loss,
+            accuracy: None,
+            baseline_accuracy: None,
+            weighted: false,
+            curve: Vec::new(),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl CurvePoint {
+    /// The `loss` of a tree with so many `leaves`.
+    pub fn new(leaves: usize, loss: f64) -> Self {
+        Self { leaves, loss }
     }
 }

@@ -30,6 +30,7 @@ pub struct Forest {
 
 /// How large a model is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ModelSize {
     /// The nodes of all its trees, leaves included.
     pub nodes: usize,

@@ -48,6 +48,7 @@ pub struct Model {
 
 /// The column that a model predicts.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Target {
     /// The column's name.
     pub name: String,
@@ -63,6 +64,7 @@ pub struct Target {
 
 /// A column that a model tests.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Feature {
     /// The column's name.
     pub name: String,

@@ -170,6 +170,7 @@ impl PackedTree {
 
     /// The number of nodes.
     #[inline]
+    #[expect(clippy::len_without_is_empty, reason = "a finished tree has a root")]
     pub fn len(&self) -> usize {
         self.nodes
     }

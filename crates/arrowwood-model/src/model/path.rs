@@ -118,6 +118,7 @@ impl Path {
 
 /// One tree on the weakest-link path.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PathStep {
     /// The least α for which this tree is best.
     pub alpha: f64,

@@ -34,6 +34,7 @@ pub struct Node {
 
 /// A summary of a node's targets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Outcome {
     /// The index and weight of each class present, by ascending index.
     Classes(Vec<(u32, f64)>),
@@ -48,6 +49,7 @@ pub enum Outcome {
 
 /// How a node divides its rows, by one feature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Split {
     /// An index into the model's features.
     pub feature: usize,
@@ -61,6 +63,7 @@ pub struct Split {
 
 /// How known values choose a child. Levels are ascending indices into the feature's levels.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Test {
     /// Values up to the threshold take the first child and the rest the second. An ordinal feature's
     /// threshold is a position in its levels.
@@ -76,6 +79,7 @@ pub enum Test {
 
 /// The route for a missing value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Missing {
     /// To the child at this position, where the node's missing training rows went.
     Learned(usize),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// What validation found. A loss is the Brier score, or for a numeric target the root mean squared error.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Tuning {
     /// Where the validation rows came from.
     pub validation: Validation,
@@ -28,6 +29,7 @@ pub struct Tuning {
 /// One size of tree that was tried.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct CurvePoint {
     /// The leaves that the tree would have had.
     pub leaves: usize,
@@ -38,6 +40,7 @@ pub struct CurvePoint {
 /// A source of validation rows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
 pub enum Validation {
     /// Trees were grown without one of `of` equal folds of the training rows, this many `times`.
     Folds {

@@ -7,6 +7,7 @@ use crate::model::{Node, Test, Tree};
 
 /// A row that ends at several nodes.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Blend {
     /// The row's position in its block.
     pub row: usize,

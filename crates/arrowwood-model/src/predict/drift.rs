@@ -28,6 +28,7 @@ pub(super) struct FeatureCounts {
 
 /// A way in which a column is unlike what the model was trained on.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Drift {
     /// It holds levels that training did not.
     UnseenLevels {

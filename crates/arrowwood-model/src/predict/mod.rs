@@ -34,6 +34,7 @@ const FEW_ROWS: usize = 32;
 /// A column's values can't be compared with those that the model was trained on.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("column {column:?} holds {found}, but the model was trained on {trained}; convert the column{}", self.hint())]
+#[non_exhaustive]
 pub struct TypeMismatch {
     /// The column's name.
     pub column: String,
@@ -62,7 +63,12 @@ impl TypeMismatch {
         if comparable(trained, found) {
             return Ok(());
         }
-        Err(Self { column: column.to_owned(), trained: trained.clone(), found: found.clone() })
+        Err(Self::new(column, trained, found))
+    }
+
+    /// For a column that was `trained` on as one type, and is `found` to be another.
+    pub fn new(column: &str, trained: &DataType, found: &DataType) -> Self {
+        Self { column: column.to_owned(), trained: trained.clone(), found: found.clone() }
     }
 }
 
@@ -80,6 +86,7 @@ pub struct Router<'a> {
 
 /// Where a block's rows ended.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Routes {
     /// Each row's last node: a leaf, or a multiway split that has no branch for it. With several trees it is 0.
     pub nodes: Vec<u32>,

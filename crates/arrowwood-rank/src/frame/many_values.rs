@@ -116,7 +116,7 @@ impl Frame<'_> {
             for (level, node) in (MISSING..).zip([missing, below, above]) {
                 let (classes, mean) = match node.outcome {
                     Outcome::Classes(classes) => (classes, 0.0),
-                    Outcome::Numbers { mean, .. } => (vec![(0, node.weight)], mean),
+                    _ => (vec![(0, node.weight)], node.value().unwrap_or_default()),
                 };
                 let held = classes.into_iter().filter(|class| class.1 > 0.0);
                 cells.extend(held.map(|(class, weight)| (level, class, weight)));

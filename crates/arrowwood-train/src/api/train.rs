@@ -20,6 +20,7 @@ const REDUCED_ERROR_FOLDS: usize = 3;
 
 /// A trained model, and what became of the rows.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Fit {
     /// The model.
     pub model: Model,

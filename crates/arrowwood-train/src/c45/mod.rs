@@ -151,7 +151,7 @@ impl Strategy for C45<'_> {
         let portions = self.distribute(&rows.columns, feature, &mut test, &rows.portion.into_cases());
         let child = |portion| NodeCases { depth: rows.depth + 1, columns: rows.columns.clone(), portion };
         children.extend(portions.into_iter().map(child));
-        Split { feature, test, missing: Missing::Shared, children: 0..0 }
+        Split::new(feature, test, Missing::Shared)
     }
 
     fn leaf(&self, rows: &NodeCases) -> Node {

@@ -50,6 +50,7 @@ pub struct Bags {
 
 /// What the trees make of the rows that they did not draw. Each list has an entry for every row of the table.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct OutOfBag {
     /// Each target's predictions. A row that every tree drew, or that was not trained on, has none.
     pub estimates: Vec<Estimates>,

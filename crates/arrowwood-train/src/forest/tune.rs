@@ -162,18 +162,12 @@ impl Grower<'_> {
         }
         let [loss, baseline_loss, accuracy, baseline_accuracy] = sums;
         let reported = |loss: f64| if is_classes { loss } else { (loss.sqrt() * unit).min(f64::MAX) };
-        (weight > 0.0).then(|| Tuning {
-            validation: Validation::OutOfBag {
-                min_leaf: parameters.min_leaf,
-                max_features: parameters.features,
-            },
-            alpha: 0.0,
-            loss: reported(loss),
-            baseline_loss: reported(baseline_loss),
-            accuracy: is_classes.then_some(accuracy),
-            baseline_accuracy: is_classes.then_some(baseline_accuracy),
-            weighted: self.table.has_weights() || !population.targets[0].class_weights.is_empty(),
-            curve: Vec::new(),
-        })
+        let validation =
+            Validation::OutOfBag { min_leaf: parameters.min_leaf, max_features: parameters.features };
+        let mut tuning = Tuning::new(validation, reported(loss), reported(baseline_loss));
+        tuning.accuracy = is_classes.then_some(accuracy);
+        tuning.baseline_accuracy = is_classes.then_some(baseline_accuracy);
+        tuning.weighted = self.table.has_weights() || !population.targets[0].class_weights.is_empty();
+        (weight > 0.0).then_some(tuning)
     }
 }

@@ -83,6 +83,7 @@ fn used_features(tree: &mut Tree, columns: &[Column], statistics: &[ColumnStatis
             Test::Subset(sides) => sides.as_mut_slice(),
             Test::Multiway(codes) => std::slice::from_mut(codes),
             Test::Threshold(_) | Test::IsKnown => &mut [],
+            other => unreachable!("growth makes no {other:?}"),
         };
         if let Some(levels) = &levels[split.feature] {
             codes.iter_mut().flatten().for_each(|code| *code = levels[*code as usize]);

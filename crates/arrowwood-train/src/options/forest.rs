@@ -9,6 +9,7 @@ use super::Options;
 
 /// How many features a node draws, of those that vary in it. At least one is drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum MaxFeatures {
     /// The square root of their number, rounded down.
     Sqrt,
@@ -22,6 +23,7 @@ pub enum MaxFeatures {
 
 /// The rows that each tree is grown on.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Bootstrap {
     /// All of them, once each.
     None,
@@ -69,6 +71,7 @@ impl MaxFeatures {
 
 /// Why a model is grown by the forest's builder, which has fewer options than that of one ordinary tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ForestMode {
     /// More than one tree.
     Forest,

@@ -11,6 +11,7 @@ pub use self::forest::{Bootstrap, ForestMode, MaxFeatures};
 /// The shape of a split on a categorical column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum CategoricalSplit {
     /// Some levels against the others.
     Subset,
@@ -23,6 +24,7 @@ pub enum CategoricalSplit {
 /// A way to cut a grown tree back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Pruning {
     /// Keep every split.
     None,
@@ -38,6 +40,7 @@ pub enum Pruning {
 
 /// Factors by which the rows of each class are weighted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum ClassWeight {
     /// Every class gets the same total weight.
     Balanced,

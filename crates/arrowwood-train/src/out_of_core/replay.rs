@@ -54,7 +54,7 @@ impl Strategy for Replay<'_> {
     fn divide(&self, id: usize, (): (), children: &mut Vec<usize>, _: &mut Parallelism<()>) -> Split {
         children.extend(self.nodes[id].children());
         // Only the shape of the builder's tree is of interest.
-        Split { feature: 0, test: Test::IsKnown, missing: Missing::Stops, children: 0..0 }
+        Split::new(0, Test::IsKnown, Missing::Stops)
     }
 
     fn leaf(&self, &id: &usize) -> Node {

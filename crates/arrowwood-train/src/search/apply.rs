@@ -43,7 +43,7 @@ pub(super) fn split(feature: u32, test: Test, missing: Option<usize>, branch_wei
         (None, Test::Multiway(_)) => Missing::Stops,
         (None, _) => MissingRoute::new(None, branch_weights).into(),
     };
-    Split { feature: feature as usize, test, missing, children: 0..0 }
+    Split::new(feature as usize, test, missing)
 }
 
 /// Each row's position in `levels`. Missing rows, whose code is above them all, get the next.

@@ -64,6 +64,7 @@ impl Settings {
             Algorithm::Auto | Algorithm::Cart => (Criterion::SquaredError, CategoricalSplit::Subset),
             Algorithm::C45 => (Criterion::GainRatio, CategoricalSplit::Multiway),
             Algorithm::Id3 => (Criterion::Entropy, CategoricalSplit::Multiway),
+            other => unreachable!("every algorithm has defaults, but not {other:?}"),
         };
         let criterion = options.criterion.unwrap_or(criterion);
         let pruning = options.pruning(has_validation)?.unwrap_or(if is_c45 {

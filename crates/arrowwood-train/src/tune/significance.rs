@@ -57,6 +57,7 @@ impl Significance {
                 (2.0 * LN_2 * gain, (weights.len() as f64 - 1.0).max(1.0) * contrasts)
             }
             Outcome::Numbers { .. } => (gain / robust_variance(node, children, unit), contrasts),
+            other => unreachable!("growth makes no {other:?}"),
         };
         let log_splits = match &split.test {
             Test::Threshold(_) | Test::IsKnown => LOG_THRESHOLDS,
@@ -67,6 +68,7 @@ impl Significance {
             }
             // Levels of a row or two gain more than their degrees of freedom say.
             Test::Multiway(_) => contrasts * LN_2 / 2.0,
+            other => unreachable!("growth makes no {other:?}"),
         };
         let critical = CRITICAL_VALUE + 2.0 * (libm::log(self.features.max(1) as f64) + log_splits);
         statistic > (degrees.sqrt() + critical.sqrt() - 1.0).powi(2)
@@ -83,7 +85,7 @@ pub(super) fn robust_variance(node: &Node, children: &[Node], unit: f64) -> f64 
             (1.0 - child.weight / node.weight)
                 * ((deviation / unit).powi(2) + (mean / unit - centre / unit).powi(2))
         }
-        Outcome::Classes(_) => 0.0,
+        _ => 0.0,
     };
     (children.iter().map(part).sum::<f64>() / (children.len() - 1) as f64).max((deviation / unit).powi(2))
 }

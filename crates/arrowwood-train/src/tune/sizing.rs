@@ -170,7 +170,7 @@ impl<'a> Sizing<'a> {
             .alphas
             .iter()
             .zip(curve)
-            .map(|(&alpha, &loss)| CurvePoint { leaves: leaves(alpha), loss: reported(loss) })
+            .map(|(&alpha, &loss)| CurvePoint::new(leaves(alpha), reported(loss)))
             .collect();
         let (loss, baseline_loss, size) = (points[chosen].loss, points[0].loss, points[chosen].leaves);
         points.retain(|point| point.leaves != size || point.loss == loss);
@@ -178,16 +178,12 @@ impl<'a> Sizing<'a> {
 
         let errors = is_classes.then(|| self.curve(model.shrinkage(), Loss::Errors));
         let strongest = path.steps.last().map_or(0.0, |step| step.0);
-        let tuning = Tuning {
-            validation,
-            alpha: price(self.alphas[chosen].min(strongest)).clamp(0.0, f64::MAX),
-            loss,
-            baseline_loss,
-            accuracy: errors.as_ref().map(|errors| 1.0 - errors[chosen]),
-            baseline_accuracy: errors.map(|errors| 1.0 - errors[0]),
-            weighted: self.validated_trees[0].has_weights || !model.target().class_weights.is_empty(),
-            curve: points,
-        };
+        let mut tuning = Tuning::new(validation, loss, baseline_loss);
+        tuning.alpha = price(self.alphas[chosen].min(strongest)).clamp(0.0, f64::MAX);
+        tuning.accuracy = errors.as_ref().map(|errors| 1.0 - errors[chosen]);
+        tuning.baseline_accuracy = errors.map(|errors| 1.0 - errors[0]);
+        tuning.weighted = self.validated_trees[0].has_weights || !model.target().class_weights.is_empty();
+        tuning.curve = points;
         let model = model.pruned(|tree| path.at(tree, self.alphas[chosen]));
         let importances = self.importances(&model, chosen);
         model.with_tuning(Some(tuning)).with_importances(&importances)

@@ -54,6 +54,7 @@ impl Strength {
                     let weights = weights.iter().map(|&(_, weight)| weight / row_weight);
                     penalty_factor * selection_bias * Chance::of_classes(Impurity::Gini, weights, 1.0).unit
                 }
+                other => unreachable!("growth makes no {other:?}"),
             }
         };
         let costs: Vec<_> =

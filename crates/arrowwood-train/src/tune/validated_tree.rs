@@ -98,6 +98,7 @@ impl ValidatedTree {
                         .map(|&(class, weight)| weight * (norms + 2.0 * step(class as usize)).powi(2))
                         .sum()
                 }
+                other => unreachable!("growth makes no {other:?}"),
             };
             add(parent, squares);
         };
@@ -142,6 +143,7 @@ impl Loss {
                     .map(|&(_, weight)| weight)
                     .sum()
             }),
+            (other, _) => unreachable!("growth makes no {other:?}"),
         }
     }
 }

@@ -65,8 +65,7 @@ impl ValidationStatistics {
         let (target, labels) = (model.target(), &table.data.labels);
         TypeMismatch::check(&target.name, &target.data_type, labels.data_type())?;
         if target.is_classes() != labels.is_classes() {
-            let (trained, found) = (target.data_type.clone(), labels.data_type().clone());
-            return Err(TypeMismatch { column: target.name.clone(), trained, found }.into());
+            return Err(TypeMismatch::new(&target.name, &target.data_type, labels.data_type()).into());
         }
         let findings = table.ask(&Audit(None), progress)?;
         let mut targets: Extent = model.tree().nodes().iter().filter_map(mean).collect();
@@ -201,6 +200,6 @@ fn route(data: &Dataset, router: &Router, tested: &[usize], kept: Option<&Boolea
 fn mean(node: &Node) -> Option<f64> {
     match node.outcome {
         Outcome::Numbers { mean, .. } => Some(mean),
-        Outcome::Classes(_) => None,
+        _ => None,
     }
 }

@@ -108,6 +108,7 @@ pub fn route(model: &Model, split: &Split, value: Option<f64>) -> usize {
         Test::IsKnown => 0,
         Test::Subset(sides) => sides.iter().position(|side| side.iter().any(is_value)).unwrap(),
         Test::Multiway(levels) => levels.iter().position(is_value).unwrap(),
+        other => panic!("{other:?} is not known"),
     }
 }
 
@@ -289,6 +290,7 @@ impl<'a> Oracle<'a> {
                     assert_close(found.get(&class).copied().unwrap_or(0.0), expected, weight);
                 }
             }
+            other => panic!("{other:?} is not known"),
         }
     }
 }

@@ -54,7 +54,7 @@ impl<'a> Observer<'a> {
 
     /// The block holds the model's features, then its targets, then any weights.
     pub(crate) fn observe(&self, mut block: Block) -> Result<Observed, Error> {
-        let Routes { nodes, blends, estimates, drift_counts } = self.binding.route(&mut block)?;
+        let Routes { nodes, blends, estimates, drift_counts, .. } = self.binding.route(&mut block)?;
         let pieces = &block.pieces[self.features..];
         let targets = self.classes.iter().zip(pieces).map(|(classes, target)| match classes {
             Some(classes) => {

@@ -249,7 +249,7 @@ impl Job {
             .map_or(Ok(None), |bags| bags.assess(&model, progress))
             .map_err(|cause| Error::training(&file, cause))?;
         let model = out_of_bag.iter().fold(model, |model, rows| model.with_importances(&rows.importances));
-        let ModelSize { nodes, leaves, depth } = model.size();
+        let ModelSize { nodes, leaves, depth, .. } = model.size();
         notes.extend(fit.notes);
         if model.algorithm() == Algorithm::Auto && model.features().is_empty() && !columns.is_empty() {
             notes.push("no split holds up, so the model does no better than a constant".to_owned());

@@ -24,7 +24,7 @@ pub struct OutOfBagReport {
 impl OutOfBagReport {
     /// There is none if every tree drew every row.
     pub(super) fn new(model: &Model, rows: &OutOfBag, weighting: Option<&Weighting>) -> Option<Self> {
-        let OutOfBag { estimates, truths, weights, importances } = rows.clone();
+        let OutOfBag { estimates, truths, weights, importances, .. } = rows.clone();
         let mut scorer = Scorer::new(model, "", weighting);
         scorer.add(Observed::estimated(estimates, truths, weights)).ok()?;
         Some(Self { evaluation: scorer.finish().ok()?, importances: ranked(model, importances) })
