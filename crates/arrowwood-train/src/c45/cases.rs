@@ -144,7 +144,7 @@ impl C45<'_> {
     ) -> Vec<Portion> {
         let column = &columns[columns.partition_point(|column| (column.feature as usize) < feature)];
         let missing = self.features[feature].cardinality() as u32;
-        let (branches, shared) = with_codes!(StoredCodes, &column.codes, codes => match CodeTest::of(test) {
+        let (branches, shared) = with_codes!( &column.codes, codes => match CodeTest::of(test) {
             CodeTest::UpTo(rank) => group_cases(codes, cases, 2, |code| (code != missing).then_some(usize::from(code > rank))),
             CodeTest::Subset(sides) => group_cases(codes, cases, 2, |code| sides.iter().position(|side| side.binary_search(&code).is_ok())),
             CodeTest::ByLevel => {

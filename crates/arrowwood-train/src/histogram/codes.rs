@@ -1,22 +1,24 @@
 //! Slices of codes, at whichever width the column has.
 
-/// A run of one column's codes, which a node may reorder.
-pub(crate) enum Codes<'a> {
-    U8(&'a mut [u8]),
-    U16(&'a mut [u16]),
-    U32(&'a mut [u32]),
+/// Codes of one, two or four bytes, however they are held.
+pub(crate) enum ByWidth<A, B, C> {
+    U8(A),
+    U16(B),
+    U32(C),
 }
+
+/// A run of one column's codes, which a node may reorder.
+pub(crate) type Codes<'a> = ByWidth<&'a mut [u8], &'a mut [u16], &'a mut [u32]>;
+/// All of one column's codes, which nodes borrow.
+pub(crate) type StoredCodes = ByWidth<Vec<u8>, Vec<u16>, Vec<u32>>;
 
 /// Evaluates an expression with `$slice` bound to the codes, at their own width.
 macro_rules! with_codes {
     ($codes:expr, $slice:ident => $body:expr) => {
-        $crate::histogram::with_codes!(Codes, $codes, $slice => $body)
-    };
-    ($owner:ident, $codes:expr, $slice:ident => $body:expr) => {
         match $codes {
-            $crate::histogram::$owner::U8($slice) => $body,
-            $crate::histogram::$owner::U16($slice) => $body,
-            $crate::histogram::$owner::U32($slice) => $body,
+            $crate::histogram::ByWidth::U8($slice) => $body,
+            $crate::histogram::ByWidth::U16($slice) => $body,
+            $crate::histogram::ByWidth::U32($slice) => $body,
         }
     };
 }

@@ -23,7 +23,7 @@ use arrowwood_count::{CodeSet, Kernel, Scratch};
 
 use crate::parallel::Parallelism;
 
-pub(crate) use codes::{Codes, with_codes};
+pub(crate) use codes::{ByWidth, Codes, with_codes};
 pub(crate) use count::CountBuffers;
 pub(crate) use statistics::ColumnStatistics;
 
@@ -31,7 +31,7 @@ pub(crate) use feature::{Channels, Group, Histogram, HistogramBuffers};
 pub(crate) use fetch::FeatureSource;
 pub(crate) use labels::{NodeLabels, Run, Targets};
 pub(crate) use multi_target::{MultiTarget, TargetValues, runs};
-pub(crate) use store::{Store, StoredCodes, StoredColumn, TargetColumn, group};
+pub(crate) use store::{Store, StoredColumn, TargetColumn, group};
 pub(crate) use weights::{WeightScale, weight_classes};
 
 /// A column keeps a histogram with a cell for every code and channel while it has at most this many cells a row.

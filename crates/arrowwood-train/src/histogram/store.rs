@@ -4,6 +4,7 @@ use arrow::buffer::BooleanBuffer;
 use arrowwood_count::{Element, Grouping, Kernel, Scratch};
 use rayon::prelude::*;
 
+use super::codes::StoredCodes;
 use super::labels::placed;
 use super::weights::quantise;
 use super::{Codes, NodeColumn, NodeLabels, Rows, Run};
@@ -40,12 +41,6 @@ pub(crate) struct StoredColumn {
     slots: u32,
     missing: u32,
     pub codes: StoredCodes,
-}
-
-pub(crate) enum StoredCodes {
-    U8(Vec<u8>),
-    U16(Vec<u16>),
-    U32(Vec<u32>),
 }
 
 impl StoredColumn {
