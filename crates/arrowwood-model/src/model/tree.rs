@@ -170,16 +170,19 @@ impl Tree {
     }
 
     /// The nodes, to be changed in ways that keep the order of the tree.
+    #[doc(hidden)]
     pub fn nodes_mut(&mut self) -> &mut [Node] {
         &mut self.nodes
     }
 
     /// Gives up the nodes, root first.
+    #[doc(hidden)]
     pub fn into_nodes(self) -> Vec<Node> {
         self.nodes
     }
 
     /// The splits, in node order.
+    #[doc(hidden)]
     pub fn splits_mut(&mut self) -> impl Iterator<Item = &mut Split> {
         self.nodes.iter_mut().filter_map(|node| node.split.as_deref_mut())
     }
@@ -248,6 +251,7 @@ impl Default for Node {
 impl Node {
     /// A leaf with these class weights, by ascending class.
     #[inline]
+    #[doc(hidden)]
     pub fn of_classes(weights: Vec<(u32, f64)>) -> Self {
         Self::leaf(weights.iter().fold(0.0, |total, &(_, weight)| total + weight), Outcome::Classes(weights))
     }
@@ -267,12 +271,14 @@ impl Node {
 
     /// An inner node whose weight and outcome are left to [`Tree::sum_up_branches`].
     #[inline]
+    #[doc(hidden)]
     pub fn of_split(split: Split) -> Self {
         Self { split: Some(Box::new(split)), ..Self::default() }
     }
 
     /// A node with no split.
     #[inline]
+    #[doc(hidden)]
     pub fn leaf(weight: f64, outcome: Outcome) -> Self {
         Self { weight, outcome, split: None, estimate: None }
     }
