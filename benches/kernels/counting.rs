@@ -26,7 +26,7 @@ pub fn bench(criterion: &mut Criterion) {
         for rows in [512, 1024, CELLS] {
             sum(criterion, rows, slots, skew);
         }
-        sum_lanes(criterion, slots, skew);
+        sum_channels(criterion, slots, skew);
     }
 }
 
@@ -60,7 +60,7 @@ fn sum(criterion: &mut Criterion, rows: usize, slots: usize, skew: f64) {
     });
 }
 
-fn sum_lanes(criterion: &mut Criterion, slots: usize, skew: f64) {
+fn sum_channels(criterion: &mut Criterion, slots: usize, skew: f64) {
     const ROWS: usize = 2048;
     const COLUMNS: usize = 20;
     let cells = codes::<u8>(ROWS * COLUMNS, slots, skew);
@@ -68,8 +68,8 @@ fn sum_lanes(criterion: &mut Criterion, slots: usize, skew: f64) {
     let aligned = words.as_ptr().align_offset(size_of::<[i64; 4]>());
     let (tables, _) = words[aligned..].as_chunks_mut();
     let mut columns: Vec<_> = cells.chunks(ROWS).zip(tables.chunks_mut(slots)).collect();
-    compare(criterion, "sum_lanes", &format!("{slots} slots"), cells.len(), |kernel| match kernel {
-        Some(kernel) => kernel.sum_lanes(&mut columns, &amounts),
+    compare(criterion, "sum_channels", &format!("{slots} slots"), cells.len(), |kernel| match kernel {
+        Some(kernel) => kernel.sum_channels(&mut columns, &amounts),
         None => {
             for (column, sums) in black_box(&mut columns) {
                 for (&code, amount) in column.iter().zip(&amounts) {

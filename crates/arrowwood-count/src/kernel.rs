@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use crate::backend::scalar::{self, LaneColumn};
+use crate::backend::scalar::{self, ChannelColumn};
 #[cfg(target_arch = "x86_64")]
 use crate::backend::{avx2, avx512};
 use crate::{Code, CodeSet, CodeSlice, Element, Mask, Scratch};
@@ -188,8 +188,8 @@ impl Kernel {
     ///
     /// # Panics
     /// If a column has fewer codes than there are amounts.
-    pub fn sum_lanes<C: Code>(self, columns: &mut [LaneColumn<C>], amounts: &[[i64; 4]]) {
-        dispatch!(self, sum_lanes(columns, amounts));
+    pub fn sum_channels<C: Code>(self, columns: &mut [ChannelColumn<C>], amounts: &[[i64; 4]]) {
+        dispatch!(self, sum_channels(columns, amounts));
     }
 
     /// Overwrites `mask`, so that bit `i` says whether `codes[i]` is in `set`.

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | Count Arrow dictionary arrays against a class | [`dictionary_tables`] |
 //! | Count slices of codes against a class | [`class_tables`], [`ClassCounter`] |
-//! | Count or add up rows that are grouped already | [`Kernel::histogram`], [`Kernel::sum`], [`Kernel::sum_lanes`] |
+//! | Count or add up rows that are grouped already | [`Kernel::histogram`], [`Kernel::sum`], [`Kernel::sum_channels`] |
 //! | Find the rows that hold certain codes | [`Kernel::select`], [`Kernel::positions`] |
 //! | Move rows into two groups, or many | [`Kernel::partition`], [`Grouping`] |
 //! | Decode stored codes | [`Kernel::decode_runs`], [`Kernel::spread`], [`Kernel::translate`] |

@@ -1,8 +1,8 @@
 //! The words beside a branch or a node, in outlines and pictures.
 
 use arrow::datatypes::DataType;
+use arrowwood_model::{Feature, Missing, Model, Node, Split, Test, Tree};
 use arrowwood_table::Value;
-use arrowwood_tree::{Feature, Missing, Model, Node, Split, Test, Tree};
 
 use crate::sample::Sample;
 use crate::words::{amount, count, label, name, percent, rounded, size};
@@ -35,6 +35,7 @@ pub(crate) fn branch(model: &Model, split: &Split, position: usize, detail: Deta
         Test::IsKnown => (position == 0).then(|| "is not missing".to_owned()),
         Test::Subset(sides) => membership(&sides[position]),
         Test::Multiway(levels) => membership(levels.get(position..=position).unwrap_or(&[])),
+        other => unreachable!("the exports know every test, but not {other:?}"),
     };
     match (test, split.missing) {
         (None, _) => format!("{column} is missing"),

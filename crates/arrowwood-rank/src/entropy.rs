@@ -4,8 +4,8 @@
 //! class-by-value table, from which every entropy follows.
 
 use arrowwood_measure::{Unit, self_information};
+use arrowwood_model::{Number, Scalar};
 use arrowwood_table::{Block, ColumnSlice};
-use arrowwood_tree::{Number, Scalar};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;

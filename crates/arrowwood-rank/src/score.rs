@@ -5,8 +5,8 @@
 
 use arrowwood_io::number_among;
 use arrowwood_measure::{Sample, Unit, expected_gain, expected_variance_explained};
+use arrowwood_model::{Number, Scalar};
 use arrowwood_table::{Kind, Value};
-use arrowwood_tree::{Number, Scalar};
 
 use crate::binning::Cuts;
 use crate::outliers::{Uncapped, segment_chance};

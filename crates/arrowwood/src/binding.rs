@@ -2,8 +2,8 @@
 
 use arrow::datatypes::DataType;
 use arrowwood_io::Source;
+use arrowwood_model::{Model, Router, Routes, TypeMismatch};
 use arrowwood_table::{Block, conversion, value_type};
-use arrowwood_tree::{Model, Router, Routes, TypeMismatch};
 
 use crate::Error;
 use crate::columns::{all_needed, needed};

@@ -2,8 +2,8 @@
 
 use arrow::datatypes::{DataType, Field};
 use arrowwood_io::{Expected, Source};
+use arrowwood_model::{Model, Target};
 use arrowwood_table::{Place, array_of, is_numeric, value_type};
-use arrowwood_tree::{Model, Target};
 use hashbrown::HashSet;
 
 use crate::Error;

@@ -54,6 +54,10 @@ pub use arrowwood_export::{
 pub use arrowwood_io::{Condition, CsvOptions, DateOrder, DecimalMark, Delimiter, Encoding};
 pub use arrowwood_measure as measure;
 pub use arrowwood_measure::Unit;
+pub use arrowwood_model::{
+    Algorithm, Criterion, CurvePoint, Drift, Estimates, Feature, FileError, Missing, Model, ModelSize, Node,
+    Number, Outcome, PathStep, Scalar, Split, Target, Test, Tree, Tuning, TypeMismatch, Validation,
+};
 pub use arrowwood_rank::{
     Binning, ClassMeasures, Entropy, Error as RankError, FeatureMeasures, FeatureScore, Measure, Note,
     NumberMeasures, Overflow, Pair, Ranking, Scoring, Selection, TargetMeasures, ValueEntropy,
@@ -61,11 +65,9 @@ pub use arrowwood_rank::{
 pub use arrowwood_table::{
     Cancellation, Error as ReadError, Kind, Place, Progress, TypeConflict, Value, limits,
 };
-pub use arrowwood_tree::{
-    Algorithm, Bootstrap, CategoricalSplit, ClassWeight, Criterion, CurvePoint, Departure,
-    Error as TrainError, Estimates, Feature, FileError, MaxFeatures, Missing, Model, ModelSize, Node, Number,
-    Options, OutOfBag, Outcome, Outlier, Outliers, PathStep, PruneOptions, Pruning, Scalar, Split, Surprise,
-    Target, Test, Tree, Tuning, TypeMismatch, Validation,
+pub use arrowwood_train::{
+    Bootstrap, CategoricalSplit, ClassWeight, Error as TrainError, ForestMode, MaxFeatures, Options,
+    OutOfBag, Outlier, Outliers, PruneOptions, Pruning,
 };
 
 pub use bench::{BenchTable, Benchmark, Rate, Run, Stage, bench};

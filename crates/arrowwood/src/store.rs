@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use arrowwood_io::{is_url, local_path, shown_path};
-use arrowwood_tree::{Model, Node};
+use arrowwood_model::{Model, Node};
 
 use crate::rank::MemoryBudget;
 use crate::{Data, Error, OutputFile};

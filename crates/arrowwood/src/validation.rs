@@ -1,8 +1,9 @@
 //! Reading the tables that pruning and tuning validate on.
 
 use arrowwood_io::{Expected, ReadOptions, Request, same_name};
+use arrowwood_model::TypeMismatch;
 use arrowwood_table::Progress;
-use arrowwood_tree::{TrainingSet, TypeMismatch};
+use arrowwood_train::TrainingSet;
 
 use crate::binding::{Misfit, match_classes};
 use crate::columns::all_needed;

@@ -13,14 +13,14 @@ const STRIPES: usize = 4;
 /// Below this many rows, clearing and folding the stripes costs more than they save.
 const STRIPED_MIN_ROWS: usize = 1024;
 
-/// The fewest columns that [`sum_lanes`] takes in turns, so that one's repeated code doesn't hold up the others.
+/// The fewest columns that [`sum_channels`] takes in turns, so that one's repeated code doesn't hold up the others.
 const INTERLEAVED_COLUMNS: usize = 8;
 
 /// The rows in each turn, whose amounts stay in registers.
 const LANE_STEP: usize = 8;
 
-/// One column of [`sum_lanes`]: its codes, and the sums for each.
-pub(crate) type LaneColumn<'a, C> = (&'a [C], &'a mut [[i64; 4]]);
+/// One column of [`sum_channels`]: its codes, and the sums for each.
+pub(crate) type ChannelColumn<'a, C> = (&'a [C], &'a mut [[i64; 4]]);
 
 #[inline]
 pub(crate) fn histogram<C: Code>(codes: &[C], counts: &mut [u32]) {
@@ -91,7 +91,7 @@ fn sum_striped<const SLOTS: usize>(codes: &[u8], amounts: &[i64], sums: &mut [i6
 
 /// Always inlined, so that each back end compiles the four lanes to its own widest addition.
 #[inline(always)]
-pub(crate) fn sum_lanes<C: Code>(columns: &mut [LaneColumn<C>], amounts: &[[i64; 4]]) {
+pub(crate) fn sum_channels<C: Code>(columns: &mut [ChannelColumn<C>], amounts: &[[i64; 4]]) {
     let (steps, rest) = amounts.as_chunks::<LANE_STEP>();
     // A column or two left over would have none to take turns with.
     let groups = (columns.len() / INTERLEAVED_COLUMNS).max(1);

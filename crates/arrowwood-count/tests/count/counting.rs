@@ -62,7 +62,7 @@ fn check_sums<C: TestCode>() {
             let mut tables: Vec<_> = slots.iter().map(|&slots| vec![[7; 4]; slots]).collect();
             let mut pairs: Vec<_> =
                 columns.iter().zip(&mut tables).map(|(codes, sums)| (&codes[..], &mut sums[..])).collect();
-            kernel.sum_lanes(&mut pairs, &amounts);
+            kernel.sum_channels(&mut pairs, &amounts);
             for (codes, table) in columns.iter().zip(&tables) {
                 for at in 0..4 {
                     let expected = naive_sums(codes, lane(at), table.len());

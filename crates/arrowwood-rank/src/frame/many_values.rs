@@ -7,8 +7,9 @@
 use std::cmp::Ordering;
 
 use arrowwood_count::{CodeSet, Kernel};
+use arrowwood_model::{Outcome, Scalar};
 use arrowwood_table::{Bins, Codes, Column};
-use arrowwood_tree::{Cut, Dataset, Outcome, Scalar, best_cuts};
+use arrowwood_train::{Cut, Dataset, best_cuts};
 use hashbrown::HashSet;
 
 use super::{Frame, Levels, RUN_ROWS};
@@ -125,7 +126,7 @@ impl Frame<'_> {
             for (level, node) in (MISSING..).zip([missing, below, above]) {
                 let (classes, mean) = match node.outcome {
                     Outcome::Classes(classes) => (classes, 0.0),
-                    Outcome::Numbers { mean, .. } => (vec![(0, node.weight)], mean),
+                    _ => (vec![(0, node.weight)], node.value().unwrap_or_default()),
                 };
                 let held = classes.into_iter().filter(|class| class.1 > 0.0);
                 cells.extend(held.map(|(class, weight)| (level, class, weight)));

@@ -11,8 +11,9 @@ use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use arrowwood_count::Kernel;
+use arrowwood_model::Algorithm;
 use arrowwood_table::Progress;
-use arrowwood_tree::{Algorithm, BenchRoot, BenchRows, Dataset, Labels, Options, check_frequencies};
+use arrowwood_train::{BenchRoot, BenchRows, Dataset, Labels, Options, check_frequencies};
 use rayon::ThreadPoolBuilder;
 
 use self::machine::{Memory, processor};
@@ -162,7 +163,7 @@ impl<'a> Work<'a> {
             min_leaf: Some(MIN_LEAF),
             ..Options::default()
         };
-        arrowwood_tree::train(self.data.clone(), &options, &Progress::default())
+        arrowwood_train::train(self.data.clone(), &options, &Progress::default())
             .map_err(|cause| Error::training(&self.file, cause))
     }
 

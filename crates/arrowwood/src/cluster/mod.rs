@@ -16,7 +16,7 @@ use std::time::Instant;
 
 use arrowwood_io::Scheme;
 use arrowwood_table::Progress;
-use arrowwood_tree::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
+use arrowwood_train::{Chunked, Cluster, MemoryLimit, TrainingSet, join};
 
 pub(crate) use self::distributed::DistributedTable;
 use self::order::{Order, Scan};
@@ -78,7 +78,7 @@ pub fn train(
         (options.screen, "screening"),
     ];
     if let Some((_, setting)) = local.into_iter().find(|&(is_given, _)| is_given) {
-        return Err(Error::Options(arrowwood_tree::Error::NeedsMemory { setting }));
+        return Err(Error::Options(arrowwood_train::Error::NeedsMemory { setting }));
     }
     let (output, trees) = (options.check(&data)?, data.memory_limit().max(default_limit()));
 

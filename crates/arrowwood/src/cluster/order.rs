@@ -35,7 +35,7 @@ pub(super) enum Order<'a> {
         partitions_each: usize,
     },
     CountKeys,
-    /// This order and those below are passed on to an [`arrowwood_tree::Worker`].
+    /// This order and those below are passed on to an [`arrowwood_train::Worker`].
     Answer(#[serde(with = "serde_bytes")] &'a [u8]),
     Scatter(#[serde(with = "serde_bytes")] &'a [u8]),
     Grow(#[serde(with = "serde_bytes")] &'a [u8]),

@@ -6,7 +6,7 @@ use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use arrowwood_io::{STANDARD_INPUT, files_of, is_url, local_path, shown_path};
-use arrowwood_tree::Model;
+use arrowwood_model::Model;
 use same_file::Handle;
 
 use super::draft::Draft;

@@ -7,7 +7,7 @@ use arrow::datatypes::SchemaRef;
 use arrowwood_io::{Expected, ReadOptions, Source};
 use arrowwood_rank::{Binning, ColumnSpec, Counter, Ranking, Scoring, TargetSpec, binned};
 use arrowwood_table::{Block, Column, Kind, Progress, value_type};
-use arrowwood_tree::Labels;
+use arrowwood_train::Labels;
 
 use super::budget::{MemoryBudget, cell_bytes, work_bytes};
 use super::local::count;

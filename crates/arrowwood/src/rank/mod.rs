@@ -10,7 +10,7 @@ mod screen;
 use arrowwood_io::ReadOptions;
 use arrowwood_rank::{Ranking, Scoring};
 use arrowwood_table::Progress;
-use arrowwood_tree::{Outlier, Outliers};
+use arrowwood_train::{Outlier, Outliers};
 
 pub(crate) use self::budget::MemoryBudget;
 pub use self::counts::{Counts, counts, counts_in_bins};

@@ -3,7 +3,7 @@
 use arrowwood_io::{Request, Source, Survey};
 use arrowwood_rank::{ColumnSpec, TargetSpec};
 use arrowwood_table::{Column, Kind, Place, Progress};
-use arrowwood_tree::{Labels, Numbers};
+use arrowwood_train::{Labels, Numbers};
 
 use crate::columns::require_numbers;
 use crate::train::{Plan, labels, suits, surveyed_task};

@@ -2,8 +2,9 @@
 
 use arrow::datatypes::{DataType, FieldRef};
 use arrowwood_io::{Condition, Request, Scheme, Source, Survey};
+use arrowwood_model::Algorithm;
 use arrowwood_table::{Kind, Progress, value_type};
-use arrowwood_tree::{Algorithm, Chunked, Dataset, MemoryLimit, Numbers, Options, TrainingSet};
+use arrowwood_train::{Chunked, Dataset, MemoryLimit, Numbers, Options, TrainingSet};
 
 use super::target::{guess, suits};
 use super::{Plan, Task, labels};

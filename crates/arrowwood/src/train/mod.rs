@@ -12,8 +12,9 @@ use std::time::Instant;
 
 use arrow::datatypes::DataType;
 use arrowwood_io::{Expected, ReadOptions};
+use arrowwood_model::{Algorithm, Model, ModelSize};
 use arrowwood_table::{Column, Progress};
-use arrowwood_tree::{Algorithm, Dataset, Labels, Model, ModelSize, Options, OutOfBag, TrainingSet};
+use arrowwood_train::{Dataset, Labels, Options, OutOfBag, TrainingSet};
 
 pub(crate) use columns::Plan;
 use holdout::Holdout;
@@ -118,7 +119,7 @@ impl TrainOptions {
     /// Finds the mistakes that can be found before any long work, and returns the file to save to.
     pub(crate) fn check(&self, data: &Data) -> Result<Option<OutputFile>, Error> {
         self.tree
-            .validate_departure(self.targets().count(), self.validation.is_some())
+            .validate_forest_mode(self.targets().count(), self.validation.is_some())
             .map_err(Error::Options)?;
         self.tree.validate().map_err(Error::Options)?;
         self.holdout().map(Holdout::check).transpose()?;
@@ -237,7 +238,7 @@ impl Job {
         let validation = validation.transpose()?;
         let read = start.elapsed().as_secs_f64();
 
-        let fit = arrowwood_tree::train_with_validation(rows, validation, &options.tree, progress)
+        let fit = arrowwood_train::train_with_validation(rows, validation, &options.tree, progress)
             .map_err(|cause| Error::training(&file, cause))?;
         let grow = start.elapsed().as_secs_f64() - read;
         let targets = [(&plan.target, plan.is_derived)]
@@ -251,8 +252,8 @@ impl Job {
         let out_of_bag = bags
             .map_or(Ok(None), |bags| bags.assess(&model, progress))
             .map_err(|cause| Error::training(&file, cause))?;
-        let model = out_of_bag.iter().fold(model, Model::with_importances);
-        let ModelSize { nodes, leaves, depth } = model.size();
+        let model = out_of_bag.iter().fold(model, |model, rows| model.with_importances(&rows.importances));
+        let ModelSize { nodes, leaves, depth, .. } = model.size();
         notes.extend(fit.notes);
         if model.algorithm() == Algorithm::Auto && model.features().is_empty() && !columns.is_empty() {
             notes.push("no split holds up, so the model does no better than a constant".to_owned());

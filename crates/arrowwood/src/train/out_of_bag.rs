@@ -1,6 +1,7 @@
 //! A forest's scores on its own training rows, each predicted by the trees that did not draw it.
 
-use arrowwood_tree::{Model, OutOfBag};
+use arrowwood_model::Model;
+use arrowwood_train::OutOfBag;
 use serde::Serialize;
 
 use super::report::{as_map, ranked};
@@ -24,7 +25,7 @@ pub struct OutOfBagReport {
 impl OutOfBagReport {
     /// There is none if every tree drew every row.
     pub(super) fn new(model: &Model, rows: &OutOfBag, weighting: Option<&Weighting>) -> Option<Self> {
-        let OutOfBag { estimates, truths, weights, importances } = rows.clone();
+        let OutOfBag { estimates, truths, weights, importances, .. } = rows.clone();
         let mut scorer = Scorer::new(model, "", weighting);
         scorer.add(Observed::estimated(estimates, truths, weights)).ok()?;
         Some(Self { evaluation: scorer.finish().ok()?, importances: ranked(model, importances) })

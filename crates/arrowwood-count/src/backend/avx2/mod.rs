@@ -10,7 +10,7 @@ pub(crate) use histogram::histogram_bytes;
 pub(crate) use partition::partition;
 pub(crate) use select::{positions, select};
 
-use super::scalar::{self, LaneColumn};
+use super::scalar::{self, ChannelColumn};
 use crate::Code;
 
 /// The bytes in a vector.
@@ -25,8 +25,8 @@ pub(crate) fn is_supported() -> bool {
 }
 
 #[target_feature(enable = "avx2")]
-pub(crate) fn sum_lanes<C: Code>(columns: &mut [LaneColumn<C>], amounts: &[[i64; 4]]) {
-    scalar::sum_lanes(columns, amounts);
+pub(crate) fn sum_channels<C: Code>(columns: &mut [ChannelColumn<C>], amounts: &[[i64; 4]]) {
+    scalar::sum_channels(columns, amounts);
 }
 
 #[inline]

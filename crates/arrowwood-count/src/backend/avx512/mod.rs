@@ -11,7 +11,7 @@ pub(crate) use partition::{partition, partition_copy};
 pub(crate) use select::{positions, select};
 
 // A row's four lanes fill only half of a wider vector.
-pub(crate) use super::avx2::sum_lanes;
+pub(crate) use super::avx2::sum_channels;
 use crate::mask::low_bits;
 
 /// The bytes in a vector.

@@ -1,9 +1,0 @@
-//! The builder against independent oracles.
-
-mod auto;
-mod brute_force;
-mod c45;
-mod forest;
-mod growth;
-mod pruning;
-mod sample;
