@@ -103,7 +103,7 @@ fn figures(scores: &Scores) -> Vec<(&'static str, String)> {
                 ("R²", figure(scores.r2)),
             ]
         }
-        Scores::Several { .. } => Vec::new(),
+        _ => Vec::new(),
     }
 }
 

@@ -33,6 +33,7 @@ pub use text::outline;
 /// A way to write a model out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ExportFormat {
     /// An indented outline, for people.
     #[default]

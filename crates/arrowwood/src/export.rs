@@ -63,6 +63,7 @@ pub fn export(
         ExportFormat::Dot => arrowwood_export::dot(model, max_depth),
         ExportFormat::Svg => arrowwood_export::svg(model, max_depth),
         ExportFormat::Html => arrowwood_export::html(model, max_depth, results.as_ref()),
+        _ => unreachable!("every format has its arm"),
     };
     Ok(Exported { text, notes })
 }

@@ -12,6 +12,7 @@ const FEW_DEGREES: [f64; 4] = [12.706_205, 4.302_653, 3.182_446, 2.776_445];
 
 /// A rule's figures on one table. Row weights count, but class weights don't.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Figures {
     /// The rows that fit the rule, or their weight if they are `weighted`.
     pub rows: Number,

@@ -20,6 +20,7 @@ use crate::{Dialect, ExportError, Recount, caption, find_class};
 
 /// A model's rules. It displays as `arrowwood rules` prints it, and serialises as `--json` does.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Rules {
     /// The column that the rules predict.
     pub target: String,
@@ -33,6 +34,7 @@ pub struct Rules {
 
 /// One segment of the rows, and what the tree says of it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Rule {
     /// The `leaf` that prediction gives to these rows.
     pub leaf: usize,
@@ -62,6 +64,7 @@ pub struct Rule {
 /// Why a rule's rows end where they do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum RuleKind {
     /// They reach a leaf.
     Leaf,

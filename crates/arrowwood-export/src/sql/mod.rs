@@ -18,6 +18,7 @@ use crate::{ExportError, find_class};
 
 /// What a SQL expression computes. It parses from `prediction`, `leaf` or `proba:CLASS`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SqlOutput {
     /// The class or number.
     #[default]

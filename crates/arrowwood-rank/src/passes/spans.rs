@@ -49,7 +49,7 @@ pub(super) struct BucketCounter<'a> {
     /// Where each span starts and ends, so that a key is inside one if it has passed an odd number.
     edges: Vec<u64>,
     buckets_each: usize,
-    rulers: Vec<EqualWidthBins>,
+    dividers: Vec<EqualWidthBins>,
     /// Each span's buckets in turn.
     buckets: Vec<Bucket>,
     /// The rows of the spans that have few.
@@ -59,13 +59,14 @@ pub(super) struct BucketCounter<'a> {
 impl<'a> BucketCounter<'a> {
     pub fn new(spans: &'a [Bucket]) -> Self {
         let bits = (BUCKETS / spans.len().max(1)).ilog2();
-        let rulers = spans.iter().map(|span| EqualWidthBins::new(span.least, span.greatest, bits)).collect();
+        let dividers =
+            spans.iter().map(|span| EqualWidthBins::new(span.least, span.greatest, bits)).collect();
         let edges = spans
             .iter()
             .flat_map(|span| [Some(span.least), span.greatest.checked_add(1)])
             .flatten()
             .collect();
-        Self { spans, edges, buckets_each: 1 << bits, rulers, buckets: Vec::new(), rows: Vec::new() }
+        Self { spans, edges, buckets_each: 1 << bits, dividers, buckets: Vec::new(), rows: Vec::new() }
     }
 
     /// Adds some rows, which are one unit each unless `units` says otherwise.
@@ -87,19 +88,19 @@ impl<'a> BucketCounter<'a> {
             if span.rows <= self.buckets_each as u64 {
                 self.rows.push(row);
             } else {
-                self.buckets[index * self.buckets_each + self.rulers[index].bin(key)].add(row);
+                self.buckets[index * self.buckets_each + self.dividers[index].bin(key)].add(row);
             }
         }
     }
 
     /// The buckets that have rows, in order.
     pub fn finish(mut self) -> Vec<Bucket> {
-        for ((span, ruler), buckets) in
-            self.spans.iter().zip(&self.rulers).zip(self.buckets.chunks(self.buckets_each))
+        for ((span, divider), buckets) in
+            self.spans.iter().zip(&self.dividers).zip(self.buckets.chunks(self.buckets_each))
         {
             let held = buckets.iter().zip(0..).filter(|(bucket, _)| bucket.rows > 0);
             self.rows.extend(held.map(|(bucket, index)| Bucket {
-                label: ruler.last_key(index).min(span.greatest),
+                label: divider.last_key(index).min(span.greatest),
                 ..*bucket
             }));
         }

@@ -83,8 +83,8 @@ impl Shuffle for Finish {
             (self.router.prepare(&chunks.columns().features, 0..partitions.len()), WorkspacePool::default());
         chunks.for_each_whole(
             |feature| prepared.need(feature, Need::Nothing),
-            |part, strips| {
-                let mut keys = vec![self.partitions.len() as u32; strips.rows()];
+            |part, buffers| {
+                let mut keys = vec![self.partitions.len() as u32; buffers.rows()];
                 let (features, mut store) = prepared.store(part.data.into_owned(), true);
                 let arrive = |place, rows: Rows| {
                     rows.ids.iter().for_each(|&row| keys[row as usize] = partitions[place])
@@ -93,7 +93,7 @@ impl Shuffle for Finish {
                     prepared.descend(&features, store.root(), &mut Parallelism::Serial(workspace), arrive)
                 });
                 let grouping = group(keys.into_iter().map(|key| key as usize), self.partitions.len());
-                strips
+                buffers
                     .divide(&grouping, self.partitions.len())
                     .try_for_each(|(partition, chunk)| sink(partition, chunk))
             },

@@ -100,8 +100,8 @@ impl Task for RefineBins {
         fold_nodes(&self.router, shard, &needs, |place, rows, features, parts: &mut Vec<RefinedBin>| {
             let requests = &self.requests[place];
             if parts.is_empty() {
-                parts.extend(requests.iter().map(|(request, ruler)| {
-                    let count = ruler.bin(request.high) + 1;
+                parts.extend(requests.iter().map(|(request, divider)| {
+                    let count = divider.bin(request.high) + 1;
                     RefinedBin {
                         histogram: vec![0; count * rows.labels.channels()],
                         keys: vec![KeyExtent::default(); count],
@@ -134,10 +134,10 @@ fn add_to_parts(
     let (positions, keys): (Vec<_>, Vec<_>) = rows.keys_in(requests[0].0.feature, feature, &opened).unzip();
     for ((position, channel), key) in rows.labels.with_channels(positions.into_iter()).zip(keys) {
         let index = requests.partition_point(|(request, _)| request.high < key);
-        let Some((_, ruler)) = requests.get(index).filter(|(request, _)| request.low <= key) else {
+        let Some((_, divider)) = requests.get(index).filter(|(request, _)| request.low <= key) else {
             continue;
         };
-        let (RefinedBin { histogram, keys }, part) = (&mut parts[index], ruler.bin(key));
+        let (RefinedBin { histogram, keys }, part) = (&mut parts[index], divider.bin(key));
         keys[part].merge(KeyExtent(key, key));
         let cells = &mut histogram[part * channels..][..channels];
         rows.labels.with_row(position as usize, channel, |row| {

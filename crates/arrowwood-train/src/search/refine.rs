@@ -31,7 +31,7 @@ struct BucketParts<'a, S> {
     channels: usize,
     first: usize,
     code: u8,
-    ruler: EqualWidthBins,
+    divider: EqualWidthBins,
     hopeful: &'a mut Vec<(usize, Stretch<S>)>,
 }
 
@@ -42,7 +42,7 @@ impl<S: Channels> Sequence<S> for BucketParts<'_, S> {
         let middle = range.start.midpoint(range.end);
         let cells = &self.cells[range.start * self.channels..middle * self.channels];
         cells.chunks_exact(self.channels).for_each(|cells| Group::Dense(cells).add_to(sums, 1));
-        let last = self.ruler.last_key(middle - 1 - self.first);
+        let last = self.divider.last_key(middle - 1 - self.first);
         Some((middle, CodeCut { code: self.code.into(), key: Some(last) }))
     }
 
@@ -51,7 +51,7 @@ impl<S: Channels> Sequence<S> for BucketParts<'_, S> {
     }
 
     fn defer(&mut self, part: usize, stretch: Stretch<S>) {
-        if !self.ruler.is_finest() {
+        if !self.divider.is_finest() {
             self.hopeful.push((part, stretch));
         }
     }
@@ -75,16 +75,16 @@ impl<S: Channels> Reopened<'_, S> {
             let (low, high) = &mut extents[bucket as usize];
             (*low, *high) = (key.min(*low), key.max(*high));
         }
-        let rulers: Vec<_> =
+        let dividers: Vec<_> =
             extents.iter().map(|&(low, high)| EqualWidthBins::new(low, high, bits)).collect();
 
-        let mut cells = vec![0; (rulers.len() << bits) * channels];
+        let mut cells = vec![0; (dividers.len() << bits) * channels];
         for (&(key, row), bucket) in self.items.iter().zip(self.buckets.iter_mut()) {
-            *bucket = (*bucket << bits) + rulers[*bucket as usize].bin(key) as u32;
+            *bucket = (*bucket << bits) + dividers[*bucket as usize].bin(key) as u32;
             add(node, row, &mut cells[*bucket as usize * channels..][..channels]);
         }
 
-        let (buckets, mut kept) = (self.narrow(cuts, &cells, &rulers, bits), 0);
+        let (buckets, mut kept) = (self.narrow(cuts, &cells, &dividers, bits), 0);
         for index in 0..self.items.len() {
             let bucket = buckets[self.buckets[index] as usize];
             (self.items[kept], self.buckets[kept]) = (self.items[index], bucket);
@@ -108,21 +108,21 @@ impl<S: Channels> Reopened<'_, S> {
         let Some(bits) = self.bits(rows, channels).filter(|_| rows >= LEAST_SIFTED_ROWS) else {
             return false;
         };
-        let ruler = |&code: &u8| {
+        let divider = |&code: &u8| {
             EqualWidthBins::new(*stream.bins.keys(code).start(), *stream.bins.keys(code).end(), bits)
         };
-        let rulers: Vec<_> = self.codes.iter().map(ruler).collect();
-        let mut by_code = [(0, rulers[0]); 256];
+        let dividers: Vec<_> = self.codes.iter().map(divider).collect();
+        let mut by_code = [(0, dividers[0]); 256];
         (0..)
             .zip(&self.codes)
-            .for_each(|(bucket, &code)| by_code[usize::from(code)] = (bucket << bits, rulers[bucket]));
+            .for_each(|(bucket, &code)| by_code[usize::from(code)] = (bucket << bits, dividers[bucket]));
         let part = |code: u8, key| by_code[usize::from(code)].0 + by_code[usize::from(code)].1.bin(key);
 
-        let mut cells = vec![0; (rulers.len() << bits) * channels];
+        let mut cells = vec![0; (dividers.len() << bits) * channels];
         stream.visit(node, &self.codes, |code, key, row| {
             add(node, row, &mut cells[part(code, key) * channels..][..channels])
         });
-        let buckets = self.narrow(cuts, &cells, &rulers, bits);
+        let buckets = self.narrow(cuts, &cells, &dividers, bits);
         stream.visit(node, &self.codes, |code, key, row| {
             let bucket = buckets[part(code, key)];
             if bucket != DROPPED {
@@ -145,14 +145,15 @@ impl<S: Channels> Reopened<'_, S> {
         &mut self,
         cuts: &mut Cuts<O, CodeCut>,
         cells: &[i64],
-        rulers: &[EqualWidthBins],
+        dividers: &[EqualWidthBins],
         bits: u32,
     ) -> Vec<u32> {
-        let (channels, mut hopeful) = (S::FIXED.unwrap_or(cells.len() / (rulers.len() << bits)), Vec::new());
+        let (channels, mut hopeful) =
+            (S::FIXED.unwrap_or(cells.len() / (dividers.len() << bits)), Vec::new());
         for (bucket, stretch) in self.stretches.drain(..) {
             if cuts.best_so_far.could_admit(stretch.bound) {
-                let (first, code, ruler) = (bucket << bits, self.codes[bucket], rulers[bucket]);
-                let mut parts = BucketParts { cells, channels, first, code, ruler, hopeful: &mut hopeful };
+                let (first, code, divider) = (bucket << bits, self.codes[bucket], dividers[bucket]);
+                let mut parts = BucketParts { cells, channels, first, code, divider, hopeful: &mut hopeful };
                 cuts.search(&mut parts, first..first + (1 << bits), stretch);
             }
         }

@@ -15,6 +15,7 @@ const LEAST_PROBABILITY: f64 = f64::EPSILON;
 
 /// How well a model of classes predicts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ClassificationScores {
     /// The share of rows whose class is predicted.
     pub accuracy: f64,
@@ -39,6 +40,7 @@ pub struct ClassificationScores {
 
 /// How well one class is predicted.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ClassScores {
     /// The class.
     pub class: Scalar,

@@ -37,6 +37,7 @@ pub struct EvaluateOptions {
 
 /// A model's scores on a table. It serialises as `arrowwood evaluate --json` prints it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Evaluation {
     /// The number of rows scored: those with a target, and a weight above 0. A frequency counts as that many.
     pub rows: u64,
@@ -55,6 +56,7 @@ pub struct Evaluation {
 /// The figures that suit a model's task.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Scores {
     /// For a model of classes.
     Classification(ClassificationScores),
@@ -70,6 +72,7 @@ pub enum Scores {
 
 /// The figures for one of several targets.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct TargetScores {
     /// The target's name.
     #[serde(skip)]

@@ -6,6 +6,7 @@ use super::baseline::{Shortfall, is_lower};
 
 /// How far a regression model's predictions are from the truth.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct RegressionScores {
     /// The root of the mean squared error.
     pub rmse: f64,

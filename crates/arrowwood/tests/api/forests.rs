@@ -101,7 +101,7 @@ fn several_targets_are_predicted_and_scored_as_each_is_alone() {
                             [own.accuracy, own.baseline_accuracy, own.brier, own.log_loss, own.auc.unwrap()]
                         }
                         Scores::Regression(own) => [own.rmse, own.mae, own.r2.unwrap(), 1.0, 1.0],
-                        Scores::Several { .. } => panic!("nested targets"),
+                        _ => panic!("nested targets"),
                     },
                 );
             found.into_iter().zip(expected).for_each(|(found, expected)| assert_close(found, expected));

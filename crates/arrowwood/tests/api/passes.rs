@@ -177,7 +177,7 @@ pub struct InTurn {
     kept: Mutex<Vec<Vec<Vec<u8>>>>,
 }
 
-/// Items, each with its pile.
+/// Items, each with its partition.
 type Given = Vec<(usize, Vec<u8>)>;
 
 fn items(order: &[u8], share: usize, input: Input) -> io::Result<Given> {

@@ -98,8 +98,8 @@ class Scheduler:
                 self.release(but=1)
             case "shuffle":
                 parts = self.items.mapPartitionsWithIndex(partial(work, orders[0]))
-                piles = parts.partitionBy(number, int).values()
-                reply = piles.mapPartitionsWithIndex(partial(items_of, orders[1])).collect()
+                partitions = parts.partitionBy(number, int).values()
+                reply = partitions.mapPartitionsWithIndex(partial(items_of, orders[1])).collect()
         return reply
 
     def packed(self, order: bytes, columns: list[str]) -> RDD[bytes]:
@@ -125,12 +125,12 @@ class Scheduler:
 def work(
     order: bytes, share: int, items: Iterable[bytes], batches: pa.RecordBatchReader | None = None
 ) -> Iterator[tuple[int, bytes]]:
-    """Carry out an order on an executor, and yield each item with its pile."""
+    """Carry out an order on an executor, and yield each item with its partition."""
     items = iter(items)
     job = _native.cluster_work(order, share, batches, task_threads())
-    for verb, pile, given, _ in job:
+    for verb, partition, given, _ in job:
         job.reply(list(islice(items, 1)) if verb == "take" else [])
-        yield from ((pile, item) for item in given)
+        yield from ((partition, item) for item in given)
 
 
 def items_of(order: bytes, share: int, items: Iterable[bytes]) -> Iterator[bytes]:
