@@ -267,7 +267,11 @@ impl Job {
             depth,
             columns,
             tuning: model.tuning().cloned(),
-            importances: report::ranked(&model, model.importances()),
+            // A forest's shares of impurity take a tenth as long to find as it took to grow.
+            importances: match model.trees() == 1 || model.has_held_out_importances() {
+                true => report::ranked(&model, model.importances()),
+                false => Vec::new(),
+            },
             noted: Vec::new(),
             out_of_bag: out_of_bag
                 .as_ref()

@@ -29,6 +29,7 @@ pub struct TrainReport {
     pub tuning: Option<Tuning>,
     /// The model's features, most important first, each with its [share](crate::Model::importances). They serialise as
     /// a map.
+    /// A forest that was not scored out of bag has none here.
     #[serde(serialize_with = "as_map")]
     pub importances: Vec<(String, f64)>,
     /// The features that ranking has notes on, best first, if they were screened.

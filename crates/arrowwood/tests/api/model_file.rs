@@ -78,6 +78,27 @@ fn each_kind_of_model_predicts_as_it_did_and_is_written_the_same() {
     assert_eq!(numbers(&opened(TARGETS)["prediction_m"])[..2], [2.376190476190476, 11.5625]);
 }
 
+#[test]
+fn version_2_files_predict_as_they_did_and_are_written_the_same() {
+    for (file, expected) in [
+        (
+            include_str!("version-2-auto.json"),
+            [0.11756566364021631, 0.9296968960832809, 0.9296968960832809, 0.9675185117151086],
+        ),
+        (
+            include_str!("version-2-forest.json"),
+            [0.13454545454545458, 0.40121212121212124, 0.7193939393939395, 0.9345454545454546],
+        ),
+    ] {
+        let model = Model::from_json(file.as_bytes()).unwrap();
+        assert!(model.has_held_out_importances() && model.row_weight().is_some());
+        assert_eq!(String::from_utf8(model.to_json()).unwrap(), file);
+        let options = arrowwood::PredictOptions { proba: true, ..Default::default() };
+        let found = try_predict(&model, rows_for_fixtures(), &options).unwrap().0;
+        assert_eq!(numbers(&found["proba_yes"])[..4], expected);
+    }
+}
+
 /// A forest's trees are Base64, in which a changed letter is a changed number.
 #[test]
 fn damaged_forests_are_refused_or_usable() {
