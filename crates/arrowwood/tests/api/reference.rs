@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrowwood::arrow::array::{ArrayRef, RecordBatch};
 use arrowwood::arrow::compute::concat_batches;
+use arrowwood::arrow::datatypes::DataType;
 use arrowwood::{Data, Progress, TestData, TrainOptions};
 use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -101,7 +102,7 @@ fn a_mistyped_price_hardly_changes_the_default_tree() {
     let error = |scores: &Json| scores["mae"].as_f64().unwrap();
     let expected = error(&scores("diamonds", clean.clone(), |_| {}).0);
     for (price, is_named) in [(60_000.0, false), (9_999_999.0, true), (-99_999_999.0, true)] {
-        let mut prices = numbers(&clean["price"]);
+        let mut prices = numbers(&recast(&clean["price"], DataType::Float64));
         prices[1233] = price;
         let (schema, mut columns) = (clean.schema(), clean.columns().to_vec());
         columns[schema.index_of("price").unwrap()] =
